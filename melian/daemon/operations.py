@@ -13,6 +13,7 @@ from melian.agent.approvals import Approvals
 from melian.agent.forcing import forced
 from melian.agent.registry import Registry
 from melian.agent.router import Router
+from melian.agent.signatures import Signature
 from melian.agent.transcript import Transcript
 from melian.agent.turns import Scene, Turn
 from melian.config.schema import EMBEDDED_PREFIX, Config
@@ -21,7 +22,7 @@ from melian.daemon.attachments import Attachments
 from melian.daemon.inbox import Inbox
 from melian.daemon.outbox import Delivery, Listener, Outbox
 from melian.daemon.protocol import BadRequest, Client, NotFound
-from melian.daemon.server import Operation, checked_arguments, signature_of
+from melian.daemon.server import Operation, checked_arguments
 from melian.daemon.status import Status, describe
 from melian.memory.embedder import Embedder
 from melian.models import embedded
@@ -161,7 +162,7 @@ class Operations:
             raise MelianError(f"The {plugin} plugin is not running: {self.registry.down.get(plugin, 'it is starting')}")
         function = self.registry.plugins[plugin].commands[name]
         context = replace(self.registry.running[plugin], progress=tell) if progress else self.registry.running[plugin]
-        listing = await function(context, **checked_arguments(signature_of(function), args))
+        listing = await function(context, **checked_arguments(Signature(function), args))
         self.outbox.wake()  # for `watch`, since a command may pause its plugin
         return {"rows": listing.rows, "text": listing.text}
 

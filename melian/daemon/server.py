@@ -22,7 +22,6 @@ MOST_CLIENTS = 200
 _LAST_WORDS_SECONDS = 0.2
 
 log = structlog.get_logger()
-signature_of = cache(Signature)
 
 
 def checked_arguments(signature: Signature, args: dict[str, Any]) -> dict[str, Any]:
@@ -57,6 +56,8 @@ def explained(error: Exception) -> MelianError:
 class Server:
     def __init__(self, operations: Mapping[str, Operation], before_each: Callable[[], Awaitable[None]]) -> None:
         self.operations = dict(operations)
+        # Not at module level: an operation is a bound method, and would keep its whole daemon alive.
+        self._signature_of = cache(Signature)
         self._before_each = before_each
         self._clients: dict[asyncio.Task[Any], Client] = {}
 
@@ -115,4 +116,4 @@ class Server:
     async def perform(self, client: Client, op: str, fields: dict[str, Any]) -> Any:
         if (operation := self.operations.get(op)) is None:
             raise BadRequest(f"There is no such op. There are: {', '.join(self.operations)}.")
-        return await operation(client, **checked_arguments(signature_of(operation), fields))
+        return await operation(client, **checked_arguments(self._signature_of(operation), fields))

@@ -131,6 +131,8 @@ class Embedder:
         self._recent.clear()
 
     def close(self) -> None:
+        self.model, self._encode = "", None
+        self.forget()
         self._thread.shutdown(wait=False, cancel_futures=True)
 
     def _remembering(self, encode: Encode) -> Encode:

@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 import typer
 
+from melian.agent.signatures import Signature
 from melian.cli.app import app
-from melian.daemon.server import signature_of
 from scripts import tool_reference
 from tests.docs.manual import DOCS, PAGES, code_in, parsed, tables, within, words_of
 
@@ -62,7 +62,7 @@ def test_each_command_line_in_the_manual_names_a_real_command_and_its_options():
 def test_the_page_of_the_socket_has_each_op_with_its_fields(melian):
     body = next(rows for head, rows in tables(DOCS / "socket.md") if head[0] == "op")
     documented = {op: set(code_in(cells[1])) for cells in body for op in code_in(cells[0])}
-    served = {op: signature_of(function).schema for op, function in melian.daemon.server.operations.items()}
+    served = {op: Signature(function).schema for op, function in melian.daemon.server.operations.items()}
     assert set(documented) == set(served)
     missing = {op: set(schema.get("properties", {})) - documented[op] for op, schema in served.items()}
     assert {op: fields for op, fields in missing.items() if fields} == {}

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
+from melian.agent.signatures import Signature
 from melian.daemon.installed import installed
-from melian.daemon.server import signature_of
 from tests.fuzz.material import HALVES, PLACES, cut_up, examples, mutated, saved, texts
 
 LOCAL = ("contacts", "jobs", "knowledge", "library", "memory", "skills", "spirit", "tasks")
@@ -61,7 +61,7 @@ def line(**fields):
 
 
 def schemas(melian):
-    return {op: signature_of(function).schema for op, function in melian.daemon.server.operations.items()}
+    return {op: Signature(function).schema for op, function in melian.daemon.server.operations.items()}
 
 
 def fitting(schema, root=None, folder=""):
@@ -119,7 +119,7 @@ def test_no_value_of_the_right_type_crashes_a_local_tool_or_command(melian, exch
 
     calls = [request(tool["parameters"], op="call", name=tool["name"]) for tool in melian.data("tools")]
     commands = [
-        request(signature_of(function).schema, op="command", plugin=plugin, name=name)
+        request(Signature(function).schema, op="command", plugin=plugin, name=name)
         for plugin in LOCAL
         for name, function in installed()[plugin].commands.items()
     ]
