@@ -31,6 +31,7 @@ from melian.daemon.backup.daily import DailyBackup
 from melian.daemon.checks import Checks
 from melian.daemon.commands import Commands
 from melian.daemon.conversations import Conversations
+from melian.daemon.erase_operation import Eraser
 from melian.daemon.guest_operations import GuestOperations, exposed
 from melian.daemon.host import DaemonHost
 from melian.daemon.inbox import Inbox
@@ -190,12 +191,13 @@ class Daemon:
         return {
             **basic.by_name(),
             **JudgementOperations(self.melons, Audit(store, registry, clock, config)).by_name(),
-            **MemoryOperations(store, self.memory, self.upkeep, self.daily, config).by_name(),
+            **MemoryOperations(store, self.memory, config).by_name(),
             **Conversations(host, store, self.lanes, basic).by_name(),
             **Reports(host, registry).by_name(),
             **GuestOperations(host, self.inbox, registry, config).by_name(),
             "watch": Watch(host, registry, self.lanes, self.outbox, self.approvals, self.status).watch,
             "checks": Checks(self.plugins, registry, self.memory.embedder, config).checks,
+            "memory_erase": Eraser(store, self.memory, self.upkeep, self.daily).memory_erase,
             "memory_adopt": Adoption(self.home, store, self.memory, clock, config).memory_adopt,
         }
 

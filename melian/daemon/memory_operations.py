@@ -1,4 +1,4 @@
-"""The owner's own hand on memory: import, search, list, edit, undo and erase."""
+"""The owner's own hand on memory: import, search, list, edit and undo."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -8,12 +8,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from melian.config.schema import Config
-from melian.daemon.backup.daily import DailyBackup
-from melian.daemon.erasure import erase, pattern
-from melian.daemon.installed import installed
 from melian.daemon.protocol import Client
 from melian.daemon.server import Operation
-from melian.daemon.upkeep import Upkeep
 from melian.memory import versions
 from melian.memory.memory import Memory
 from melian.memory.recall import Imported
@@ -43,14 +39,12 @@ class ImportedMessage:
 class MemoryOperations:
     store: Store
     memory: Memory
-    upkeep: Upkeep
-    daily: DailyBackup
     config: Callable[[], Config]
 
     def by_name(self) -> dict[str, Operation]:
         operations: list[Operation] = [
             *(self.memory_import, self.memory_search, self.memory_list, self.memory_edit),
-            *(self.memory_changes, self.memory_undo, self.memory_erase, self.memory_unimported),
+            *(self.memory_changes, self.memory_undo, self.memory_unimported),
         ]
         return {operation.__name__: operation for operation in operations}
 
@@ -106,14 +100,6 @@ class MemoryOperations:
         change = await self.store.transaction(versions.undo)
         self.memory.index.wake()
         return self._change(dict(change))
-
-    async def memory_erase(self, client: Client, phrase: str, really: bool = False) -> dict[str, Any]:
-        histories = [table for plugin in installed().values() for table in plugin.histories]
-        async with self.upkeep.reading, self.daily.busy:
-            traces = await erase(self.store, phrase, histories, really=really)
-            self.memory.embedder.forget()
-            backups = await self.daily.holding(pattern(phrase), drop=really)
-        return asdict(traces) | {"counts": traces.counts | ({"daily backups": backups} if backups else {})}
 
     def _row(self, hit: Hit) -> dict[str, Any]:
         time = hit.time.astimezone(self.config().user.zone).isoformat(timespec="seconds")

@@ -1,7 +1,8 @@
 import { at, get, post } from "../api.js";
 import { ask, attempt, toast } from "../dialogs.js";
 import { h } from "../dom.js";
-import { capital, day, number } from "../format.js";
+import { capital, day } from "../format.js";
+import { erase } from "./erase.js";
 import { action, empty, group, row, screen } from "./parts.js";
 
 const PAGE = 100;
@@ -43,31 +44,6 @@ export function memory() {
     ];
   }
 
-  function erase() {
-    const body = "Finds every fact, message and trait that holds these words. You will see what goes before it does.";
-    const inputs = [{ name: "phrase", label: "Word or phrase", value: search.value, required: true }];
-    ask({ title: "Erase every trace", body, inputs, verb: "Find" }, async ({ phrase = "" }) => {
-      const { counts, samples } = await post("/memory/erase", { phrase });
-      const found = Object.entries(counts).map(([kind, total]) => `${kind}: ${number(total)}`);
-      if (!found.length) throw new Error("Nothing holds those words.");
-      const preview = [
-        h("p", `${capital(found.join(", "))}. This cannot be undone.`),
-        h(
-          "ul",
-          samples.map((text) => h("li", text)),
-        ),
-      ];
-      ask({ title: `Erase “${phrase}”?`, body: preview, verb: "Erase", destroys: true }, async () => {
-        const { elsewhere } = await post("/memory/erase", { phrase, really: true });
-        await view.refresh();
-        const left = elsewhere.length > 0;
-        toast(left ? `Erased. It is still in these plugins' tables: ${elsewhere.join(", ")}.` : "Erased.", {
-          stays: left,
-        });
-      });
-    });
-  }
-
   function hit({ id, text, time, speaker, marked }) {
     const who = speaker === "owner" ? "You" : capital(speaker);
     const tags = marked ? [{ text: "may be someone else's words", tone: "warning" }] : [];
@@ -97,7 +73,7 @@ export function memory() {
     search.value.trim()
       ? { hits: await get(at`/memory/search?limit=20&query=${search.value}`) }
       : { ...(await get("/memory")), shown };
-  const tools = h("div.inline", search, h("button", { onclick: erase }, "Erase…"));
+  const tools = h("div.inline", search, h("button", { onclick: () => erase(search.value, view.refresh) }, "Erase…"));
   const view = screen({ title: () => "Memory", about: "What Melian knows about you.", tools, load, draw });
   return view;
 }
