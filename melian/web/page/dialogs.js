@@ -1,7 +1,9 @@
 // Questions, forms and passing notes.
 
 import { h } from "./dom.js";
+import { identity } from "./focus.js";
 import { iconButton } from "./icons.js";
+import { inWords, problem, showProblem, worded } from "./problems.js";
 
 export const toasts = h("div.toasts", {
   role: "status",
@@ -11,23 +13,35 @@ export const toasts = h("div.toasts", {
 export function toast(content, { stays = false, bad = false } = {}) {
   const note = h(
     bad ? "div.toast.bad" : "div.toast",
-    h("div", content),
+    h("div.text", typeof content === "string" ? worded(content) : content),
     iconButton("close", "Dismiss", () => note.remove()),
   );
   for (const older of toasts.querySelectorAll(".passing")) older.remove();
   toasts.append(note);
   if (stays) return;
   note.classList.add("passing");
-  setTimeout(() => note.remove(), bad ? 15_000 : 5000);
+  const timer = setInterval(
+    () => note.matches(":hover, :focus-within") || (note.remove(), clearInterval(timer)),
+    bad ? 15_000 : 5000,
+  );
 }
 
-/** A handler whose failure is shown to the owner. */
+export const complain = (error) => error.name !== "AbortError" && toast(inWords(error), { bad: true });
+
+const underWay = new Set();
+
+/** A handler whose failure is shown to the owner. Its control does nothing more until it has ended. */
 export const attempt = (work) => async (event) => {
-  if (event?.type === "submit") event.preventDefault();
+  event?.preventDefault();
+  const pressed = event?.type === "click" && identity(event.currentTarget);
+  if (underWay.has(pressed)) return;
+  if (pressed) underWay.add(pressed);
   try {
     await work(event);
   } catch (error) {
-    if (error.name !== "AbortError") toast(error.message, { bad: true });
+    complain(error);
+  } finally {
+    underWay.delete(pressed);
   }
 };
 
@@ -45,9 +59,31 @@ export function control({ name, label, value = "", required, choices = [], long 
 
 export const filledIn = (form) => Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim()));
 
+/** Empties a form as it is sent, so that the next entry can be typed at once. What is refused comes back. */
+export const sending = (form, act) =>
+  attempt(async () => {
+    const fields = [...form.elements].filter((field) => field.name);
+    const state = () => fields.map(({ value, checked }) => ({ value, checked }));
+    const [typed, sent] = [filledIn(form), state()];
+    form.reset();
+    const emptied = JSON.stringify(state());
+    if (underWay.has(form) && emptied === JSON.stringify(sent)) return;
+    underWay.add(form);
+    try {
+      await act(typed);
+    } catch (error) {
+      if (JSON.stringify(state()) !== emptied)
+        throw new Error(`“${Object.values(typed).join(", ")}” was not taken. ${inWords(error)}`);
+      fields.forEach((field, place) => Object.assign(field, sent[place]));
+      throw error;
+    } finally {
+      underWay.delete(form);
+    }
+  });
+
 /** Stays open, with what was typed, until `act` succeeds or the owner cancels. */
 export function ask({ title, body, inputs = [], verb, destroys }, act) {
-  const problem = h("p.problem", { role: "alert" });
+  const fault = problem();
   const go = h(destroys ? "button.danger" : "button.primary", verb);
   const cancel = h("button", { type: "button", autofocus: !inputs.length, onclick: () => dialog.close() }, "Cancel");
   const fields = inputs.map((input) => h("label.field", input.label, control(input)));
@@ -55,22 +91,24 @@ export function ask({ title, body, inputs = [], verb, destroys }, act) {
     "form",
     { onsubmit },
     h("h2", title),
-    body && h("div.muted", body),
+    body && h("div.muted.text", body),
     fields,
-    problem,
+    fault,
     h("footer", cancel, go),
   );
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
 
   async function onsubmit(event) {
     event.preventDefault();
-    go.disabled = true;
+    if (go.ariaDisabled) return;
+    go.ariaDisabled = "true"; // a disabled button would drop the focus
     try {
       await act(filledIn(form));
       dialog.close();
     } catch (error) {
-      problem.textContent = error.message;
-      go.disabled = false;
+      if (dialog.open) showProblem(fault, error);
+      else complain(error);
+      go.ariaDisabled = null;
     }
   }
   document.body.append(dialog);

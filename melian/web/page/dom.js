@@ -1,7 +1,11 @@
 // Builds elements. A string always becomes text, never markup.
 
+// These hold anyone's words, so each takes its direction from them: Arabic and Hebrew run from the right.
+const WORDS = "input, textarea, p, h2, dd, blockquote, .name, .gist, .title, .text";
+
 function fill(element, classes, parts) {
   element.classList.add(...classes);
+  if (element.matches(WORDS)) element.dir = "auto";
   const attributes = parts[0]?.constructor === Object ? parts.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);

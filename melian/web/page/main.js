@@ -2,8 +2,10 @@
 
 import { at, signedIn, signIn } from "./api.js";
 import { chat } from "./chat/chat.js";
+import { guardClicks } from "./clicks.js";
 import { attempt, toast, toasts } from "./dialogs.js";
 import { h, put } from "./dom.js";
+import { focusContent, keepFocus } from "./focus.js";
 import { count } from "./format.js";
 import { icon, iconButton } from "./icons.js";
 import { live, refresh, watch } from "./live.js";
@@ -55,7 +57,7 @@ function route() {
   put(main, screen.element).dataset.screen = name;
   showMenu(false);
   draw();
-  ((matchMedia("(pointer: fine)").matches && main.querySelector("textarea")) || main).focus();
+  focusContent();
   update();
 }
 
@@ -74,6 +76,8 @@ function onDelivery({ detail }) {
 
 async function start() {
   document.documentElement.dataset.theme = localStorage.getItem("melian-theme") ?? "";
+  guardClicks();
+  keepFocus();
   const code = location.hash.match(/^#code=(.+)/)?.[1];
   if (code) {
     history.replaceState(null, "", "/#/chat/main");

@@ -46,7 +46,7 @@ function conversationLinks() {
   const row = ({ id, title, channel }) =>
     link(
       at`#/chat/${id}`,
-      h("span", title),
+      h("span.text", title),
       channel !== "terminal" && h("small", channel),
       unread.has(id) && h("i.dot", { role: "img", "aria-label": "unread" }),
     );
@@ -62,7 +62,6 @@ function conversationLinks() {
 }
 
 export function drawSidebar() {
-  const focused = sidebar.contains(document.activeElement) && document.activeElement.getAttribute("href");
   notify.hidden = window.Notification?.permission !== "default";
   put(conversations, conversationLinks());
   put(
@@ -77,5 +76,4 @@ export function drawSidebar() {
     put(budget, h("span", h("b", text), " left today"), h("progress", { value: share, "aria-label": "Budget left" }));
     budget.classList.toggle("low", share < 0.15);
   }
-  if (focused) sidebar.querySelector(`nav a[href="${CSS.escape(focused)}"]`)?.focus();
 }

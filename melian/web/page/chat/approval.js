@@ -47,7 +47,7 @@ export function approvalCard(question, answer) {
   }
   const card = h(
     "fieldset.approval",
-    { "data-code": id, "aria-label": `Approval ${id}` },
+    { "data-code": id, "data-key": `question ${id}`, tabindex: -1, "aria-label": `Approval ${id}` },
     h("header", icon("shield"), h("b", "May I do this?"), h("code", id)),
     action,
     h("p", reason),

@@ -18,7 +18,7 @@ const answer = (code, fields) =>
 export function approvals() {
   function rule({ id, tool, scope }) {
     const revoke = attempt(() => request(`/rules/${id}`, { method: "DELETE" }).then(view.refresh));
-    return row({ title: h("code", tool), detail: scope, actions: [action("Revoke", revoke, tool)] });
+    return row({ key: `rule ${id}`, title: h("code", tool), detail: scope, actions: [action("Revoke", revoke, tool)] });
   }
   const draw = ({ questions, rules }) => [
     questions.length ? questions.map((each) => approvalCard(each, answer)) : empty("Nothing is waiting for you."),

@@ -1,7 +1,7 @@
 // Draws any plugin's view from its description. melian/sdk/views.py has the fields.
 
 import { at, get, post } from "../api.js";
-import { ask, attempt, control, filledIn, toast } from "../dialogs.js";
+import { ask, attempt, control, sending, toast } from "../dialogs.js";
 import { h, put } from "../dom.js";
 import { capital } from "../format.js";
 import { icon } from "../icons.js";
@@ -38,9 +38,11 @@ export function pluginView(plugin) {
 
   function drawItem(item, since) {
     const { title, tick, finished, gauge, inside } = item;
-    const onclick = (event) => (event.preventDefault(), attempt(() => run(tick))());
+    const onclick = attempt(() => run(tick));
+    const key = JSON.stringify((tick ?? item.actions[0])?.args ?? title);
     return row({
       ...item,
+      key,
       title: finished ? h("s", title) : title,
       lead: tick && h("input", { type: "checkbox", checked: finished, "aria-label": title, onclick }),
       extra: gauge && growth(gauge, since),
@@ -49,7 +51,7 @@ export function pluginView(plugin) {
         inside?.items.length &&
         h(
           "details.inside",
-          { "data-key": title },
+          { "data-key": key },
           h("summary", inside.title, icon("chevron")),
           h(
             "ul",
@@ -67,7 +69,7 @@ export function pluginView(plugin) {
         offered.inputs.map((input) => control(input, input.label)),
         h("button.primary", offered.label),
       );
-      form.onsubmit = attempt(() => run(offered, filledIn(form)).then(() => form.reset()));
+      form.onsubmit = sending(form, (typed) => run(offered, typed));
     }
     const starts = sections.flatMap(({ items }) =>
       items.flatMap(({ gauge }) => (gauge ? [Date.parse(gauge.history[0][0])] : [])),
