@@ -39,8 +39,9 @@ async def match(registry: Registry, text: str, caller: Caller) -> ToolCall | Non
     if len(text) > _LONGEST_CHARACTERS:
         return None
     only_asks = asks_for_information(text)  # as "remember that I moved?" does
-    text = _CLOSING.sub("", _OPENING.sub("", text.strip()))
-    words = Words(text)
+    whole = _OPENING.sub("", text.strip())
+    text = _CLOSING.sub("", whole)
+    words = Words(text, closing=whole[len(text) :])
     opening_phrase, comma, rest = text.partition(", ")  # "On Friday, remind me" is one request
     request = (
         rest if comma and mentions_time(opening_phrase) and not re.search(_REQUEST, opening_phrase, re.I) else text

@@ -1,7 +1,8 @@
 """Sentence templates: words, (one|another), [optional] and {slot}.
 
 Words match whatever their case and edge punctuation. A slot keeps its text exactly as typed, which hassil does not:
-it would turn "milk, eggs" into "milk eggs" and break a URL.
+it would turn "milk, eggs" into "milk eggs" and break a URL. A last slot written {slot...} is the rest of the message,
+with its closing punctuation.
 """
 
 import re
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 
 from melian.sdk.errors import GiveUp
 
-_PIECE = re.compile(r"\{\w+\}|[()\[\]|]|[^\s()\[\]|{}]+|\S")
+_PIECE = re.compile(r"\{\w+(?:\.\.\.)?\}|[()\[\]|]|[^\s()\[\]|{}]+|\S")
 _CLOSING = {"(": ")", "[": "]"}
 _EDGE_PUNCTUATION = ".,;:!?…"
 
@@ -36,8 +37,9 @@ def _plain(word: str) -> str:
 class Words:
     """A message, split once for all the sentences that it is tried against."""
 
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, text: str, closing: str = "") -> None:
+        """`closing` is a "please" or "thanks" that followed the text, and may yet be part of what was said."""
+        self._text, self._closing = text, closing
         self._found = [word for word in re.finditer(r"\S+", text) if _plain(word[0])]
         self.plain = [_plain(word[0]) for word in self._found]
         self.distinct = set(self.plain)
@@ -45,6 +47,10 @@ class Words:
     def typed(self, start: int, end: int) -> str:
         text = self._text[self._found[start].start() : self._found[end - 1].end()]
         return text.rstrip(",;:!?… ") if text.lower().endswith(".m.") else text.rstrip(_EDGE_PUNCTUATION + " ")
+
+    def rest(self, start: int) -> str:
+        text = self._text[self._found[start - 1].end() if start else 0 :]
+        return (text if self._closing.startswith(",") else text + self._closing).strip()
 
 
 class Sentence:
@@ -60,7 +66,10 @@ class Sentence:
     def readings(self, words: Words) -> Iterator[dict[str, str]]:
         """Each way in which the whole message fills the slots, shortest first slot first."""
         for spans in _match((self._pattern,), words.plain, 0, ()):
-            yield {name: words.typed(start, end) for name, start, end in spans}
+            yield {
+                name.removesuffix("..."): words.rest(start) if name.endswith("...") else words.typed(start, end)
+                for name, start, end in spans
+            }
 
 
 def _parse(pieces: Iterator[str], closing: str | None, template: str) -> _Choice:

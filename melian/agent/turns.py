@@ -190,4 +190,5 @@ class Scene:
     def caller(self) -> Caller:
         turn = self.turn
         origin: Origin = "job" if turn.origin == "job" else "guest" if self.for_a_guest else "owner"
-        return Caller(turn.address, origin, self.calls_are_marked, turn.origin == "tool" and not turn.within)
+        by_hand = turn.origin == "tool" and not turn.within
+        return Caller(turn.address, origin, self.calls_are_marked, by_hand, turn=turn.id)

@@ -48,6 +48,7 @@ class Caller:
     """What this call last put to `require_approval`, once the owner has said yes to it."""
     only_adds: bool = False
     """The gate took this call for a `WRITE`, so it must replace nothing, whatever has changed since."""
+    turn: int | None = None
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,7 @@ async def recall_memory_list(ctx: Context, period: Period = None, limit: Limit =
     return _messages(ctx, await ctx.memory.recall.latest(limit, since=since, until=until))
 
 
-@plugin.reflex("archival_memory_insert", "(remember|keep in mind|don't forget) that {fact}")
+@plugin.reflex("archival_memory_insert", "(remember|keep in mind|don't forget) that {fact...}")
 async def _remember(ctx: Context, fact: str) -> dict[str, Any] | None:
     is_a_sentence = len(fact.split()) >= 3 and not _NOT_A_FACT.match(fact)  # unlike "remember that time in Rome"
     return {"text": fact} if is_a_sentence else None
