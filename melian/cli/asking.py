@@ -10,10 +10,11 @@ from melian.cli.client import Connection
 from melian.cli.output import argument_or_lines, say
 from melian.config.home import Home
 from melian.sdk.errors import MelianError
+from melian.sdk.text import decode
 
 
 def ask(words: list[str], conversation: str = "main", attach: Sequence[Path] = (), as_json: bool = False) -> None:
-    message = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if words == ["-"] else " ".join(words)
+    message = decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)
     files = [str(path.absolute()) for path in attach]
     with client.connect() as connection:
         fetch_model(connection, message)

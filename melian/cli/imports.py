@@ -1,7 +1,5 @@
 """Reads the JSON Lines of `melian memory import`, however they were saved."""
 
-import codecs
-import io
 import json
 import re
 import warnings
@@ -13,7 +11,7 @@ from dateutil import parser
 
 from melian.sdk.errors import MelianError
 from melian.sdk.memory import YEARS
-from melian.sdk.text import decode, tidy
+from melian.sdk.text import decode_lines, tidy
 
 LONGEST_LINE = 200_000  # characters
 _FIELDS = ("id", "conversation", "speaker", "time", "text")
@@ -33,11 +31,7 @@ def messages(path: Path) -> Iterator[dict[str, str]]:
 
 def _lines(path: Path) -> Iterator[str]:
     with path.open("rb") as file:
-        wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        # Latin-1 keeps every byte, so that each line can then be decoded on its own.
-        text = io.TextIOWrapper(file, "utf-16" if wide else "latin-1", errors="replace")
-        while line := text.readline(LONGEST_LINE + 1):
-            yield line if wide else decode(line.encode("latin-1"))
+        yield from decode_lines(file, LONGEST_LINE + 1)
 
 
 def _message(line: str) -> dict[str, str]:

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from melian.sdk.text import decode
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -27,4 +29,4 @@ def argument_or_lines(argument: str | None) -> Iterator[str]:
     if argument is not None:
         yield argument
     else:
-        yield from (line.decode("utf-8-sig", errors="replace").strip() for line in sys.stdin.buffer)
+        yield from (decode(line).strip() for line in sys.stdin.buffer)

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from urllib.parse import urljoin
 
 from melian.sdk import processes
+from melian.sdk.charsets import declared_in
 from melian.sdk.errors import ToolError
+from melian.sdk.text import decode
 
 LARGEST_PAGE = 5_000_000
 _MOST_OUTPUT = 8 * LARGEST_PAGE
@@ -31,20 +33,6 @@ async def read_article(html: bytes, url: str, *, charset: str | None, seconds: f
     if ended.status != 0:
         raise ToolError(f"The page is too large or tangled to be read within {seconds:.0f} s. Try another source.")
     return Article(*json.loads(ended.output))
-
-
-def _decoded(html: bytes, charset: str | None) -> str:
-    from trafilatura.utils import decode_file
-
-    declared = re.search(rb"<meta[^>]{1,200}charset=[\"']?([\w-]{1,40})", html[:4_096], re.I)
-    if html.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return html.decode("utf-16", errors="replace")
-    with suppress(UnicodeDecodeError):  # other encodings hardly ever pass for UTF-8, whatever the label says
-        return html.decode("utf-8-sig")
-    if label := charset or (declared and declared[1].decode()):
-        with suppress(LookupError):
-            return html.decode("cp1252" if label.lower() in ("iso-8859-1", "latin1") else label, errors="replace")
-    return decode_file(html)
 
 
 def _extract(html: str, url: str) -> tuple[str, str, list[str]]:
@@ -72,4 +60,5 @@ def _extract(html: str, url: str) -> tuple[str, str, list[str]]:
 if __name__ == "__main__":
     address, label, cpu_seconds = json.loads(sys.stdin.buffer.readline())
     processes.limit_worker(cpu_seconds)
-    json.dump(_extract(_decoded(sys.stdin.buffer.read(), label), address), sys.stdout)
+    page = sys.stdin.buffer.read()
+    json.dump(_extract(decode(page, label or declared_in(page)), address), sys.stdout)

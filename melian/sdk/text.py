@@ -1,11 +1,16 @@
 """Small things that everyone does with text."""
 
 import codecs
+import io
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
+
+from melian.sdk.charsets import codec_for
 
 _BYTES_A_TOKEN = 3.5  # a little under English prose, so that JSON and other scripts fit too
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def estimate_tokens(text: str) -> int:
@@ -41,19 +46,46 @@ def plain_words(text: str) -> list[str]:
 
 
 def is_binary(data: bytes) -> bool:
-    return b"\0" in data and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return b"\0" in data and not data.startswith(_WIDE_MARKS)
 
 
-def decode(data: bytes) -> str:
-    """A file as people save it: UTF-8, UTF-16 with a BOM, or Windows-1252, with any line ending."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def decode(data: bytes, charset: str | None = None) -> str:
+    """Text as people save or send it, with any line ending. `charset` is what its sender says that it is in."""
+    text = well_formed(data.decode(encoding_of(data, charset), errors="replace"))
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_of(data: bytes, charset: str | None = None) -> str:
+    """Unicode, which hardly anything is by accident; or else `charset`; or else Windows-1252."""
+    if data.isascii() and not (data and charset):  # so that a start does not wait for the import
+        return "ascii"
+    from charset_normalizer import from_bytes
+
+    # Left to choose among all that it knows, and to drop what looks odd, the library misreads "José" and "£5".
+    # A charset such as ISO-2022-JP is written in ASCII's bytes, which would pass for UTF-8.
+    likely = [*([] if data.isascii() else ["utf_8", "utf_32", "utf_16"]), codec_for(charset)]
+    fitting = from_bytes(data, cp_isolation=likely, threshold=math.inf, preemptive_behaviour=False)
+    return min((match.encoding for match in fitting), key=likely.index, default=likely[-1])
+
+
+def decode_lines(file: io.BufferedReader, longest: int) -> Iterator[str]:
+    """For a file too large to hold. A line longer than `longest` comes in pieces."""
+    if file.peek(2).startswith(_WIDE_MARKS):
+        with io.TextIOWrapper(file, "utf-16", errors="replace") as text:
+            yield from iter(lambda: text.readline(longest), "")
+    else:  # every byte is kept, so that a stray one spoils no other line
+        with io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape") as text:
+            yield from map(decode_escaped, iter(lambda: text.readline(longest), ""))
+
+
+def decode_escaped(raw: str) -> str:
+    """A file's name, a header or a line, in which Python has escaped the bytes that are not UTF-8."""
+    return decode(raw.encode(errors="surrogateescape")) if re.search("[\udc80-\udcff]", raw) else raw
+
+
+def whole_characters(start: bytes) -> bytes:
+    """Without the character that a cut may have split, since all the rest would then not pass for UTF-8."""
+    return start[:-4] + re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,3}\Z", b"", start[-4:])
 
 
 def well_formed(text: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from melian.sdk import MelianError
 from melian.sdk.handles import canonical
-from melian.sdk.text import shorten
+from melian.sdk.text import decode, encoding_of, shorten
 from melian_contacts.cards import MOST_CARDS
 from melian_contacts.people import MOBILE, Handle, Person, one_line
 
@@ -60,7 +60,7 @@ def read(data: bytes, region: str | None = None, encoding: str | None = None) ->
     """`encoding` is for text that is not UTF-8 and does not say what it is."""
     reading = Reading()
     wide = _wide_encoding(data)
-    for number, card in enumerate(_cards(data.decode(wide, errors="replace").encode() if wide else data)):
+    for number, card in enumerate(_cards(decode(data, wide).encode() if wide else data)):
         if number == MOST_CARDS:
             raise MelianError(f"That file has over {MOST_CARDS:,} cards. Export fewer.")
         properties, fault = [], card.fault
@@ -146,8 +146,9 @@ def _property(line: bytes, encoding: str | None, reading: Reading) -> _Property 
     if "quoted-printable" in parameters:
         value = quopri.decodestring(value)
     declared = re.search(r'charset="?([\w.-]+)', written)
-    text = _decoded(value, declared[1] if declared else None, encoding, reading).strip()
-    return _Property(name, parameters, text, (match[1] or b"").lower())
+    charset = declared[1] if declared and declared[1] != "utf-8" else encoding
+    reading.guessed_encoding |= not charset and encoding_of(value) == "cp1252"
+    return _Property(name, parameters, decode(value, charset).strip(), (match[1] or b"").lower())
 
 
 def _labelled(properties: list[_Property]) -> list[_Property]:
@@ -161,18 +162,6 @@ def _labelled(properties: list[_Property]) -> list[_Property]:
         replace(each, parameters=each.parameters | labels[each.group]) if each.group in labels else each
         for each in properties
     ]
-
-
-def _decoded(value: bytes, declared: str | None, fallback: str | None, reading: Reading) -> str:
-    # UTF-8 comes first, as other text is hardly ever valid as that, and an editor saves it without changing CHARSET.
-    seven_bit = bool(declared and b"\x1b" in value)
-    for encoding in filter(None, (None if seven_bit else "utf-8", declared, fallback)):
-        try:
-            return value.decode(encoding)
-        except (LookupError, UnicodeError):
-            continue
-    reading.guessed_encoding = True
-    return value.decode("cp1252", errors="replace")
 
 
 def _unescaped(text: str) -> str:

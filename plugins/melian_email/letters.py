@@ -10,7 +10,9 @@ from email.parser import BytesParser
 from email.utils import getaddresses, parsedate_to_datetime
 
 from melian.sdk import Contact
-from melian_email import charsets, html_text, invitations
+from melian.sdk.charsets import declared_in
+from melian.sdk.text import decode, decode_escaped, whole_characters
+from melian_email import headers, html_text, invitations
 from melian_email.backend import Mail
 
 FORWARDED = "--- Forwarded message ---"
@@ -56,7 +58,7 @@ class Letter:
         return [value for each, value in self.raw_headers if each == name]
 
     def header(self, name: str) -> str:
-        return charsets.decode_words(self.clean(next(iter(self.values(name)), ""))[:_LONGEST_HEADER])
+        return headers.decode_words(self.clean(next(iter(self.values(name)), ""))[:_LONGEST_HEADER])
 
     @property
     def subject(self) -> str:
@@ -68,7 +70,7 @@ class Letter:
             pairs = getaddresses([value[:_LONGEST_HEADER] for name in names for value in self.values(name)])
         except RecursionError:
             return []
-        return [Contact(self.clean(charsets.decode_words(name)), address.lower()) for name, address in pairs if address]
+        return [Contact(self.clean(headers.decode_words(name)), address.lower()) for name, address in pairs if address]
 
     def people(self, name: str) -> str:
         shown = [f"{each.name} <{each.address}>" if each.name else each.address for each in self.addresses(name)]
@@ -112,7 +114,7 @@ class Letter:
         parts = [child for child in children if isinstance(child, Message)]
         if part.get_content_maintype() == "message" and parts:
             wanted = [each for each in parts[0].raw_items() if each[0].lower() in ("from", "to", "date", "subject")]
-            lines = [f"{name}: {charsets.decode_words(_as_text(value)[:_LONGEST_HEADER])}" for name, value in wanted]
+            lines = [f"{name}: {headers.decode_words(_as_text(value)[:_LONGEST_HEADER])}" for name, value in wanted]
             self._texts.append("\n".join([FORWARDED, *lines]))
         elif part.get_content_subtype() == "alternative":
             readable = [each for each in parts if each.get_content_type() == "text/plain" and _bytes(each).strip()]
@@ -129,20 +131,20 @@ class Letter:
         is_attached = part.get_content_disposition() == "attachment"
         if kind == _CALENDAR:
             name = name or "invitation.ics"
-            self.invitation = self.invitation or self.clean(invitations.gist(charsets.decode(data, _charset(part))))
+            self.invitation = self.invitation or self.clean(invitations.gist(decode(data, _charset(part))))
         is_text = kind in ("text/plain", "text/html") or kind.startswith("multipart/")  # one with no boundary
         if is_text and not name and not is_attached:
-            label = _charset(part) or (charsets.named_in_html(data) if kind == "text/html" else None)
-            text = charsets.decode(data, label)
+            label = _charset(part) or (declared_in(data) if kind == "text/html" else None)
+            text = decode(data if self.is_whole else whole_characters(data), label)
             self._texts.append(html_text.as_text(text) if kind == "text/html" else text)
         elif is_attached or not (part["Content-ID"] and kind.startswith("image/") and len(data) < _LOGO_BYTES):
             if self._secret:
                 data = re.sub(re.escape(self._secret.encode()), _HIDDEN.encode(), data, flags=re.IGNORECASE)
-            self.attachments.append(Attachment(self.clean(charsets.decode_words(name)) or "unnamed", data))
+            self.attachments.append(Attachment(self.clean(headers.decode_words(name)) or "unnamed", data))
 
 
 def _as_text(raw_value: str) -> str:
-    return re.sub(r"[\r\n]+", "", charsets.decode(raw_value.encode(errors="surrogateescape"))).strip()
+    return re.sub(r"[\r\n]+", "", decode_escaped(raw_value)).strip()
 
 
 def _bytes(part: Message) -> bytes:

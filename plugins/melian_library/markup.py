@@ -1,10 +1,10 @@
 """HTML, Markdown and plain text, each as a title and blocks."""
 
 import re
-from contextlib import suppress
 from html.parser import HTMLParser
 
 from melian.sdk import ToolError
+from melian.sdk.charsets import declared_in
 from melian.sdk.text import decode, is_binary
 from melian_library.passages import Block
 
@@ -54,14 +54,7 @@ class _Page(HTMLParser):
 
 
 def html(data: bytes) -> Document:
-    text = _decoded(data)
-    if declared := re.search(rb"""(?i)(?:charset|encoding)=["']?(?!utf|iso-8859-1\b)([\w-]{1,40})""", data[:2_000]):
-        try:
-            data.decode()
-        except UnicodeDecodeError:
-            with suppress(LookupError, UnicodeError):
-                text = data.decode(declared[1].decode())
-    return _parsed(text)
+    return _parsed(_decoded(data, declared_in(data)))
 
 
 def markdown(data: bytes) -> Document:
@@ -84,10 +77,10 @@ def plain(data: bytes) -> Document:
     return "", blocks
 
 
-def _decoded(data: bytes) -> str:
+def _decoded(data: bytes, charset: str | None = None) -> str:
     if is_binary(data):
         raise ToolError("It is not text. Save it again as UTF-8.")
-    return decode(data)
+    return decode(data, charset)
 
 
 def _parsed(text: str) -> Document:

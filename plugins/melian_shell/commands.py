@@ -5,7 +5,7 @@ import time
 
 from melian.sdk import Context, ToolError
 from melian.sdk.sandbox import Grant
-from melian.sdk.text import decode, is_binary, well_formed
+from melian.sdk.text import decode, is_binary, well_formed, whole_characters
 
 _LONGEST_COMMAND = 100_000  # bytes; Linux takes 128 KiB in one argument
 _MOST_OUTPUT = 10_000_000
@@ -66,8 +66,7 @@ def _grant(ctx: Context, network: bool) -> Grant:
 
 def _readable(output: bytes) -> str:
     if (left_out := len(output) - _START - _END) > 0:
-        # Not in the middle of a UTF-8 character, or the whole part would be taken for Windows-1252.
-        start = re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,3}\Z", b"", output[:_START])
+        start = whole_characters(output[:_START])
         end = re.sub(rb"\A[\x80-\xbf]{1,3}", b"", output[-_END:])
         note = f"\n[{left_out:,} bytes left out. To see them, send the output to a file and use read_file.]\n"
         shown = start + note.encode() + end

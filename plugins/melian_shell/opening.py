@@ -1,6 +1,5 @@
 """Opens a path that has been checked, following no link: a command may have put one in its way since."""
 
-import codecs
 import errno
 import io
 import os
@@ -10,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from melian.sdk import ToolError
-from melian.sdk.text import decode
+from melian.sdk.text import decode_lines
 
 LONGEST_LINE = 100_000
 _PASSING_THROUGH = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -60,24 +59,17 @@ def file_in(folder: int, name: str) -> io.FileIO:
 
 
 def lines_of(file: io.FileIO) -> Iterator[tuple[int, str]]:
-    """Numbered lines from the start, for `as_text`. A very long one comes in pieces that share its number."""
-    wide = head_of(file).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding, errors = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
+    """Numbered lines from the start. A very long one comes in pieces that share its number."""
     file.seek(0)
-    with open(file.fileno(), encoding=encoding, errors=errors, closefd=False) as text:
+    with open(file.fileno(), "rb", closefd=False) as buffered:
         number = 1
-        while piece := text.readline(LONGEST_LINE):
+        for piece in decode_lines(buffered, LONGEST_LINE):
             yield number, piece
             number += piece.endswith("\n")
 
 
 def head_of(file: io.FileIO) -> bytes:
     return os.pread(file.fileno(), 8_192, 0)
-
-
-def as_text(raw: str) -> str:
-    """A line or a name whose bytes may not be UTF-8."""
-    return raw if raw.isascii() else decode(raw.encode(errors="surrogateescape"))
 
 
 def _require_ordinary(status: os.stat_result) -> None:

@@ -10,8 +10,8 @@ from contextlib import closing, suppress
 from itertools import islice
 
 from melian.sdk import Folders, ToolError
-from melian.sdk.text import count, is_binary
-from melian_shell.opening import LONGEST_LINE, as_text, explained, file_in, folder_at, head_of, lines_of
+from melian.sdk.text import count, decode_escaped, is_binary
+from melian_shell.opening import LONGEST_LINE, explained, file_in, folder_at, head_of, lines_of
 
 _MOST_CHARACTERS = LONGEST_LINE
 _MOST_LISTED = 1_000
@@ -55,7 +55,7 @@ def _excerpt(numbered: Iterator[tuple[int, str]], start: int, lines: int | None)
             if number == start:
                 note = f"Line {number} is cut at {LONGEST_LINE:,} characters. For the next: start_line={number + 1}"
             return "".join(taken).removesuffix("\n") + f"\n[{note}]"
-        taken.append(as_text(piece))
+        taken.append(piece)
     if number and not taken:
         raise ToolError(f"The file has only {count(number, 'line')}.")
     return "".join(taken) or "[The file is empty.]"
@@ -80,7 +80,7 @@ def listing(folders: Folders, path: str) -> str:
 
 
 def _entry(name: str, status: os.stat_result) -> str:
-    name = as_text(name).replace("\n", "\\n")
+    name = decode_escaped(name).replace("\n", "\\n")
     if stat.S_ISDIR(status.st_mode):
         return f"{name}/"
     if stat.S_ISREG(status.st_mode):

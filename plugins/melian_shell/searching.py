@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 
 from melian.sdk import Context, ToolError, processes
-from melian.sdk.text import decode, is_binary, shorten
-from melian_shell.opening import as_text, explained, file_in, folder_at, head_of, lines_of
+from melian.sdk.text import decode, decode_escaped, is_binary, shorten
+from melian_shell.opening import explained, file_in, folder_at, head_of, lines_of
 
 _SECONDS = 20
 _MOST_MATCHES = 200
@@ -89,11 +89,10 @@ def _matches(pattern: str, root: str, root_name: str, glob: str, private: list[l
         if not any(fnmatch.filter((name.lower(), str(path).lower()), each) for each in globs):
             continue
         with suppress(OSError), file_in(folder, name) as file:
-            for number, raw in () if is_binary(head_of(file)) else lines_of(file):
-                line = as_text(raw)
+            for number, line in () if is_binary(head_of(file)) else lines_of(file):
                 if found := next(filter(None, (each.search(line) for each in compiled)), None):
                     near = shorten(line[max(found.start() - 100, 0) :], 240)
-                    yield f"{as_text(str(root_name / path))}:{number}: {near}"
+                    yield f"{decode_escaped(str(root_name / path))}:{number}: {near}"
 
 
 if __name__ == "__main__":

@@ -1,12 +1,10 @@
 """Reads a page without a browser."""
 
-from contextlib import suppress
-
 from melian.sdk import Context, ToolError, ToolResult, require_extra
 from melian.sdk.addresses import AddressRule, not_echoed, site_of
 from melian.sdk.articles import LARGEST_PAGE, Article, read_article
-from melian.sdk.fetching import Fetched, fetch
-from melian.sdk.text import decode, is_binary, shorten
+from melian.sdk.fetching import fetch
+from melian.sdk.text import decode, is_binary, shorten, whole_characters
 
 _ACCEPT = "text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5"
 
@@ -18,10 +16,11 @@ async def extract(ctx: Context, url: str) -> ToolResult:
     page = await fetch(url, rule, seconds=seconds, most_bytes=LARGEST_PAGE, accept=_ACCEPT)
     if is_binary(page.body[:4_096]) or page.body.startswith(b"%PDF") or page.kind.startswith(("image/", "audio/")):
         raise ToolError(f"That is a file ({shorten(page.kind, 80) or 'binary'}), not a page. browser_open saves it.")
+    body = whole_characters(page.body) if page.cut else page.body
     if "html" in page.kind or (not page.kind and page.body.lstrip().startswith(b"<")):
-        article = await read_article(page.body, page.url, charset=page.charset, seconds=ctx.host.tool_seconds * 0.45)
+        article = await read_article(body, page.url, charset=page.charset, seconds=ctx.host.tool_seconds * 0.45)
     else:
-        article = Article("", _plain_text(page), [])
+        article = Article("", decode(body, page.charset), [])
     cut = page.cut and f"[This is only the start of the page: {page.cut}.]"
     text = article.text.strip() or "[The page has no text. If it needs scripts, try browser_open.]"
     return ToolResult(
@@ -29,10 +28,3 @@ async def extract(ctx: Context, url: str) -> ToolResult:
         receipt=f"Read a page on {site_of(page.url)}.",
         links=not_echoed(article.links, [url, page.url]),
     )
-
-
-def _plain_text(page: Fetched) -> str:
-    if page.charset:
-        with suppress(LookupError, UnicodeError):
-            return decode(page.body.decode(page.charset, errors="ignore" if page.cut else "strict").encode())
-    return decode(page.body.rpartition(b" ")[0] or page.body if page.cut else page.body)  # not in mid-character

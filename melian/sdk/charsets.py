@@ -1,0 +1,39 @@
+"""The names that mail, pages and cards give for their charsets. `melian.sdk.text.decode` does the reading."""
+
+import codecs
+import re
+
+_WESTERN = "cp1252"
+_UNKNOWN_TO_PYTHON = {"windows-874": "cp874", "windows-31j": "cp932", "iso-8859-8-i": "iso8859-8"}
+# Senders name the old charset and use its superset.
+_MEANT = {
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "big5": "cp950",
+    "euc_kr": "cp949",
+    "shift_jis": "cp932",
+    "tis_620": "cp874",
+    "iso8859_9": "cp1254",
+    **dict.fromkeys(("ascii", "iso8859_1", "utf_8", "utf_8_sig"), _WESTERN),  # for what turns out not to be UTF-8
+    **dict.fromkeys(("punycode", "idna", "unicode_escape", "raw_unicode_escape"), _WESTERN),  # no charsets at all
+}
+# A tag that reads as ASCII is not in UTF-16, whatever it says.
+_DECLARATION = re.compile(rb"""<(?:meta|\?xml)\s[^>]{0,200}?(?:charset|encoding)=["']?(?!utf)([\w-]{1,40})""", re.I)
+_HEAD_BYTES = 4_096
+
+
+def codec_for(charset: str | None) -> str:
+    """Python's name for it, or Windows-1252's where there is none."""
+    label = (charset or "").partition("*")[0].lower().removeprefix("x-")
+    try:
+        name = codecs.lookup(_UNKNOWN_TO_PYTHON.get(label, label)).name.replace("-", "_")
+        "a".encode(name)  # refuses codecs such as zlib
+    except (LookupError, ValueError):
+        return _WESTERN
+    return _MEANT.get(name, name)
+
+
+def declared_in(markup: bytes) -> str | None:
+    """The charset that an HTML or XML document names."""
+    found = _DECLARATION.search(markup[:_HEAD_BYTES])
+    return found[1].decode() if found else None
