@@ -94,7 +94,8 @@ class Calling:
         found = list(result.links)[:_MOST_LINKS]
         files = [checked.context.host.folders.name(path) for path in result.files]
         done = CallResult(call.id, call.name, "ok", text, receipt, not reads, untrusted, found, paged, files)
-        return Finished(replace(done, sources=result.sources, ends_turn=result.ends_turn), result.chunks)
+        done = replace(done, sources=result.sources, ends_turn=result.ends_turn, failed=result.failed)
+        return Finished(done, result.chunks)
 
     async def _make(self, scene: Scene, checked: Checked, decision: Run, allowance: Allowance) -> Outcome:
         call, declared, reads = checked.call, checked.tool.declared, checked.effect is Effect.READ
@@ -108,7 +109,8 @@ class Calling:
         context = replace(checked.context, caller=caller, models=self._models(scene, allowance))
         try:
             async with asyncio.timeout(seconds):
-                returned = await declared.function(context, **checked.values)
+                with context.faults.of_a_call():
+                    returned = await declared.function(context, **checked.values)
         except ApprovalNeeded as needed:
             await self._store.execute("DELETE FROM journal WHERE turn = ? AND call_id = ?", (scene.turn.id, call.id))
             return needed

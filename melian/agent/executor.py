@@ -182,4 +182,5 @@ class Executor:
         )
         del self._unsaved[scene.turn.id, result.call_id]
         receipt = result.receipt if result.changed else ""
-        return ToolResultChunk(result.call_id, result.name, result.text, result.ok, receipt, list(result.files))
+        files = list(result.files)
+        return ToolResultChunk(result.call_id, result.name, result.text, result.ok, receipt, files, result.failed)

@@ -35,6 +35,8 @@ class CallResult:
     delegated: bool = False
     sources: Sequence[Source] = ()
     ends_turn: bool = False
+    failed: bool = False
+    """It was made, but what it ran ended badly."""
 
     @property
     def ok(self) -> bool:

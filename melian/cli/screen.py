@@ -97,7 +97,7 @@ class Reply:
     def _show_result(self) -> None:
         result, self._result = self._result, None
         if result and (line := replies.tool_result(result)):
-            self._line(line, "green" if result["ok"] else "red")
+            self._line(line, "green" if result["ok"] and not result.get("failed") else "red")
 
     def _settle(self) -> None:
         self._show_result()

@@ -61,7 +61,7 @@ class Checks:
             async with asyncio.timeout(seconds):
                 await self.plugins.tried(name)
         health, again = self.plugins.health()[name], f"Put that right, or set plugins.{name}.enabled to false."
-        if health.state in ("not set up", "off"):
+        if health.state in ("not set up", "off") and name not in self.registry.running:
             findings = [Finding(f"It is {health.state}.", health.detail, optional=True)]
         elif health.state == "not installed":
             findings = [Finding("It is not installed.", health.detail)]

@@ -15,6 +15,7 @@ from melian.daemon import enclosures
 from melian.daemon.outbox import Outbox, load_chunks, question_in
 from melian.daemon.plain import as_plain_text, split
 from melian.sdk import Address, Channel, Clock, Folders, GiveUp, LoginNeeded, Outgoing, RouterChunk, Row
+from melian.sdk.faults import Faults
 from melian.sdk.retrying import Backoff, in_words, pause
 from melian.store.database import Store
 
@@ -22,6 +23,7 @@ _SEND_SECONDS = 120
 _SLOWEST_UPLOAD = 50_000  # bytes a second
 _GRACE_SECONDS = 1.5
 _AFTER_A_REFUSED_LOGIN = timedelta(minutes=10)
+_PART = "Sending"
 _MINUTE = timedelta(minutes=1)
 
 log = structlog.get_logger()
@@ -53,7 +55,7 @@ class Courier:
         self._last_sent = ""
         """Its key. A full disk may keep that from being noted."""
 
-    async def run(self) -> None:
+    async def run(self, faults: Faults) -> None:
         backoff = Backoff()
         with self._outbox.waking() as wake:
             while True:
@@ -63,11 +65,13 @@ class Courier:
                         backoff = Backoff()
                 except Exception as error:
                     log.warning("delivery_failed", channel=self._name, error=type(error).__name__)
+                    faults.note(_PART, error)
                     refused, wait = isinstance(error, LoginNeeded), backoff.after(error)
                     if backoff.worth_telling or refused:
                         await self._report(f"Messages for {self._name} are waiting: {in_words(error)}")
                     await pause(self._clock, _AFTER_A_REFUSED_LOGIN if refused else wait)
                 else:
+                    faults.clear(_PART)
                     await self._clock.sleep_until(self._outbox.quiet_until(), wake)
 
     async def _deliver(self, row: Row) -> None:

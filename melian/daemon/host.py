@@ -161,6 +161,10 @@ class DaemonHost:
     def service(self, protocol: Callable[..., T]) -> T | None:
         return self._registry.service(protocol)
 
+    def health_changed(self) -> None:
+        """The page and the menu bar then look again."""
+        self._outbox.wake()
+
     def courier(self, name: str, channel: Channel) -> Courier:
         return Courier(name, channel, self.db, self._outbox, self.clock, self.report, self._folders)
 

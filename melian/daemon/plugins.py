@@ -5,10 +5,10 @@ import difflib
 import importlib
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import structlog
 
@@ -16,26 +16,22 @@ from melian.agent.registry import CORE, Registry
 from melian.config.home import ConfigError
 from melian.config.loading import check
 from melian.config.schema import Config, Table
+from melian.daemon.health import Health, Vitals, state_after
 from melian.daemon.host import DaemonHost
-from melian.sdk import Context, GiveUp, LoginNeeded, MelianError, Plugin
+from melian.sdk import Context, GiveUp, MelianError, Plugin
+from melian.sdk.faults import Faults
 from melian.sdk.plugin import ENTRY_POINTS
 from melian.sdk.retrying import Backoff, in_words, pause
 from melian.store.database import Store
 from melian.store.migrations import migrate
 
-State = Literal["starting", "running", "retrying", "needs login", "failed", "not set up", "off", "not installed"]
-
 _CONNECT_SECONDS = 60
 _STARTUP_SECONDS = 2  # the daemon waits this long for plugins; slower ones join later
 _UNLOAD_SECONDS = 5
+_STARTING = Health("starting")
+_PROBING_SECONDS = 3  # the status waits this long for probes; slower ones show later
 
 log = structlog.get_logger()
-
-
-@dataclass(frozen=True)
-class Health:
-    state: State
-    detail: str = ""
 
 
 @dataclass
@@ -45,7 +41,8 @@ class _Slot:
     plugin: Plugin | None = None
     table: dict[str, Any] | None = None
     task: asyncio.Task[None] | None = None
-    health: Health = Health("starting")
+    health: Health = _STARTING
+    vitals: Vitals | None = None
     tried: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -64,8 +61,14 @@ class Plugins:
         if name in self._slots:
             await self._slots[name].tried.wait()
 
+    async def probe(self) -> None:
+        """Brings `health` up to date."""
+        if started := [task for slot in self._slots.values() if slot.vitals and (task := slot.vitals.start_probe())]:
+            await asyncio.wait(started, timeout=_PROBING_SECONDS)
+
     def health(self) -> dict[str, Health]:
-        health = {name: slot.health for name, slot in sorted(self._slots.items())}
+        slots = sorted(self._slots.items())
+        health = {name: slot.vitals.health() if slot.vitals else slot.health for name, slot in slots}
         for name in self._strays:
             close = difflib.get_close_matches(name.lower(), self._slots, n=1)
             cure = f"Did you mean [plugins.{close[0]}]?" if close else "Install it, or remove the table."
@@ -117,15 +120,10 @@ class Plugins:
                 return await self._run(slot, host)
             except (Exception, SystemExit) as raised:
                 error = _innermost(raised)
-            state: State = (
-                "needs login"
-                if isinstance(error, LoginNeeded)
-                else "failed"
-                if isinstance(error, GiveUp)
-                else "retrying"
-            )
+            state = state_after(error)
             log.warning("plugin_down", plugin=name, exc_info=error)
             self._set(slot, Health(state, in_words(error)))
+            host.health_changed()
             wait = backoff.after(error, host.clock.now() - began)
             if backoff.failures == 1 or state != "retrying":
                 again = " I will keep trying." if state == "retrying" else ""
@@ -142,21 +140,25 @@ class Plugins:
                 f"Run `melian setup {plugin.name}`." if plugin.guide else f"Add [plugins.{plugin.name}] to config.toml."
             )
             return self._set(slot, Health("not set up", cure))
-        context = Context(host, self._settings(plugin, slot.table or {}))
+        context = Context(host, self._settings(plugin, slot.table or {}), faults=Faults(host.health_changed))
         if plugin.migrations:
             await migrate(self._store, plugin.name, plugin.migrations)
         async with AsyncExitStack() as stack:
             if plugin.lifespan:
                 async with asyncio.timeout(_CONNECT_SECONDS):
-                    context = Context(host, context.settings, await stack.enter_async_context(plugin.lifespan(context)))
+                    context = replace(context, state=await stack.enter_async_context(plugin.lifespan(context)))
             self._registry.running[plugin.name] = context
             stack.callback(self._registry.running.pop, plugin.name)
+            slot.vitals = Vitals(context, plugin.prober, configured=slot.table is not None)
+            stack.push_async_callback(slot.vitals.close)
+            stack.callback(setattr, slot, "vitals", None)
             async with asyncio.TaskGroup() as group:
                 if not self.only_checking and (channel := plugin.open_channel and plugin.open_channel(context)):
                     self._registry.channels[plugin.name] = channel
                     stack.callback(self._registry.channels.pop, plugin.name)
-                    group.create_task(host.courier(plugin.name, channel).run())
+                    group.create_task(host.courier(plugin.name, channel).run(context.faults))
                 self._set(slot, Health("running"))
+                host.health_changed()
                 held_back = self.only_checking and (plugin.open_channel or not plugin.checks)
                 for background in [] if held_back else plugin.backgrounds:
                     group.create_task(_call(background, context))

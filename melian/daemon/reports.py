@@ -88,6 +88,7 @@ class Reports:
             "name": result["name"],
             "args": json.loads(row["call"] or "{}").get("args", {}),
             "status": result["status"],
+            "failed": result.get("failed", False),
             "result": result["receipt"] if result["changed"] else shorten(row["content"], _LONGEST_RESULT),
             "approval": row["code"],
         }

@@ -50,6 +50,7 @@ class Status:
         self._switches = switches
 
     async def __call__(self) -> dict[str, Any]:
+        await self._plugins.probe()
         config = self._config()
         warnings = [f"The last good settings are in force. {self._config.error}"] if self._config.error else []
         warnings += [switch.problem for switch in self._switches if switch.problem]

@@ -8,6 +8,7 @@ from typing import Any
 
 from melian.agent.approvals import Approvals
 from melian.agent.registry import Registry
+from melian.daemon.health import TROUBLE
 from melian.daemon.lanes import Lanes
 from melian.daemon.outbox import Outbox
 from melian.daemon.plain import as_plain_text
@@ -82,6 +83,7 @@ class Watch:
             "approvals": [{"id": each.id, "reason": each.reason, "preview": each.preview} for each in questions],
             "today": status["today"],
             "budget": status["budget"],
+            "trouble": {name: health for name, health in status["plugins"].items() if health["state"] in TROUBLE},
             "paused": {
                 name: bool((await commands["paused"](ctx)).rows)
                 for name, ctx in list(self.registry.running.items())

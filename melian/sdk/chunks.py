@@ -34,7 +34,8 @@ class ToolCallChunk:
 class ToolResultChunk:
     """`receipt` is the tool's own report of what it changed, and is empty for a read.
 
-    `files` are for the owner to see, and are named from the workspace.
+    `files` are for the owner to see, and are named from the workspace. `failed` is for a call that was made, but whose
+    command ended badly.
     """
 
     id: str
@@ -43,6 +44,7 @@ class ToolResultChunk:
     ok: bool
     receipt: str = ""
     files: list[str] = field(default_factory=list)
+    failed: bool = False
     type: Literal["tool_result"] = "tool_result"
 
 

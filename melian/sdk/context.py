@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
@@ -14,6 +14,7 @@ from melian.sdk.clock import Clock
 from melian.sdk.database import Database
 from melian.sdk.delegation import Models
 from melian.sdk.errors import ApprovalNeeded
+from melian.sdk.faults import Faults
 from melian.sdk.folders import Folders
 from melian.sdk.memory import Memory
 
@@ -153,6 +154,7 @@ class Context:
     """Set while a tool runs."""
     progress: Callable[[float, str], Awaitable[None]] = _unwatched
     """For a long command: the share that is done, from 0 to 1, and what it is working on."""
+    faults: Faults = field(default_factory=Faults)
 
     @property
     def db(self) -> Database:

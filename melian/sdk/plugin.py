@@ -50,6 +50,8 @@ class ToolResult:
     """The passages in `text` that a reply may cite."""
     ends_turn: bool = False
     """`text` is the reply, and no further call is made."""
+    failed: bool = False
+    """The call was made, but what it ran ended badly, as a command that exits with 3. It is shown as failed."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,12 @@ class ReflexDeclaration:
     function: ReflexFunction
 
 
+@dataclass(frozen=True)
+class Probe:
+    function: Background
+    seconds: float
+
+
 @dataclass
 class Plugin:
     """One plugin. Publish it under the `melian.plugins` entry points."""
@@ -142,6 +150,7 @@ class Plugin:
     brief: Brief | None = field(default=None, init=False)
     reply_checks: list[ReplyCheck] = field(default_factory=list, init=False)
     checks: list[Check] = field(default_factory=list, init=False)
+    prober: Probe | None = field(default=None, init=False)
     show: Show | None = field(default=None, init=False)
     icon: str = field(default="", init=False)
 
@@ -263,6 +272,18 @@ class Plugin:
         """Declare what `melian doctor` looks at while the plugin is running. It must change nothing."""
         self.checks.append(function)
         return function
+
+    def probe(self, seconds: float = 0) -> Callable[[Background], Background]:
+        """Declare a try of the plugin's program, login or server, which raises if that does not work.
+
+        It runs only when somebody asks for the status, and a pass is trusted for `seconds`. It must change nothing.
+        """
+
+        def declare(function: Background) -> Background:
+            self.prober = Probe(function, seconds)
+            return function
+
+        return declare
 
     def view(self, icon: str = "") -> Callable[[Show], Show]:
         """Declare this plugin's part of the web page, which must change nothing. `icon` is an SVG path, 24 by 24."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _FIRST_SECONDS = 5.0
 _LONGEST_SECONDS = 600.0
 _GLANCE_SECONDS = 5
+_RECOVERED = timedelta(minutes=1)
 _TOLERATED = 2  # a laptop that has just woken has no network for a moment
 
 
@@ -56,17 +57,30 @@ def in_words(error: BaseException) -> str:
 async def keep_trying(ctx: "Context", what: str, work: Callable[[], Awaitable[None]]) -> None:
     """Run `work` until it returns, again after each failure. The plugin's tools stay available meanwhile.
 
-    A refused login, or `GiveUp`, is told at once and ends it. Any other fault is told once, if it lasts.
+    A refused login, or `GiveUp`, is told at once and ends it. Any other fault is told once, if it lasts. The status
+    shows it until a try has ended well or lasted a minute, or until `work` calls `ctx.faults.clear(what)`.
     """
     clock, backoff = ctx.host.clock, Backoff()
+
+    async def clear_if_it_lasts() -> None:
+        await pause(clock, _RECOVERED)
+        ctx.faults.clear(what)
+
     while True:
         began = clock.now()
+        lasting = asyncio.create_task(clear_if_it_lasts()) if backoff.failures else None
         try:
-            return await work()
-        except (LoginNeeded, GiveUp) as error:
+            await work()
+            return ctx.faults.clear(what)
+        except Exception as raised:
+            error = raised
+        finally:
+            if lasting:
+                lasting.cancel()
+        ctx.faults.note(what, error)
+        if isinstance(error, LoginNeeded | GiveUp):
             return await ctx.host.report(f"{what} has stopped: {error}")
-        except Exception as error:
-            wait = backoff.after(error, clock.now() - began)
-            if backoff.worth_telling:
-                await ctx.host.report(f"{what} is not working: {in_words(error).rstrip('.')}. I will keep trying.")
+        wait = backoff.after(error, clock.now() - began)
+        if backoff.worth_telling:
+            await ctx.host.report(f"{what} is not working: {in_words(error).rstrip('.')}. I will keep trying.")
         await pause(clock, wait)

@@ -157,6 +157,14 @@ async def browser_close(ctx: Context, tab: Annotated[bool, "only the newest tab"
     return await close(ctx, tab)
 
 
+@plugin.probe()
+async def is_installed(ctx: Context) -> None:
+    from melian_browser.chromium import find
+
+    require_extra("browser", "playwright", "trafilatura")
+    find(ctx.settings)
+
+
 @plugin.check
 async def check(ctx: Context) -> list[Finding]:
     from melian_browser.chromium import find

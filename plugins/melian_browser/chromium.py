@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from melian.sdk import ToolError
+from melian.sdk import GiveUp, ToolError
 from melian.sdk.sandbox import swept
 from melian.sdk.sweeper import MARK
 from melian.sdk.text import shorten
@@ -87,7 +87,7 @@ async def running(settings: Settings, proxy_port: int) -> AsyncIterator["Browser
                 timeout=_START_SECONDS * 1_000,
             )
         except Error as error:
-            raise ToolError(_why_not_started(program, error.message)) from None
+            raise GiveUp(_why_not_started(program, error.message)) from None
         stack.push_async_callback(lambda: _briefly(browser.close()))
         processes = await (await browser.new_browser_cdp_session()).send("SystemInfo.getProcessInfo")
         group = os.getpgid(next(each["id"] for each in processes["processInfo"] if each["type"] == "browser"))

@@ -190,9 +190,10 @@ class Accounts:
                 if rest is None or began <= clock.now() < began + rest:  # a clock that is set back ends the rest
                     raise fault.with_traceback(None)
             try:
-                if name not in self._backends:
-                    self._backends[name] = await asyncio.to_thread(open_backend, self._settings.accounts[name])
-                yield self._backends[name]
+                with self._ctx.faults.watching(_called(name)):
+                    if name not in self._backends:
+                        self._backends[name] = await asyncio.to_thread(open_backend, self._settings.accounts[name])
+                    yield self._backends[name]
             except (LoginNeeded, GiveUp) as error:
                 self._faults[name] = clock.now(), None, error
                 raise

@@ -56,6 +56,11 @@ async def _check_accounts(ctx: Context) -> None:
     await ctx.state.check()
 
 
+@plugin.probe(seconds=600)
+async def _accounts_open(ctx: Context) -> None:
+    await ctx.state.findings()  # each account notes its own fault
+
+
 @plugin.check
 async def _accounts_answer(ctx: Context) -> Sequence[Finding]:
     findings: Sequence[Finding] = await ctx.state.findings()

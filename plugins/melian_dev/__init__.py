@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Context, Effect, Finding, Plugin, Wizard
+from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, Wizard
 from melian_dev.settings import Settings
 
 plugin = Plugin(
@@ -76,6 +76,12 @@ async def project_create(
     from melian_dev import projects
 
     return await projects.create(ctx, name, template, folder)
+
+
+@plugin.probe()
+async def _has_its_programs(ctx: Context) -> None:
+    if missing := [each for each in await _check(ctx) if each.cure and not each.optional]:
+        raise GiveUp(" ".join(f"{each.text} {each.cure}" for each in missing))
 
 
 @plugin.check

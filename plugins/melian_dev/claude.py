@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from melian.sdk import Context, Finding, ToolError
+from melian.sdk import Context, Finding, GiveUp, LoginNeeded, ToolError
 from melian.sdk.processes import Ended
 from melian.sdk.sandbox import PATH, Grant, Sandbox
 from melian.sdk.secrets import read_secret
@@ -20,6 +20,8 @@ _MOST_OUTPUT = 10_000_000
 _LONGEST_REPORT = 6_000
 # Run headless, it would otherwise start the folder's hooks and MCP servers without asking.
 _FIXED = "-p --output-format json --safe-mode --strict-mcp-config --setting-sources user --no-session-persistence"
+_PART = "Claude Code"
+_REFUSED = re.compile(r"[Rr]un /login|Invalid API key|API Error:? \(?401")
 _KEYS = re.compile(r"sk-ant-[\w-]+")
 _REACHED = {
     "error_max_turns": "It reached its cap on turns, plugins.dev.max_turns.",
@@ -64,9 +66,23 @@ async def run(ctx: Context, sandbox: Sandbox, prompt: str, folder: Path) -> tupl
         env=env,
         feed=prompt.encode(),
     )
+    _note_health(ctx, ended)
     finished, report = _outcome(ended)
     report = _KEYS.sub("[key]", report.replace(key, "[key]") if key else report)
     return finished, report if len(report) <= _LONGEST_REPORT else f"{report[:_LONGEST_REPORT]}… [cut]"
+
+
+def _note_health(ctx: Context, ended: Ended) -> None:
+    if ended.stopped:
+        return
+    if not (result := _result(decode(ended.output))):
+        cure = "See that it runs in a terminal, then run `melian setup dev`."
+        ctx.faults.note(_PART, GiveUp(f"it ended with status {ended.status} and no result. {cure}"))
+    elif result.get("is_error") and _REFUSED.search(str(result.get("result"))):
+        cure = "Log in by running `claude`, or give it a key with `melian setup dev`."
+        ctx.faults.note(_PART, LoginNeeded(f"its login was refused. {cure}"))
+    else:
+        ctx.faults.clear(_PART)
 
 
 def _options(settings: Settings) -> list[str]:

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 from melian.sdk import GiveUp, LoginNeeded, ToolError
 from melian.sdk.errors import needing_extra
+from melian.sdk.faults import Faults
 from melian.sdk.secrets import read_secret
 from melian_email.settings import Account, Settings, is_address
 
@@ -32,8 +33,9 @@ def make_backend(account: Account) -> "Backend":
 class Guarded:
     """Stands for a backend, and never lets it try a refused login again: that is how accounts get locked."""
 
-    def __init__(self, backend: "Backend") -> None:
+    def __init__(self, backend: "Backend", faults: Faults, address: str) -> None:
         self._backend = backend
+        self._watching = partial(faults.watching, address)
         self._refusal = ""
         self._accepted = False
         self._first_call = asyncio.Lock()
@@ -41,10 +43,11 @@ class Guarded:
 
     def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
         async def call(*args: Any) -> Any:
-            if self._refusal:
-                raise LoginNeeded(self._refusal)
             try:
-                result = await getattr(self._backend, name)(*args)
+                with self._watching():
+                    if self._refusal:
+                        raise LoginNeeded(self._refusal)
+                    result = await getattr(self._backend, name)(*args)
             except LoginNeeded as error:
                 self._refusal = str(error)
                 raise
@@ -61,6 +64,7 @@ class Guarded:
 @dataclass
 class Mailbox:
     account: Account
+    faults: Faults
 
     @property
     def address(self) -> str:
@@ -68,14 +72,14 @@ class Mailbox:
 
     @cached_property
     def backend(self) -> "Backend":
-        return cast("Backend", Guarded(make_backend(self.account)))
+        return cast("Backend", Guarded(make_backend(self.account), self.faults, self.address))
 
 
 class Accounts:
     """The plugin's `ctx.state`."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.all = [Mailbox(account) for account in settings.accounts]
+    def __init__(self, settings: Settings, faults: Faults) -> None:
+        self.all = [Mailbox(account, faults) for account in settings.accounts]
         self.mail_for_the_watch = asyncio.Event()
         self._secret_reference = settings.channel.secret_address if settings.channel else ""
         self._secret_address = ""

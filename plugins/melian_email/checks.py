@@ -1,9 +1,14 @@
-"""What `melian doctor` asks of each account."""
+"""What `melian doctor` and `melian status` ask of each account."""
 
 import asyncio
 
 from melian.sdk import Context, Finding, MelianError
 from melian_email.accounts import Mailbox
+
+
+async def open_inboxes(ctx: Context) -> None:
+    """Each account notes its own fault."""
+    await asyncio.gather(*[mailbox.backend.unread(1) for mailbox in ctx.state.all], return_exceptions=True)
 
 
 async def findings(ctx: Context) -> list[Finding]:

@@ -31,7 +31,7 @@ async def listen(ctx: Context) -> None:
     )
     async with asyncio.TaskGroup() as tasks:
         for each in listeners:
-            tasks.create_task(keep_trying(ctx, f"Mail for {each.mailbox.address}", each.follow))
+            tasks.create_task(keep_trying(ctx, each.name, each.follow))
         if ctx.settings.watch:
             tasks.create_task(keep_trying(ctx, "The mail watch", lambda: watch.keep_watch(ctx)))
 
@@ -39,6 +39,7 @@ async def listen(ctx: Context) -> None:
 class _Listener:
     def __init__(self, ctx: Context, mailbox: Mailbox, takes_commands: bool) -> None:
         self.mailbox = mailbox
+        self.name = f"Mail for {mailbox.address}"
         self.cursor_name = store.cursor_name("listen", mailbox)
         self._ctx = ctx
         self._takes_commands = takes_commands
@@ -56,6 +57,7 @@ class _Listener:
             if news.cursor != cursor:
                 await store.move_cursor(ctx, self.cursor_name, news.cursor)
                 ctx.state.mail_for_the_watch.set()
+            ctx.faults.clear(self.name)
             await backend.wait(news.cursor)
 
     async def _take_or_pass_over(self, ref: str) -> None:

@@ -42,7 +42,7 @@ PageNumber = Annotated[int, Field(ge=1, le=1_000)]
 
 @plugin.setup
 async def open_accounts(ctx: Context) -> AsyncIterator[Accounts]:
-    accounts = Accounts(ctx.settings)
+    accounts = Accounts(ctx.settings, ctx.faults)
     try:
         yield accounts
     finally:
@@ -61,6 +61,13 @@ def open_channel(ctx: Context) -> Channel | None:
     from melian_email.channel import EmailChannel
 
     return EmailChannel(ctx, ctx.settings.channel) if ctx.settings.channel else None
+
+
+@plugin.probe(seconds=600)
+async def inboxes_open(ctx: Context) -> None:
+    from melian_email.checks import open_inboxes
+
+    await open_inboxes(ctx)
 
 
 @plugin.check

@@ -1,6 +1,7 @@
 """Govee lights, plugs and sensors, through Govee's cloud."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated
 
 from melian.sdk import Context, Effect, Finding, Listing, Plugin, ToolError, Wizard
@@ -20,7 +21,7 @@ plugin = Plugin(
 async def _open(ctx: Context) -> AsyncIterator[LightDriver]:
     from melian_govee.cloud import connect
 
-    cloud = await connect(ctx.settings, ctx.host.clock)
+    cloud = await connect(ctx.settings, ctx.host.clock, ctx.faults)
     try:
         yield cloud
     finally:
@@ -82,6 +83,12 @@ async def _discover(ctx: Context) -> Listing:
 async def _add(ctx: Context, device: str, name: str | None = None, room: str | None = None) -> Listing:
     """Register a device by its id or its name in the Govee app, or all of them."""
     return Listing({"device": device}, await govee_register_device(ctx, device, name, room))
+
+
+@plugin.probe(seconds=600)
+async def _cloud_answers(ctx: Context) -> None:
+    with suppress(ToolError):  # it notes those that are the plugin's faults
+        await ctx.state.devices()
 
 
 @plugin.check

@@ -3,7 +3,8 @@
 import asyncio
 from typing import Any, Protocol
 
-from melian.sdk import Clock, LoginNeeded, ToolError
+from melian.sdk import Clock, LoginNeeded, RetryLater, ToolError
+from melian.sdk.faults import Faults
 from melian.sdk.lights import Device, LightDriver
 from melian.sdk.secrets import read_secret
 from melian.sdk.text import shorten
@@ -12,6 +13,14 @@ from melian_govee.settings import Settings
 UNREACHABLE = "Govee's cloud did not answer. Check the internet connection, and try again"
 NO_SENSORS = 'Govee\'s legacy API has no sensors. Set api = "current" under [plugins.govee] to read them.'
 OFFLINE = "offline. Check its power and its Wi-Fi in the Govee Home app"
+
+
+class KeyRefused(ToolError, LoginNeeded):
+    """A fault of one call, and of the plugin too."""
+
+
+class CloudDown(ToolError, RetryLater):
+    """Likewise."""
 
 
 class Cloud(LightDriver, Protocol):
@@ -24,26 +33,28 @@ class Cloud(LightDriver, Protocol):
     async def close(self) -> None: ...
 
 
-async def connect(settings: Settings, clock: Clock) -> Cloud:
+async def connect(settings: Settings, clock: Clock, faults: Faults) -> Cloud:
     key = await asyncio.to_thread(read_secret, settings.api_key.get_secret_value())
     if not (key.isascii() and key.isprintable()):
         raise LoginNeeded("The Govee API key has characters that no key has. Run `melian setup govee`.")
     if settings.api == "legacy":
         from melian_govee.legacy import Legacy
 
-        return Legacy(settings, key)
+        return Legacy(settings, key, faults)
     from melian_govee.current import Current
 
-    return Current(settings, key, clock)
+    return Current(settings, key, clock, faults)
 
 
 def refusal(status: int, message: str) -> ToolError:
     if status in (401, 403):
-        return ToolError("Govee refused the API key. Get a new one in the Govee Home app, and run `melian setup govee`")
+        return KeyRefused(
+            "Govee refused the API key. Get a new one in the Govee Home app, and run `melian setup govee`"
+        )
     if status == 429:
         return ToolError("Govee's limit on requests is reached. Try again in a minute")
     if "offline" in message.lower():
         return ToolError(OFFLINE)
     if status >= 500:
-        return ToolError(f"Govee's cloud has a fault ({status}). Try again later")
+        return CloudDown(f"Govee's cloud has a fault ({status}). Try again later")
     return ToolError(f"Govee refused the request ({status}{message and ', ' + shorten(message, 100)})")

@@ -10,8 +10,9 @@ from typing import Any
 import httpx
 
 from melian.sdk import Clock, ToolError
+from melian.sdk.faults import Faults
 from melian.sdk.lights import Device, LightState
-from melian_govee.cloud import OFFLINE, UNREACHABLE, refusal
+from melian_govee.cloud import OFFLINE, UNREACHABLE, CloudDown, refusal
 from melian_govee.settings import BRAND, Settings
 
 _ACCOUNT = ""
@@ -21,8 +22,8 @@ _DAY = 86_400
 class Current:
     brand = BRAND
 
-    def __init__(self, settings: Settings, key: str, clock: Clock) -> None:
-        self._settings, self._key, self._clock = settings, key, clock
+    def __init__(self, settings: Settings, key: str, clock: Clock, faults: Faults) -> None:
+        self._settings, self._key, self._clock, self._faults = settings, key, clock, faults
         self._paused: dict[str, datetime] = {}
 
     @cached_property
@@ -75,6 +76,10 @@ class Current:
         return change
 
     async def _request(self, path: str, device: Device | None = None, **more: Any) -> dict[str, Any]:
+        with self._faults.watching(BRAND):
+            return await self._exchange(path, device, more)
+
+    async def _exchange(self, path: str, device: Device | None, more: dict[str, Any]) -> dict[str, Any]:
         scope = device.id if device else path
         self._hold_back(scope)
         url = self._settings.api_base.rstrip("/") + path
@@ -86,14 +91,14 @@ class Current:
                 else:
                     response = await self._http.get(url)
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError):
-            raise ToolError(UNREACHABLE) from None
+            raise CloudDown(UNREACHABLE) from None
         try:
             body = dict(response.json())
         except (ValueError, TypeError):
             body = {}
         status = body.get("code") if response.is_success else response.status_code
         if not isinstance(status, int):
-            raise ToolError("what answered is not Govee's API. Check plugins.govee.api_base, and the connection")
+            raise CloudDown("what answered is not Govee's API. Check plugins.govee.api_base, and the connection")
         if status == 429:
             self._pause(scope, response.headers)
             self._hold_back(scope)

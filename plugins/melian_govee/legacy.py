@@ -8,8 +8,9 @@ from collections.abc import Awaitable
 from typing import Any
 
 from melian.sdk import ToolError, needing_extra
+from melian.sdk.faults import Faults
 from melian.sdk.lights import Device, LightState
-from melian_govee.cloud import NO_SENSORS, OFFLINE, UNREACHABLE, refusal
+from melian_govee.cloud import NO_SENSORS, OFFLINE, UNREACHABLE, CloudDown, refusal
 from melian_govee.settings import BRAND, Settings
 
 _FULL = 254  # the library's 100%
@@ -18,8 +19,8 @@ _FULL = 254  # the library's 100%
 class Legacy:
     brand = BRAND
 
-    def __init__(self, settings: Settings, key: str) -> None:
-        self._settings, self._key = settings, key
+    def __init__(self, settings: Settings, key: str, faults: Faults) -> None:
+        self._settings, self._key, self._faults = settings, key, faults
         self._client: Any = None
         self._opening = asyncio.Lock()
 
@@ -85,17 +86,23 @@ class Legacy:
         raise ToolError("Govee's legacy API does not list it, as with many newer models. Try the current API")
 
     async def _checked(self, call: Awaitable[tuple[Any, str | None]]) -> Any:
+        with self._faults.watching(BRAND):
+            return await self._awaited(call)
+
+    async def _awaited(self, call: Awaitable[tuple[Any, str | None]]) -> Any:
         """The library's errors are not passed on whole, since they can quote the request and so the key."""
         try:
             async with asyncio.timeout(self._settings.timeout_seconds):
                 result, error = await call
         except (TimeoutError, RuntimeError):  # the second is how it fails on a reply that it cannot read
-            raise ToolError(UNREACHABLE) from None
+            raise CloudDown(UNREACHABLE) from None
         if not error:
             return result
         if answer := re.search(r"API-Error (\d+)", error):
             raise refusal(int(answer[1]), "offline" if re.search(r"\boffline\b", error, re.I) else "")
-        raise ToolError(UNREACHABLE if "API-Error" in error else "the legacy API cannot do that with this device")
+        if "API-Error" in error:
+            raise CloudDown(UNREACHABLE)
+        raise ToolError("the legacy API cannot do that with this device")
 
 
 def _device(entry: Any) -> Device:

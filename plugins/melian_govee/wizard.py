@@ -3,6 +3,7 @@
 import asyncio
 
 from melian.sdk import Clock, MelianError, ToolError, Wizard
+from melian.sdk.faults import Faults
 from melian.sdk.lights import Device
 from melian.sdk.text import count
 from melian.sdk.wizard import secret_reference
@@ -24,7 +25,7 @@ def guide(wizard: Wizard) -> None:
 
 
 async def _devices(settings: Settings) -> list[Device]:
-    cloud = await connect(settings, Clock())
+    cloud = await connect(settings, Clock(), Faults())
     try:
         return await cloud.devices()
     finally:

@@ -40,7 +40,7 @@ async def open_messages(ctx: Context) -> AsyncIterator[Any]:
 async def listen(ctx: Context) -> None:
     from melian_imessage import listener
 
-    await keep_trying(ctx, "iMessage", lambda: listener.listen(ctx, ctx.state))
+    await keep_trying(ctx, listener.LISTENING, lambda: listener.listen(ctx, ctx.state))
 
 
 @plugin.channel
@@ -48,6 +48,13 @@ def channel(ctx: Context) -> Channel:
     from melian_imessage.sending import OwnerChannel
 
     return OwnerChannel(ctx)
+
+
+@plugin.probe()
+async def has_osascript(ctx: Context) -> None:
+    from melian_imessage.applescript import locate
+
+    locate(ctx.settings.osascript)
 
 
 @plugin.check

@@ -13,6 +13,7 @@ from melian_imessage.chatdb import Chat, Message
 from melian_imessage.messages import MARK, Messages
 
 CHANNEL = "imessage"
+LISTENING = "iMessage"
 _POLL_SECONDS = 0.2
 _PATIENCE = timedelta(minutes=1)
 _IN_ORDER_SECONDS = 1.5
@@ -47,6 +48,7 @@ async def listen(ctx: Context, messages: Messages) -> None:
     listener = Listener(ctx, messages, await cursor(ctx, messages))
     while True:
         await listener.catch_up()
+        ctx.faults.clear(LISTENING)
         await listener.news()
 
 

@@ -63,6 +63,7 @@ class Link:
                 said = decode(bytes(self._stderr)) or (str(error) if isinstance(error, MCPError) else "")
                 self._fault, self._last_words = self._explain(error), self._secrets.hidden(said).strip()[-300:]
                 self._tried.set()
+                self._note_fault(error)
                 if isinstance(error, LoginNeeded):
                     await host.report(f"{self._title} has stopped: {self._fault}.")
                     await asyncio.Event().wait()
@@ -95,6 +96,11 @@ class Link:
                 found.append(Finding(f"{self._title} has no tool {label}.", cure))
         return found
 
+    def _note_fault(self, error: BaseException) -> None:
+        cure = f"Check the server, and [plugins.mcp.servers.{self._name}]; `melian doctor` has more."
+        noted = LoginNeeded(self._fault) if isinstance(error, LoginNeeded) else RetryLater(f"{self._fault}. {cure}")
+        self._ctx.faults.note(self._title, noted)
+
     @property
     def _make_room(self) -> str:
         return f"Hide the tools that you do not need, or raise plugins.mcp.servers.{self._name}.tokens."
@@ -120,6 +126,7 @@ class Link:
                     tools = await _all_tools(client)
                 self._client = client
                 await self._offer(tools)
+                self._ctx.faults.clear(self._title)
                 self._tried.set()
                 await self._news.wait()
                 await asyncio.sleep(0 if self._broken else _BETWEEN_LISTINGS_SECONDS)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from melian.sdk import Context, Effect, Finding, Plugin, ToolError, ToolResult, Wizard
+from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, RetryLater, ToolError, ToolResult, Wizard
 from melian.sdk.text import count
 from melian_remarkable.settings import Settings, is_tablet
 
@@ -45,6 +45,15 @@ async def remarkable_ocr(ctx: Context, notebook: str, pages: Pages = "") -> str:
     from melian_remarkable import reading
 
     return await reading.transcribe(ctx, notebook, pages)
+
+
+@plugin.probe(seconds=60)
+async def _has_a_source(ctx: Context) -> None:
+    """One is enough, since a tablet is often unplugged."""
+    findings = await _reachable(ctx)
+    if all(finding.cure for finding in findings):
+        kind = RetryLater if all(finding.optional for finding in findings) else GiveUp
+        raise kind(" ".join(finding.cure for finding in findings))
 
 
 @plugin.check

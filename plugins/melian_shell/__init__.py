@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Context, Effect, Finding, Listing, Plugin
+from melian.sdk import Context, Effect, Finding, Listing, Plugin, ToolResult
 from melian.sdk.text import well_formed
 from melian_shell.settings import Settings
 
@@ -60,7 +60,9 @@ async def _command_scope(ctx: Context, args: dict[str, Any]) -> str:
         "count the lines in data.csv": {"command": "wc -l data.csv"},
     },
 )
-async def shell_exec(ctx: Context, command: str, network: Annotated[bool, "true only if it needs it"] = False) -> str:
+async def shell_exec(
+    ctx: Context, command: str, network: Annotated[bool, "true only if it needs it"] = False
+) -> ToolResult:
     """Run a bash command in a sandbox, starting in the workspace."""
     from melian_shell import commands
 

@@ -3,7 +3,7 @@
 import re
 import time
 
-from melian.sdk import Context, ToolError
+from melian.sdk import Context, ToolError, ToolResult
 from melian.sdk.sandbox import Grant
 from melian.sdk.text import decode, is_binary, well_formed, whole_characters
 
@@ -27,7 +27,7 @@ async def reach(ctx: Context, command: str, network: bool) -> str:
     )
 
 
-async def execute(ctx: Context, command: str, network: bool) -> str:
+async def execute(ctx: Context, command: str, network: bool) -> ToolResult:
     # It ends a little before the daemon would end it, so that the output so far is not lost.
     limit, began = ctx.host.tool_seconds, time.monotonic()
     limit -= min(_SPARE_SECONDS, limit / 2)
@@ -46,7 +46,8 @@ async def execute(ctx: Context, command: str, network: bool) -> str:
         "time": f"Stopped after {limit:.3g} s, with all that it started. router.tool_seconds sets the limit.",
         "output": f"Stopped for printing more than {_MOST_OUTPUT // 1_000_000} MB.",
     }[ended.stopped]
-    return f"{outcome}{' It ran with no sandbox.' if fault else ''}\n{_readable(ended.output)}".rstrip()
+    text = f"{outcome}{' It ran with no sandbox.' if fault else ''}\n{_readable(ended.output)}".rstrip()
+    return ToolResult(text, failed=bool(ended.stopped or ended.status))
 
 
 def _checked(command: str) -> str:

@@ -32,7 +32,9 @@ def _channel(ctx: Context) -> Channel:
 
 @plugin.background
 async def _listen(ctx: Context) -> None:
-    await keep_trying(ctx, "Telegram", ctx.state.listen)
+    from melian_telegram.channel import LISTENING
+
+    await keep_trying(ctx, LISTENING, ctx.state.listen)
 
 
 @plugin.check

@@ -79,4 +79,5 @@ class Bot:
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             why = "its certificate is not trusted" if "CERTIFICATE" in str(error) else type(error).__name__
             never_left = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.InvalidURL)
-            raise (RetryLater if never_left else Unconfirmed)(f"{self._base} cannot be reached ({why})") from None
+            words = f"{self._base} cannot be reached ({why}). Check the network"
+            raise (RetryLater if never_left else Unconfirmed)(words) from None

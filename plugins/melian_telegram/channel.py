@@ -15,6 +15,7 @@ from melian_telegram.bot import LONG_POLL_SECONDS, Bot, Unconfirmed
 Json = dict[str, Any]
 _MEDIA = ("voice", "audio", "video", "video_note", "sticker", "location", "contact", "poll")
 _LARGEST_FILE = 20_000_000  # the most that a bot may download
+LISTENING = "Telegram"
 _AGAIN = "(Sent again, since the first try's outcome is unknown.)"
 
 
@@ -65,10 +66,12 @@ class Telegram(Channel):
 
     async def listen(self) -> None:
         """An update is confirmed, by the next poll's offset, only once it is in the inbox."""
-        history_ends, confirming = await self._first_started(), Json()
+        history_ends, confirming, faults = await self._first_started(), Json(), self._ctx.faults
         while True:
-            kinds, seconds = ["message", "callback_query"], 0 if history_ends else LONG_POLL_SECONDS
+            kinds = ["message", "callback_query"]
+            seconds = 0 if history_ends or LISTENING in faults.present else LONG_POLL_SECONDS
             updates = await self._bot.call("getUpdates", timeout=seconds, allowed_updates=kinds, **confirming)
+            faults.clear(LISTENING)
             if history_ends and not updates:  # all that comes now is new, even if the clock was wrong at the start
                 sql, history_ends = "UPDATE telegram_bots SET first_started = 0 WHERE id = ?", 0
                 await self._ctx.db.execute(sql, (await self._bot.identity(),))

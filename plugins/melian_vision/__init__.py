@@ -45,6 +45,14 @@ async def ocr_image(ctx: Context, path: str, pages: Annotated[str, "such as 1-3,
     return text or "No text was found. Tesseract reads print only, not handwriting."
 
 
+@plugin.probe(seconds=60)
+async def _can_read(ctx: Context) -> None:
+    from melian_vision import tesseract
+
+    require_extra("vision", "PIL", "pillow_heif", "pypdfium2")
+    await tesseract.find(ctx.settings)
+
+
 @plugin.check
 async def _installed(ctx: Context) -> list[Finding]:
     from melian_vision import tesseract

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, ToolResult, require_extra
+from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, RetryLater, ToolResult, require_extra
 from melian.sdk.addresses import site_of, web_url
 from melian_web.settings import Settings
 
@@ -69,6 +69,13 @@ async def web_extract(ctx: Context, url: str) -> ToolResult:
     from melian_web.reading import extract
 
     return await extract(ctx, url)
+
+
+@plugin.probe(seconds=600)
+async def can_search(ctx: Context) -> None:
+    for finding in await check(ctx):
+        if finding.cure:
+            raise (GiveUp if finding.optional else RetryLater)(finding.cure)
 
 
 @plugin.check

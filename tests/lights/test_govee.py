@@ -102,6 +102,7 @@ def test_sensor_units_come_from_the_settings_and_never_from_the_size(melian, clo
 
 def test_the_legacy_api(melian, cloud):
     strip = cloud.light("Strip")
+    cloud.requests.clear()  # the status has tried the current API
     reconfigure(melian, govee={"api": "legacy"})
     done(melian, "govee_register_device", device="all", room="den")
     assert done(melian, "lights_status") == "Strip (den): off."

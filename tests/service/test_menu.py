@@ -101,6 +101,18 @@ def test_approving_and_rejecting(probe, melian, model, bars, notifier):
     assert bar.item("Today: $0.00 of $").text.endswith(f", {today['input_tokens'] + today['output_tokens']:,} tokens")
 
 
+def test_a_plugin_in_trouble_is_shown_with_its_cure_and_can_be_tried_again(probe, melian, bars):
+    bar = bars(melian)
+    bar.item("Melian: running")
+    (down := melian.home.workspace / "loft-is-down").touch()
+    melian.data("restart_plugin", name="probe")
+    inside = bar.inside("Plugin probe: retrying")
+    assert "The loft does not answer." in inside
+    down.unlink()
+    inside["Try again"](None)
+    eventually(lambda: not any(item.text.startswith("Plugin probe") for item in bar.items), "the item to go")
+
+
 def test_pausing_jobs(melian, bars):
     melian.call("create_job", when="in 5 minutes", prompt="tea")
     bar = bars(melian)

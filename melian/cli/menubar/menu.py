@@ -28,6 +28,7 @@ def build(home: Home, state: State, leave: Callable[[], None]) -> Any:
         items += [_approval(home, approval, open_chat) for approval in state["approvals"][:_MOST_APPROVALS]]
         if more := state["approvals"][_MOST_APPROVALS:]:
             items.append(MenuItem(count(len(more), "more approval"), open_chat))
+        items += [_trouble(home, name, health) for name, health in state.get("trouble", {}).items()]
         items += [Menu.SEPARATOR, _label(_spend(state))]
         for plugin, paused in state["paused"].items():
             verb = "resume" if paused else "pause"
@@ -62,6 +63,12 @@ def _approval(home: Home, approval: dict[str, str], open_chat: Callable[[], None
         f"Approval {code}: {shorten(printable(approval['preview']), 40)}",
         Menu(*reason, Menu.SEPARATOR, *items, MenuItem("Reject", _doing(_answer, home, code, "no"))),
     )
+
+
+def _trouble(home: Home, plugin: str, health: dict[str, str]) -> Any:
+    cure = map(_label, _wrapped(shorten(printable(health["detail"]).replace("`", ""), _WIDTH * _MOST_LINES)))
+    again = MenuItem("Try again", _doing(_restart, home, plugin))
+    return MenuItem(f"Plugin {plugin}: {health['state']}", Menu(*cure, Menu.SEPARATOR, again))
 
 
 def _wrapped(line: str) -> list[str]:
@@ -99,6 +106,11 @@ def _connect(home: Home) -> client.Connection:
 def _command(home: Home, plugin: str, name: str) -> None:
     with _connect(home) as connection:
         desktop.notify(connection.request("command", plugin=plugin, name=name, args={})["text"])
+
+
+def _restart(home: Home, plugin: str) -> None:
+    with _connect(home) as connection:
+        connection.request("restart_plugin", name=plugin)
 
 
 def _answer(home: Home, code: str, answer: str) -> None:
