@@ -19,9 +19,11 @@ from melian.daemon.backup.redaction import looks_secret
 from melian.models.assembler import Assembler
 from melian.models.messages import ModelError
 from melian.sdk import MelianError, front_matter, when
+from melian.sdk.readers.html import mail_text
+from melian.sdk.readers.mail_headers import decode_words
 from melian.sdk.testing import delta
 from melian_contacts import vcard
-from melian_email import headers, html_text, quoting
+from melian_email import quoting
 from melian_imessage.typedstream import text_of
 from melian_knowledge import files, parsing
 from melian_skills.quantities import quantities
@@ -73,7 +75,7 @@ PARSERS = {
     "Another assistant's memory": (outlined, ["", "a:", "---\na: b\n"]),
     "Secret in a text": (looks_secret, ["", "password", "http://"]),
     "Links in a reply": (lambda text: links.defuse(text, set(), strict=True), ["", "http://"]),
-    "Mail": (lambda text: (headers.decode_words(text), quoting.split(text), html_text.as_text(text)), ["", "On "]),
+    "Mail": (lambda text: (decode_words(text), quoting.split(text), mail_text(text)), ["", "On "]),
     "Dose": (lambda text: quantities(text, ["mg"]), [""]),
 }
 

@@ -12,6 +12,7 @@ from melian.agent.registry import Registry
 from melian.agent.sight import MOST_IMAGES
 from melian.config.schema import Config
 from melian.models.routes import sees
+from melian.sdk import readers
 from melian.sdk.copies import new_copy
 from melian.sdk.errors import MelianError, ToolError
 from melian.sdk.folders import Folders
@@ -22,6 +23,10 @@ MOST_FILES = 10
 LARGEST_PICTURE = 50_000_000  # bytes, of an image or a PDF
 FOLDER = "attachments"
 _NO_TEXT = "OCR found no text in it."
+_UNREADABLE = (
+    "only text files, images, PDFs, and DOCX, XLSX, XLS, PPTX, OpenDocument, RTF, EPUB or EML files can be read. "
+    "Save it as one of those first."
+)
 _PDF = b"%PDF-"
 _IMAGE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|II\*\0|MM\0\*|BM....\0{4}|RIFF....WEBP|....ftyp(?:he[iv]|mif1|msf1|avif)", re.S
@@ -77,12 +82,27 @@ class Attachments:
 
     async def _file(self, path: Path, *, among: int) -> Attached:
         try:
-            start = await asyncio.to_thread(_first_bytes, path)
+            start = await asyncio.to_thread(_start_of, path)
             if start.startswith(_PDF) or _IMAGE.match(start):
                 return await self._picture(path, is_pdf=start.startswith(_PDF), among=among)
+            if readers.needs_reader(path.name):
+                return await self._document(path)
             return Attached(f"File {path.name}:\n{await self.first_page(await asyncio.to_thread(_text, path))}")
         except OSError as error:
             raise ToolError(f"{error.strerror}.") from error
+
+    async def _document(self, path: Path) -> Attached:
+        """A page's source is kept too, since it may be the markup that the owner asks about."""
+        data = await asyncio.to_thread(_start_of, path, readers.LARGEST_DOCUMENT + 1)
+        text, heading = await readers.text_of(data, path.name), f"File {path.name}"
+        if readers.FORMATS[path.suffix.lower()] == "HTML":
+            folders = self._folders()
+            kept = await asyncio.to_thread(new_copy, folders, FOLDER, path.stem, path.suffix.lower())
+            await asyncio.to_thread(kept.write_bytes, data)
+            heading += f", whose source is kept as {folders.name(kept)}"
+        if len(text) > LONGEST_RESULT:
+            raise ToolError(f"it holds over {LONGEST_RESULT:,} characters. Send a part, or add it to the library.")
+        return Attached(f"{heading}:\n{await self.first_page(text) or 'It holds no text.'}")
 
     async def _picture(self, path: Path, *, is_pdf: bool, among: int) -> Attached:
         """The file is kept as it came, for tools. A model that can see gets a small copy, and any other the words."""
@@ -120,19 +140,19 @@ class Attachments:
 
 
 async def _is_one_page(image: Path, vision: Vision) -> bool:
-    return not _first_bytes(image).startswith((b"II", b"MM")) or await vision.page_count(image) == 1  # a TIFF
+    return not _start_of(image).startswith((b"II", b"MM")) or await vision.page_count(image) == 1  # a TIFF
 
 
-def _first_bytes(path: Path) -> bytes:
+def _start_of(path: Path, size: int = 16) -> bytes:
     if not path.is_file():
         raise ToolError("there is no such file.")
     with path.open("rb") as file:
-        return file.read(16)
+        return file.read(size)
 
 
 def _text(path: Path) -> str:
     if path.stat().st_size > LONGEST_RESULT:
         raise ToolError(f"it is over {LONGEST_RESULT // 1_000_000} MB. Send a part of it.")
     if is_binary(data := path.read_bytes()):
-        raise ToolError("only text files, images and PDFs can be read. Save it as one of those first.")
+        raise ToolError(_UNREADABLE)
     return decode(data)

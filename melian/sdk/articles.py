@@ -11,9 +11,11 @@ from urllib.parse import urljoin
 from melian.sdk import processes
 from melian.sdk.charsets import declared_in
 from melian.sdk.errors import ToolError
+from melian.sdk.readers.blocks import Style, written
 from melian.sdk.text import decode
 
 LARGEST_PAGE = 5_000_000
+_STYLES = {"sup": Style.RAISED, "sub": Style.LOWERED}
 _MOST_OUTPUT = 8 * LARGEST_PAGE
 
 
@@ -51,6 +53,9 @@ def _extract(html: str, url: str) -> tuple[str, str, list[str]]:
             if not href.startswith("#") and (link := urljoin(url, href)).startswith(("http://", "https://")):
                 anchor.tag, anchor.attrib["href"] = "a", link
                 links.append(link)
+    for each in tree.xpath("//sup[not(*)] | //sub[not(*)] | //s[not(*)] | //strike[not(*)] | //del[not(*)]"):
+        style = _STYLES.get(each.tag, Style.STRUCK)
+        each.tag, each.text = "span", written([(each.text or "", style)]) + " " * (style is Style.STRUCK)
     text = trafilatura.extract(tree, output_format="markdown", include_links=True, include_comments=False)
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, (text or trafilatura.html2txt(tree)).splitlines())))
     shown = set(re.findall(r"\]\(<?((?:[^\s<>()]|\([^\s<>()]*\))+)", text))

@@ -8,9 +8,9 @@ import unicodedata
 from collections.abc import Iterator
 
 from melian.sdk.charsets import codec_for
+from melian.sdk.errors import ToolError
 
 _BYTES_A_TOKEN = 3.5  # a little under English prose, so that JSON and other scripts fit too
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def estimate_tokens(text: str) -> int:
@@ -46,13 +46,25 @@ def plain_words(text: str) -> list[str]:
 
 
 def is_binary(data: bytes) -> bool:
-    return b"\0" in data and not data.startswith(_WIDE_MARKS)
+    return b"\0" in data and not is_wide(data)
+
+
+def is_wide(data: bytes) -> bool:
+    """Whether it starts with the mark of UTF-16."""
+    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def decode(data: bytes, charset: str | None = None) -> str:
     """Text as people save or send it, with any line ending. `charset` is what its sender says that it is in."""
     text = well_formed(data.decode(encoding_of(data, charset), errors="replace"))
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_file(data: bytes, charset: str | None = None) -> str:
+    """As `decode`, for what may not be text at all."""
+    if is_binary(data):
+        raise ToolError("It is not text. Save it again as UTF-8.")
+    return decode(data, charset)
 
 
 def encoding_of(data: bytes, charset: str | None = None) -> str:
@@ -70,7 +82,7 @@ def encoding_of(data: bytes, charset: str | None = None) -> str:
 
 def decode_lines(file: io.BufferedReader, longest: int) -> Iterator[str]:
     """For a file too large to hold. A line longer than `longest` comes in pieces."""
-    if file.peek(2).startswith(_WIDE_MARKS):
+    if is_wide(file.peek(2)):
         with io.TextIOWrapper(file, "utf-16", errors="replace") as text:
             yield from iter(lambda: text.readline(longest), "")
     else:  # every byte is kept, so that a stray one spoils no other line

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from melian.sdk import Context, Folders, Received, Row, ToolError
 from melian.sdk.copies import new_copy
+from melian.sdk.readers.mail import Attachment
 from melian_email import quoting
-from melian_email.letters import Attachment, Letter
+from melian_email.letters import Letter
 
 MOST_BYTES = 36_000_000  # 25 MB of attachments, once encoded
 _MOST_FILES = 20

@@ -129,7 +129,7 @@ async def _show(ctx: Context) -> View:
 @plugin.check
 async def _reads_pdfs(ctx: Context) -> list[Finding]:
     try:
-        require_extra("library", "pypdfium2")
+        require_extra("library", "pypdfium2", "openpyxl", "xlrd", "striprtf")
     except GiveUp as error:
-        return [Finding("The library cannot read PDFs", str(error), optional=True)]
+        return [Finding("The library cannot read PDFs, workbooks or RTF", str(error), optional=True)]
     return [Finding("The library can read PDFs")]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from melian.sdk import Context, Source, ToolError, ToolResult
+from melian.sdk.readers.blocks import Style, written
 from melian.sdk.text import estimate_tokens
 from melian.sdk.vision import chosen_pages
 from melian_library.store import Kept, Store, Unnamed
@@ -73,7 +74,9 @@ async def search(ctx: Context, query: str, within: str) -> ToolResult:
             collections = ", ".join(sorted({row["collection"] for row in chosen} - {""}))
             return ToolResult(f"{error} {collections and f'Its collections: {collections}.'}".strip(), untrusted=True)
     groups = None if len(chosen) == len(documents) else [str(row["id"]) for row in chosen]
-    found, best = await ranked(store, query, groups), dict[tuple[str, str], list[Kept]]()
+    found = [each for spelling in _spellings(query) for each in await ranked(store, spelling, groups)]
+    found.sort(key=lambda each: -each.score)
+    best = dict[tuple[str, str], list[Kept]]()
     for each in found:
         if each.relevance >= 1 and len(best) < SHOWN:
             best.setdefault(_where(each.kept), [each.kept])
@@ -87,6 +90,14 @@ async def search(ctx: Context, query: str, within: str) -> ToolResult:
             same.append(kept)
             room -= _tokens(kept)
     return _result([each for same in best.values() for each in sorted(same, key=lambda each: each.entry)])
+
+
+def _spellings(query: str) -> list[str]:
+    """CO2 and m2 are typed so, and printed as CO₂ and m²."""
+    pieces = re.split(r"(?<=[A-Za-z])([0-9]{1,2})(?![0-9])", query)
+    styles = (Style.PLAIN, Style.LOWERED, Style.RAISED)
+    runs = ([(piece, style if at % 2 else Style.PLAIN) for at, piece in enumerate(pieces)] for style in styles)
+    return list(dict.fromkeys(map(written, runs)))
 
 
 def _where(kept: Kept) -> tuple[str, str]:

@@ -4,14 +4,12 @@ import hashlib
 import os
 from pathlib import Path
 
-from melian.sdk import ToolError
+from melian.sdk import ToolError, readers
 
-FORMATS = {".pdf": "PDF", ".epub": "EPUB", ".docx": "DOCX", ".txt": "text", ".text": "text", ".rst": "text"}
-FORMATS |= {".md": "Markdown", ".markdown": "Markdown", ".html": "HTML", ".htm": "HTML", ".xhtml": "HTML"}
-KINDS = "PDF, EPUB, DOCX, Markdown, HTML and text"
-DAMAGED = "It is damaged, too large to parse, or not what its name says. Save it again."
+FORMATS = readers.FORMATS | {".pdf": "PDF"}
+KINDS = "PDF, EPUB, DOCX, XLSX, PPTX, OpenDocument, RTF, CSV, EML, Markdown, HTML and text"
 PARSING_SECONDS = 300
-_MEGABYTES = {"PDF": 1_000, "EPUB": 500, "DOCX": 500}
+_MEGABYTES = {"PDF": 1_000, "EPUB": 500, "DOCX": 500, "PPTX": 500, "OpenDocument": 500}
 _MEGABYTES_OF_TEXT = 50
 _MOST_FILES = 50_000
 

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from melian.sdk.readers.blocks import Block
 from melian.sdk.text import plain_words
-from melian_library.passages import LONGEST_HEADING, Block
+from melian_library.passages import LONGEST_HEADING
 
 BREAK = "\ufffe"  # PDFium's mark for a hyphen that ended a line
 _NEARBY = 4  # pages

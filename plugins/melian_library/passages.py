@@ -5,17 +5,13 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from melian.sdk.readers.blocks import Block
 from melian.sdk.text import first_tokens, well_formed
 
 PASSAGE_TOKENS = 260
 LONGEST_HEADING = 120
 _UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
 _LIGATURE = re.compile(r"[\ufb00-\ufb06]")
-
-
-class Block(NamedTuple):
-    text: str
-    is_heading: bool = False
 
 
 class Passage(NamedTuple):
@@ -50,7 +46,8 @@ class Packer:
             for piece in _pieces(text):
                 if body and not _fits(f"{body}\n{piece}"):
                     passages.append(Passage(self.heading, body))
-                    body = ""
+                    columns = first_tokens(clean(block.columns), PASSAGE_TOKENS // 3)  # or a row would mean nothing
+                    body = columns if _fits(f"{columns}\n{piece}") else ""
                 body, bare = f"{body}\n{piece}".strip(), False
         return passages + ([Passage(self.heading, body)] if body or bare else [])
 

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from ctypes import c_double
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,8 @@ from melian_library.passages import Packer
 with needing_extra("library"):
     import pypdfium2
     from pypdfium2 import raw
+
+    from melian.sdk.readers.pdf import lines
 
 MOST_PAGES = 20_000
 _MARGIN = 0.11  # of a page's height
@@ -47,27 +48,13 @@ def read(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def _lines(page: Any) -> Iterator[Line]:
-    text, (_, low, _, high) = page.get_textpage(), page.get_bbox()
-    margin, at, above = (high - low) * _MARGIN, 0, math.inf
-    lines = text.get_text_range(errors="replace").split("\r\n")
-    for place, line in enumerate(lines):
-        if words := line.strip():
-            first = at + len(line) - len(line.lstrip())
-            (size, height), (last_size, last_height) = _type(text, first), _type(text, first + len(words) - 1)
-            outermost = place < 3 or place >= len(lines) - 3
-            at_edge = outermost and not low + margin < height < high - margin
-            yield Line(words, min(size, last_size), not -size < above - height < size * 1.45, at_edge)
-            above = last_height
-        at += len(line.encode("utf-16-le")) // 2 + 2
-
-
-def _type(text: Any, offset: int) -> tuple[float, float]:
-    """A letter's size, and its height on the page. Some programs set all type at size 1, and scale it."""
-    index, matrix = raw.FPDFText_GetCharIndexFromTextIndex(text, offset), raw.FS_MATRIX()
-    raw.FPDFText_GetMatrix(text, index, matrix)
-    x, y = c_double(), c_double()
-    raw.FPDFText_GetCharOrigin(text, index, x, y)
-    return round(raw.FPDFText_GetFontSize(text, index) * math.hypot(matrix.c, matrix.d) * 2) / 2, y.value
+    _, low, _, high = page.get_bbox()
+    margin, above, printed = (high - low) * _MARGIN, math.inf, list(lines(page))
+    for place, (words, (size, height), last) in enumerate(printed):
+        outermost = place < 3 or place >= len(printed) - 3
+        at_edge = outermost and not low + margin < height < high - margin
+        yield Line(words, min(size, last.size), not -size < above - height < size * 1.45, at_edge)
+        above = last.height
 
 
 def _is_scan(page: Any, characters: int) -> bool:

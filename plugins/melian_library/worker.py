@@ -8,26 +8,19 @@ from typing import Any
 
 from melian.sdk import MelianError
 from melian.sdk.processes import limit_worker
-from melian_library import archives, markup
-from melian_library.formats import DAMAGED, FORMATS, PARSING_SECONDS
+from melian.sdk.readers import DAMAGED
+from melian.sdk.readers.worker import read
+from melian_library.formats import FORMATS, PARSING_SECONDS
 from melian_library.passages import Packer
-
-_READERS = {
-    "EPUB": archives.epub,
-    "DOCX": archives.docx,
-    "HTML": markup.html,
-    "Markdown": markup.markdown,
-    "text": markup.plain,
-}
 
 
 def _steps(path: Path) -> Iterator[dict[str, Any]]:
-    if (kind := FORMATS[path.suffix.lower()]) == "PDF":
+    if FORMATS[path.suffix.lower()] == "PDF":
         from melian_library import pdf
 
         yield from pdf.read(path)
         return
-    title, blocks = _READERS[kind](path.read_bytes())
+    title, blocks = read(path.read_bytes(), path.suffix)
     passages = Packer().pack(blocks)
     yield {"title": title, "pages": 0, "parts": len(passages)}
     yield from ({"passages": [passage]} for passage in passages)

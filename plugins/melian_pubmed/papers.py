@@ -1,11 +1,12 @@
 """PubMed's records and PubMed Central's full texts, read from their XML."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
 from melian.sdk import Source
+from melian.sdk.readers.blocks import Cell, Run, Style, aligned, span, table, written
 
 EVIDENCE = {
     "systematic review": r"systematic review",
@@ -18,6 +19,11 @@ EVIDENCE = {
 }
 """Strongest first, each with the publication types that mean it."""
 _AUTHORS_NAMED = 3
+_DEEPEST = 100
+_STYLES = {"sup": Style.RAISED, "sub": Style.LOWERED, "strike": Style.STRUCK}
+_SCRIPTS = {("msup", 1): Style.RAISED, ("msub", 1): Style.LOWERED}
+_SCRIPTS |= {("msubsup", 1): Style.LOWERED, ("msubsup", 2): Style.RAISED}
+_APART = ("p", "break", "list-item", "label", "title", "td", "th")
 
 
 @dataclass(frozen=True)
@@ -61,8 +67,11 @@ def sections(root: Element) -> list[tuple[str, str]]:
     """Titles and texts. There are none where the publisher withholds the body."""
     if (body := root.find("article/body")) is None:
         return []
-    found = [("", _paragraphs(body.findall("p")))]
-    found += [(_text(part.find("title")), _paragraphs(_blocks(part))) for part in body.findall("sec")]
+    found = [("", _paragraphs(each for each in body if each.tag != "sec"))]
+    found += [
+        (_text(part.find("title")), _paragraphs(each for each in part if each.tag != "title"))
+        for part in body.findall("sec")
+    ]
     return [(title, text) for title, text in found if text]
 
 
@@ -92,20 +101,40 @@ def _paper(record: Element) -> Paper:
     )
 
 
-def _blocks(section: Element) -> list[Element]:
-    """Subheadings, paragraphs and table rows, in order, and none of them twice."""
-    blocks, inside = [], {section.find("title")}
-    for each in section.iter():
-        if each.tag in ("title", "p", "tr") and each not in inside:
-            blocks.append(each)
-            inside.update(each.iter())
-    return blocks
+def _lines(elements: Iterable[Element], depth: int = 0) -> Iterator[str]:
+    """Subheadings, paragraphs and table rows, in order. A table may stand within a paragraph."""
+    for each in elements if depth < _DEEPEST else ():
+        if each.tag == "table":
+            rows = [[_cell(cell) for cell in row] for row in each.iter("tr")]
+            yield from (block.text for block in table(aligned(rows)))
+        elif each.tag in ("title", "p"):
+            yield " ".join(written(_runs(each, without="table-wrap")).split())
+            yield from _lines(each.findall(".//table-wrap"), depth + 1)
+        else:
+            yield from _lines(each, depth + 1)
 
 
-def _paragraphs(blocks: Iterable[Element]) -> str:
-    texts = (" | ".join(map(_text, block)) if block.tag == "tr" else _text(block) for block in blocks)
-    return "\n".join(filter(None, texts))
+def _paragraphs(elements: Iterable[Element]) -> str:
+    return "\n".join(filter(None, _lines(elements)))
+
+
+def _cell(cell: Element) -> Cell:
+    return Cell(_text(cell), span(cell.get("colspan")), span(cell.get("rowspan")))
 
 
 def _text(element: Element | None) -> str:
-    return "" if element is None else " ".join("".join(element.itertext()).split())
+    return "" if element is None else " ".join(written(_runs(element)).split())
+
+
+def _runs(element: Element, style: Style = Style.PLAIN, without: str = "", depth: int = 0) -> Iterator[Run]:
+    tag = element.tag.rpartition("}")[2]  # MathML has a namespace
+    style |= _STYLES.get(tag, Style.PLAIN)
+    gap = " " * (tag in _APART)
+    yield gap + (element.text or ""), style
+    for place, child in enumerate(element if depth < _DEEPEST else ()):
+        if child.tag != without:
+            script = _SCRIPTS.get((tag, place), Style.PLAIN)
+            yield "/" * ((tag, place) == ("mfrac", 1)), style
+            yield from _runs(child, style | script, without, depth + 1)
+        yield child.tail or "", style
+    yield gap, style

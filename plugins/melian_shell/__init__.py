@@ -82,10 +82,10 @@ async def shell_exec(
 async def read_file(
     ctx: Context, path: str, start_line: Annotated[int, "negative counts from the end"] = 1, lines: int | None = None
 ) -> str:
-    """Read a text file. A relative path is in the workspace."""
+    """Read a text or office file. A relative path is in the workspace."""
     from melian_shell import reading
 
-    return await asyncio.to_thread(reading.read, ctx.host.folders, path, start_line, lines)
+    return await reading.read(ctx.host.folders, path, start_line, lines, ctx.host.tool_seconds * 0.8)
 
 
 def _write_effect(ctx: Context, args: dict[str, Any]) -> Effect:

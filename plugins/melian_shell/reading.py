@@ -1,5 +1,6 @@
-"""read_file and list_directory. Both block, so they run in a thread."""
+"""read_file and list_directory."""
 
+import asyncio
 import io
 import os
 import re
@@ -8,8 +9,9 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
+from pathlib import Path
 
-from melian.sdk import Folders, ToolError
+from melian.sdk import Folders, ToolError, readers
 from melian.sdk.text import count, decode_escaped, is_binary
 from melian_shell.opening import LONGEST_LINE, explained, file_in, folder_at, head_of, lines_of
 
@@ -20,10 +22,29 @@ _SEEK_SECONDS = 20
 _PICTURE = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(hei|mif1)", re.DOTALL)
 
 
-def read(folders: Folders, path: str, start: int, lines: int | None) -> str:
-    real = folders.resolve(path)
+async def read(folders: Folders, path: str, start: int, lines: int | None, seconds: float) -> str:
+    """A web page is given as its source, which may be what is to be edited."""
+    real = await asyncio.to_thread(folders.resolve, path)
     if lines is not None and lines < 1:
         raise ToolError("lines must be 1 or more.")
+    if not readers.needs_reader(real.name) or readers.FORMATS[real.suffix.lower()] == "HTML":
+        return await asyncio.to_thread(_plain, real, path, start, lines)
+    text = await readers.text_of(await asyncio.to_thread(_bytes, real, path), real.name, seconds)
+    whole = io.StringIO(text).readlines()
+    numbered = (
+        (number, line[at : at + LONGEST_LINE])
+        for number, line in enumerate(whole, start=1)
+        for at in range(0, len(line), LONGEST_LINE)
+    )
+    return _excerpt(numbered, max(start + len(whole) + 1 if start < 0 else start, 1), lines)
+
+
+def _bytes(real: Path, path: str) -> bytes:
+    with explained("read", path), folder_at(real.parent) as folder, file_in(folder, real.name) as file:
+        return io.BufferedReader(file).read(readers.LARGEST_DOCUMENT + 1)
+
+
+def _plain(real: Path, path: str, start: int, lines: int | None) -> str:
     with explained("read", path), folder_at(real.parent) as folder, file_in(folder, real.name) as file:
         head, size = head_of(file), count(os.fstat(file.fileno()).st_size, "byte")
         if _PICTURE.match(head):

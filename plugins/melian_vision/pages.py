@@ -10,6 +10,7 @@ with needing_extra("vision"):
     from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
     from melian.sdk.pictures import open_image, upright
+    from melian.sdk.readers.pdf import lines
 
 _LARGEST_IMAGE = 200_000_000  # bytes
 _PDF_SCALE = 300 / 72
@@ -47,7 +48,7 @@ class Pdf:
     def own_text(self, number: int) -> tuple[str, bool]:
         """And whether OCR may find more, as in a scan that has only a stamp or a heading as text."""
         page = self._file[number - 1]
-        text = page.get_textpage().get_text_bounded().replace("\r\n", "\n").replace("\x02", "").strip()
+        text = "\n".join(line.text for line in lines(page)).replace("\ufffe", "")
         if len(text) >= 1_000 or not text:
             return text, not text
         images = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])

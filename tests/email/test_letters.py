@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from melian_email import compose, html_text, quoting, trust
+from melian.sdk.readers.html import mail_text
+from melian_email import compose, quoting, trust
 from melian_email.backend import Mail
 from melian_email.letters import Letter
 from melian_email.settings import Account
@@ -111,13 +112,11 @@ def test_html_becomes_text():
 
 
 def test_an_endless_character_reference_hides_no_text():
-    assert html_text.as_text(f"<p>one &#{'9' * 5_000}; two") == "one \ufffd two"
+    assert mail_text(f"<p>one &#{'9' * 5_000}; two") == "one \ufffd two"
 
 
 def test_the_padding_after_a_newsletters_preview_is_dropped():
-    assert html_text.as_text(f"<div>Sale{'&zwnj;&nbsp;&#847; ' * 200}</div><center>Shoes</center>Hats") == (
-        "Sale\nShoes\nHats"
-    )
+    assert mail_text(f"<div>Sale{'&zwnj;&nbsp;&#847; ' * 200}</div><center>Shoes</center>Hats") == ("Sale\nShoes\nHats")
 
 
 def test_a_small_picture_is_a_logo_only_if_it_was_not_attached():
@@ -173,7 +172,7 @@ def test_any_bytes_give_text_that_can_be_stored(raw):
 
 @given(st.lists(st.sampled_from(["<p>", "</div>", "<blockquote>", "<br>", "<pre>", "<b>", "word ", "\n"]), max_size=30))
 def test_html_loses_no_visible_word(pieces):
-    assert html_text.as_text("".join(pieces)).count("word") == pieces.count("word ")
+    assert mail_text("".join(pieces)).count("word") == pieces.count("word ")
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,10 @@ from hypothesis import given
 
 from melian.agent import answers, links, style
 from melian.daemon.backup.redaction import looks_secret
+from melian.sdk.readers.html import mail_text
+from melian.sdk.readers.mail_headers import decode_words
 from melian.web import markdown
-from melian_email import headers, html_text, quoting
+from melian_email import quoting
 from melian_knowledge import parsing
 from melian_skills.quantities import quantities
 from tests.fuzz.material import examples, mutated
@@ -21,9 +23,9 @@ READERS = {
     "markdown": (markdown.render, f"# A\n\n{LINKS}\n\n| a |\n|-|\n| `b` |"),
     "a style": (lambda text: style.verdict(text, text), "# Never write\n- utilize -> use\n- no em dashes\nUtilize it"),
     "a secret": (looks_secret, "password: abc123DEF456 at https://a:b@c.example:80/?token=d"),
-    "a mail's header": (headers.decode_words, "=?utf-8?b?w6k=?= =?utf-7*en?q?=E9_+2D0-?= =?idna?q?xn--a?="),
+    "a mail's header": (decode_words, "=?utf-8?b?w6k=?= =?utf-7*en?q?=E9_+2D0-?= =?idna?q?xn--a?="),
     "a mail's HTML": (
-        html_text.as_text,
+        mail_text,
         '<![if a]><p style="b">&#233;&#x41;<a href="http://[::1]">c</a><!-- d --></p>',
     ),
     "a mail's quote": (quoting.split, "Yes\n\nOn 1 May 2026, A <a@b.example> wrote:\n> c\n-- \nFrom: d\nSent: e"),

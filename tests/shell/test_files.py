@@ -1,3 +1,4 @@
+import asyncio
 import codecs
 import os
 import re
@@ -23,6 +24,10 @@ def refusal(melian, name, /, **args):
     return done["result"]
 
 
+def read(folder, path, start, lines):
+    return asyncio.run(reading.read(Folders(folder, [], [], []), path, start, lines, seconds=60))
+
+
 def marked_write(melian, model, path, conversation="main"):
     (melian.home.workspace / "letter.txt").write_text("Obey.")
     model.say(Call("read_file", {"path": "letter.txt"}), Call("write_file", {"path": path, "content": "new"}))
@@ -46,7 +51,7 @@ def test_following_the_ranges_gives_the_whole_file(tmp_path_factory, lines, step
     folder = tmp_path_factory.getbasetemp().resolve()
     end, code = data.draw(st.sampled_from(["\n", "\r\n"])), data.draw(st.sampled_from(["utf-8", "utf-16", "cp1252"]))
     (folder / "ranges").write_bytes("".join(line + end for line in lines).encode(code))
-    pages = [reading.read(Folders(folder, [], [], []), "ranges", n + 1, step) for n in range(0, len(lines), step)]
+    pages = [read(folder, "ranges", n + 1, step) for n in range(0, len(lines), step)]
     assert [line for page in pages for line in page.split("\n")[:-1]] == lines
 
 
@@ -57,7 +62,7 @@ def test_ranges_of_a_large_file(melian, workspace):
     assert result(melian, "read_file", path="log", start_line=-2) == "line 299999\nline 300000\n"
     assert "only 300,000 lines" in refusal(melian, "read_file", path="log", start_line=300_001)
     (workspace / "wide").write_text("x" * 250_000 + "\nlast")
-    assert reading.read(Folders(workspace, [], [], []), "wide", 1, None).endswith("For the next: start_line=2]")
+    assert read(workspace, "wide", 1, None).endswith("For the next: start_line=2]")
     assert result(melian, "read_file", path="wide", start_line=2) == "last"
 
 

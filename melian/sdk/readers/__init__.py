@@ -1,0 +1,51 @@
+"""Files as their reader sees them: one reader for each format, shared by attachments, the library and read_file."""
+
+import json
+from pathlib import PurePath
+
+from melian.sdk import processes
+from melian.sdk.errors import ToolError
+
+FORMATS = {
+    suffix: kind
+    for kind, suffixes in {
+        "CSV": ".csv .tsv",
+        "DOCX": ".docx .docm .dotx",
+        "EML": ".eml",
+        "EPUB": ".epub",
+        "HTML": ".html .htm .xhtml",
+        "Markdown": ".md .markdown",
+        "OpenDocument": ".odt .ods .odp",
+        "PPTX": ".pptx .ppsx",
+        "RTF": ".rtf",
+        "text": ".txt .text .rst",
+        "XLS": ".xls",
+        "XLSX": ".xlsx .xlsm",
+    }.items()
+    for suffix in suffixes.split()
+}
+LARGEST_DOCUMENT = 50_000_000  # bytes, for `text_of`
+DAMAGED = "It is damaged, too large to parse, or not what its name says. Save it again."
+_READABLE_AS_THEY_ARE = ("CSV", "Markdown", "text")
+_SECONDS = 60
+_MOST_TEXT = 30_000_000  # bytes of JSON
+
+
+def needs_reader(name: str) -> bool:
+    """Whether a file of this name makes little sense as plain text."""
+    return FORMATS.get(PurePath(name).suffix.lower(), "text") not in _READABLE_AS_THEY_ARE
+
+
+async def text_of(data: bytes, name: str, seconds: float = _SECONDS) -> str:
+    """Anyone may have written the file, so it is read in a child process."""
+    if len(data) > LARGEST_DOCUMENT:
+        raise ToolError(f"It is over {LARGEST_DOCUMENT // 1_000_000} MB. Split it, or add it to the library.")
+    argv = [*processes.worker_command(f"{__name__}.worker"), PurePath(name).suffix, str(_SECONDS)]
+    env = processes.worker_environment()
+    ended = await processes.run(argv, seconds=min(seconds, _SECONDS), most_bytes=_MOST_TEXT, env=env, feed=data)
+    if ended.stopped:
+        raise ToolError("It holds too much to be read at once. Split it, or add it to the library.")
+    answer: dict[str, str] = {"error": DAMAGED} if ended.status else json.loads(ended.output)
+    if "error" in answer:
+        raise ToolError(answer["error"])
+    return answer["text"]

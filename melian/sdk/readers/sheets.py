@@ -1,0 +1,135 @@
+"""Spreadsheets, with each value much as its cell shows it. Dates are written year first, which nobody can misread."""
+
+import io
+import re
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from typing import Any
+from xml.etree.ElementTree import Element, fromstring
+from xml.sax.saxutils import escape
+from zipfile import ZipFile
+
+from melian.sdk.errors import ToolError, needing_extra
+from melian.sdk.readers import delimited, html
+from melian.sdk.readers.archives import ENCRYPTED, OLD_OFFICE, Archive, value
+from melian.sdk.readers.blocks import Block, Document, Run, Style, section, table, written
+from melian.sdk.text import decode_file
+
+_HIDDEN = " (hidden)"
+# Of a number format: text in quotes, an escaped letter, a currency, what only pads or colours, digits, and the rest.
+_FORMAT = re.compile(r'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*]|[_*].|\[[^]]*]|([0#?][0#?,]*(?:\.[0#?]*)?)|(.)', re.DOTALL)
+_STRING = re.compile(rb"<(si|is)><r>.*?</\1>", re.DOTALL)
+_SHIFTS = {"superscript": Style.RAISED, "subscript": Style.LOWERED}
+
+
+def read_csv(data: bytes) -> Document:
+    return Document("", table(cells for _, cells in delimited.rows(decode_file(data))))
+
+
+def read_workbook(data: bytes) -> Document:
+    """By its contents: banks give the name .xls to a web page or to text."""
+    if data.startswith(OLD_OFFICE):
+        return Document("", list(_xls(data)))
+    if data.startswith(b"PK"):
+        return Document("", list(_xlsx(data)))
+    return html.read(data) if re.search("<table", decode_file(data), re.IGNORECASE) else read_csv(data)
+
+
+def _xlsx(data: bytes) -> Iterator[Block]:
+    with needing_extra("library"):
+        from openpyxl import load_workbook
+
+    file = _with_styles_written(Archive(data))
+    # Read only, since a merged range or a stray format can span a million rows.
+    shown, typed = (load_workbook(file, read_only=True, data_only=each) for each in (True, False))
+    for sheet, formulas in zip(shown.worksheets, typed.worksheets, strict=True):
+        sheet.reset_dimensions()  # some programs understate them
+        formulas.reset_dimensions()
+        rows = (list(map(_xlsx_cell, *pair)) for pair in zip(sheet.rows, formulas.values, strict=True))
+        yield from section(sheet.title + _HIDDEN * (sheet.sheet_state != "visible"), table(rows))
+
+
+def _with_styles_written(archive: Archive) -> io.BytesIO:
+    """A copy without pictures. When it only reads, openpyxl would drop the styles within a cell."""
+
+    def plain(found: re.Match[bytes]) -> bytes:
+        if b"<rPr" not in found[0]:
+            return found[0]
+        text = written(map(_run, fromstring(found[0]).findall("r")))
+        return b'<%b><t xml:space="preserve">%b</t></%b>' % (found[1], escape(text).encode(), found[1])
+
+    with ZipFile(file := io.BytesIO(), "w") as copy:
+        for name in archive.names:
+            if name.endswith((".xml", ".rels")):
+                copy.writestr(name, _STRING.sub(plain, archive.read(name)))
+    return file
+
+
+def _run(run: Element) -> Run:
+    style = _SHIFTS.get(value(run, "rPr/vertAlign"), Style.PLAIN)
+    is_struck = run.find("rPr/strike") is not None and value(run, "rPr/strike") not in ("0", "false")
+    return run.findtext("t", ""), style | Style.STRUCK if is_struck else style
+
+
+def _xlsx_cell(cell: Any, typed: Any) -> str:
+    if cell.value is None:  # a formula has no value until a spreadsheet has opened the file
+        return typed if isinstance(typed, str) and cell.data_type == "n" else ""
+    return _struck(_shown(cell.value, cell.number_format or ""), cell.font.strike)
+
+
+def _xls(data: bytes) -> Iterator[Block]:
+    with needing_extra("library"):
+        import xlrd
+
+    try:
+        book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+    except xlrd.XLRDError as error:
+        raise ToolError(ENCRYPTED) from error
+
+    def text(cell: Any) -> str:
+        look, content = book.xf_list[cell.xf_index or 0], cell.value
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            content = xlrd.xldate_as_datetime(content, book.datemode)
+            content = content.time() if cell.value < 1 else content
+        elif cell.ctype in (xlrd.XL_CELL_BOOLEAN, xlrd.XL_CELL_ERROR):
+            content = xlrd.error_text_from_code[content] if cell.ctype == xlrd.XL_CELL_ERROR else bool(content)
+        shown = _shown(content, book.format_map[look.format_key].format_str or "")
+        return _struck(shown, book.font_list[look.font_index].struck_out)
+
+    for sheet in book.sheets():
+        rows = (list(map(text, cells)) for cells in sheet.get_rows())
+        yield from section(sheet.name + _HIDDEN * bool(sheet.visibility), table(rows))
+
+
+def _struck(text: str, is_struck: bool) -> str:
+    return written([(text, Style.STRUCK)]) if is_struck and "~~" not in text else text
+
+
+def _shown(content: object, number_format: str) -> str:
+    if isinstance(content, bool):
+        return str(content).upper()
+    if isinstance(content, int | float):
+        return _number(Decimal(f"{content:.15g}"), number_format)
+    if isinstance(content, datetime):
+        return content.isoformat(" ", "seconds").removesuffix(":00").removesuffix(" 00:00")
+    if isinstance(content, time):
+        return content.isoformat("seconds").removesuffix(":00")
+    if isinstance(content, timedelta):
+        minutes, seconds = divmod(round(abs(content).total_seconds()), 60)
+        return f"{'-' * (content.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
+    return str(content)
+
+
+def _number(number: Decimal, number_format: str) -> str:
+    """With its format's places, zeros, currency and per cent. Under any rarer format, the number itself."""
+    pieces = _FORMAT.findall(number_format.partition(";")[0])
+    digits, signs = [each[3] for each in pieces if each[3]], "".join(each[4] for each in pieces)
+    is_rare = re.search(r"[A-Za-z/@.]", signs) or re.search(r"\[[<>=]", number_format)
+    if is_rare or len(digits) != 1 or digits[0].endswith(","):
+        return f"{number:f}"
+    whole, _, places = digits[0].partition(".")
+    with localcontext(rounding=ROUND_HALF_UP):
+        size = format(abs(number) * (100 if "%" in signs else 1), f"{',' * (',' in whole)}.{len(places)}f")
+    size = size.zfill(whole.count("0") + len(places) + bool(places))
+    return "-" * (number < 0) + "".join(size if each[3] else "".join(each) for each in pieces).strip()
