@@ -9,7 +9,7 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from melian.config.home import ConfigError, Home
+from melian.config.home import RECOVER, ConfigError, Home
 from melian.daemon.supervision import Supervision
 from melian.sdk.errors import MelianError
 
@@ -68,7 +68,8 @@ def main() -> int:
         asyncio.run(_serve(home, supervision))
     except (MelianError, OSError) as error:
         print(error, file=sys.stderr)
-        return supervision.config_error_status if isinstance(error, ConfigError) else 1
+        # A service is not started again after these, since only the owner can put them right.
+        return supervision.config_error_status if isinstance(error, ConfigError) or RECOVER in str(error) else 1
     return 0
 
 

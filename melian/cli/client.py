@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from melian.cli.output import say
-from melian.config.home import ConfigError, Home, embedder_folder
+from melian.config.home import RECOVER, ConfigError, Home, embedder_folder
 from melian.daemon.lock import ALREADY_RUNNING, is_held
 from melian.sdk.errors import MelianError
 
@@ -126,7 +126,7 @@ def _start_service(manager: "Manager", deadline: float) -> Connection:
         # Another may be starting, or on its way out.
         if not (state := manager.state()).pid and not is_held(home):
             if tries and (said := last_complaint(home)) and ALREADY_RUNNING not in said:
-                raise (ConfigError if state.bad_config else MelianError)(said)
+                raise _refusal(said, bad_config=state.bad_config)
             if time.monotonic() > try_again:
                 if tries == _SERVICE_TRIES:
                     raise MelianError(f"{_silent_failure(home)} If Melian has moved, run `melian service install`.")
@@ -135,6 +135,11 @@ def _start_service(manager: "Manager", deadline: float) -> Connection:
                 tries, try_again = tries + 1, time.monotonic() + _SECONDS_A_TRY
         time.sleep(0.1)
     return connection
+
+
+def _refusal(said: str, *, bad_config: bool) -> MelianError:
+    """A lost database ends the daemon as bad settings do, so that no service restarts it."""
+    return ConfigError(said) if bad_config and RECOVER not in said else MelianError(said)
 
 
 def _check_deadline(home: Home, deadline: float) -> None:
@@ -151,7 +156,7 @@ def _start_process(home: Home, deadline: float) -> Connection:
             if daemon and daemon.poll() is not None:
                 said = home.start_log.read_text(errors="replace").strip()
                 if ALREADY_RUNNING not in said:  # else another is starting, or on its way out
-                    raise (ConfigError if daemon.returncode == 2 else MelianError)(said or _silent_failure(home))
+                    raise _refusal(said or _silent_failure(home), bad_config=daemon.returncode == 2)
                 file.seek(0)
                 file.truncate()
                 daemon = None

@@ -11,6 +11,9 @@ _PACKAGE = Path(__file__).parent.parent
 # The wheel carries the data folders inside the package; a checkout keeps them beside it.
 DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
 
+RECOVER = "`melian recover`"
+"""Is in every complaint of a lost database."""
+
 _LONGEST_SOCKET_PATH = 103  # macOS's limit, and the smaller one
 
 
@@ -37,6 +40,30 @@ class Home:
     @property
     def database(self) -> Path:
         return self.root / "melian.db"
+
+    @property
+    def stamp(self) -> Path:
+        """Says which database belongs here."""
+        return self.root / "stamp.json"
+
+    @property
+    def next_stamp(self) -> Path:
+        return self.root / "stamp.new"
+
+    @property
+    def alarm(self) -> Path:
+        """Exists once the owner's channels have been told that the database is lost."""
+        return self.root / "alarm.sent"
+
+    @property
+    def aside(self) -> Path:
+        """Where a recovery keeps what it replaces."""
+        return self.root / "set-aside"
+
+    @property
+    def rescued(self) -> Path:
+        """What the daemon still held of a database that was deleted under it."""
+        return self.aside / "rescued.db"
 
     @property
     def socket(self) -> Path:
@@ -67,7 +94,8 @@ class Home:
     @property
     def passing(self) -> tuple[Path, ...]:
         """What running programs keep for themselves. It is not backed up, and is in no restore's way."""
-        return self.socket, self.lock, self.bell, self.menubar_lock, self.notified
+        watch = self.stamp, self.next_stamp, self.alarm
+        return self.socket, self.lock, self.bell, self.menubar_lock, self.notified, *watch
 
     @property
     def workspace(self) -> Path:

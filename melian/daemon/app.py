@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -25,8 +25,10 @@ from melian.config.home import DATA, Home
 from melian.config.loading import LiveConfig
 from melian.daemon import lock
 from melian.daemon.adoption import Adoption
+from melian.daemon.alarm import raise_alarm
 from melian.daemon.attachments import Attachments
 from melian.daemon.audit import Audit
+from melian.daemon.backup.checking import check_before_opening
 from melian.daemon.backup.daily import DailyBackup
 from melian.daemon.checks import Checks
 from melian.daemon.commands import Commands
@@ -62,10 +64,11 @@ from melian.models.tiering import Tiering
 from melian.models.transports import Transports
 from melian.sdk import Clock, Context, Folders
 from melian.sdk.retrying import pause
-from melian.store.database import Store
+from melian.store.database import Store, StoreError
+from melian.store.guard import StoreLost
 from melian.store.migrations import migrate
 
-_CONFIG_POLL_SECONDS = 2
+_POLL_SECONDS = 2
 _RESTART = timedelta(minutes=1)
 
 log = structlog.get_logger()
@@ -87,6 +90,7 @@ class Daemon:
     def __init__(self, home: Home, clock: Clock, stopping: asyncio.Event) -> None:
         self.home, self.clock = home, clock
         self._reconfiguring = asyncio.Lock()
+        self._loops: list[asyncio.Task[None]] = []
         self.store, self.registry = Store(home.database), Registry()
         self.plugins = Plugins(self.registry, self.store, home.config)
         self.config = LiveConfig(home.config, self.plugins.check)
@@ -95,7 +99,7 @@ class Daemon:
         self._wire_host()
         self._wire_background()
         self._wire_turns()
-        self.server = Server(self._operations(stopping), self._apply_config)
+        self.server = Server(self._operations(stopping), self._apply_config, self._require_store)
 
     def _wire_models(self) -> None:
         store, clock, config = self.store, self.clock, self.config
@@ -207,12 +211,12 @@ class Daemon:
             stack.push_async_callback(self.store.close)
             stack.callback(self.memory.embedder.close)
             stack.push_async_callback(self.transports.close)
-            await migrate(self.store, CORE, DATA / "migrations")
+            await self._open_store()
             await self.memory.spirit.seed()
             await self.melons.load()
             await note_first_start(self.store, self.clock.now().timestamp())
             await self.inbox.resume()
-            self._keep_running(stack, self.memory.index.run)
+            self._loops.append(self._keep_running(stack, self.memory.index.run))
             stack.push_async_callback(self.plugins.stop)
             await self.plugins.apply(self.config(), self.host)
             for loop in (
@@ -223,7 +227,8 @@ class Daemon:
                 self.tiers.watch_tiers,
                 self._watch_config,
             ):
-                self._keep_running(stack, loop)
+                self._loops.append(self._keep_running(stack, loop))
+            self._keep_running(stack, self._watch_store)
             stack.push_async_callback(self.server.hang_up)
             for switch in self.switches:
                 stack.push_async_callback(switch.close)
@@ -236,7 +241,7 @@ class Daemon:
             yield
         log.info("stopped")
 
-    def _keep_running(self, stack: AsyncExitStack, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    def _keep_running(self, stack: AsyncExitStack, loop: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None]:
         async def forever() -> None:
             while True:
                 try:
@@ -249,7 +254,41 @@ class Daemon:
             task.cancel()
             await asyncio.wait([task])
 
-        stack.push_async_callback(end, asyncio.create_task(forever()))
+        stack.push_async_callback(end, task := asyncio.create_task(forever()))
+        return task
+
+    async def _open_store(self) -> None:
+        try:
+            await asyncio.to_thread(check_before_opening, self.home, self.config().backup)
+        except StoreLost as lost:
+            await self._raise_alarm(lost, patient=False)
+            raise
+        await migrate(self.store, CORE, DATA / "migrations")
+        await self.store.guard(self.home)
+
+    async def _watch_store(self) -> None:
+        """Once it is lost the daemon stays, idle, so that the page and every client can say why."""
+        while not (lost := self.store.lost):
+            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(StoreError):
+                await self.store.patrol()
+        for task in self._loops:
+            task.cancel()
+        async with self._reconfiguring:
+            await self.plugins.stop()
+        await self.outbox.announce(str(lost))
+        self.outbox.wake()  # whoever is watching reads the store again, and so hears of it
+        await self.lanes.close()
+        await self._raise_alarm(lost, patient=True)
+        await asyncio.Event().wait()
+
+    async def _raise_alarm(self, lost: StoreLost, *, patient: bool) -> None:
+        log.error("store_lost", error=lost.fact)
+        await raise_alarm(self.home, lost, lambda: Daemon(self.home, self.clock, asyncio.Event()), patient=patient)
+
+    async def _require_store(self, op: str) -> None:
+        if op != "stop":
+            await self.store.look()
 
     def _folders(self) -> Folders:
         return allowed_folders(self.home, self.config())
@@ -261,7 +300,7 @@ class Daemon:
 
     async def _watch_config(self) -> None:
         while True:
-            await asyncio.sleep(_CONFIG_POLL_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             await self._apply_config()
 
     async def _set_switches(self) -> None:
@@ -278,7 +317,7 @@ class Daemon:
 
     async def _apply_config(self) -> None:
         async with self._reconfiguring:
-            if not self.config.refresh():
+            if self.store.lost or not self.config.refresh():
                 return
             log.info("config_changed", sound=not self.config.error)
             if self.config.error:

@@ -12,9 +12,10 @@ from melian.agent.registry import CORE
 from melian.config.home import DATA, Home, embedder_folder
 from melian.daemon import lock, logs
 from melian.daemon.app import Daemon
+from melian.daemon.backup.checking import lost_store
 from melian.daemon.checks import NOT_FETCHED, Checks
 from melian.memory.embedder import DEFAULT, OFF
-from melian.sdk import Clock
+from melian.sdk import Clock, MelianError
 from melian.sdk.retrying import in_words
 from melian.store.migrations import migrate
 
@@ -27,6 +28,8 @@ async def _inspect(seconds: float, scratch: Path) -> list[dict[str, Any]]:
     logs.configure(scratch)
     with lock.holding(home):
         daemon = Daemon(home, Clock(), asyncio.Event())
+        if lost_store(home, daemon.config().backup):
+            raise MelianError("its database must be recovered first.")
         daemon.store.path = home.database if home.database.exists() else scratch / home.database.name
         embedder, setting = daemon.memory.embedder, daemon.config().memory.embedder
         try:

@@ -188,6 +188,16 @@ class Outbox:
             while self._listeners and (rows := await self.due([Address().channel])):
                 await self._send(rows[0])
 
+    async def announce(self, problem: str) -> None:
+        """Straight to whoever is listening, for when there is no database to queue it in."""
+        now = self._clock.now()
+        for listener in list(self._listeners):
+            delivery = Delivery(
+                f"0-{now.timestamp():.6f}", listener.address.conversation, now, "", [ErrorChunk(problem)]
+            )
+            with suppress(OSError):
+                await asyncio.wait_for(listener.send(delivery), _SEND_SECONDS)
+
     async def _send(self, row: Row) -> None:
         time = datetime.fromtimestamp(row["time"], UTC)
         delivery = Delivery(_delivery_id(row), row["conversation"], time, row["asked"], load_chunks(row["chunks"]))

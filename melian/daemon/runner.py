@@ -68,6 +68,9 @@ class Runner:
                     return
             except StoreError as error:
                 log.error("turn_not_saved", turn=run.turn, error=str(error))
+                if self._store.lost:
+                    run.break_off(str(error))
+                    return
                 run.break_off(f"{error} Your message is saved, and will be answered once that is put right.")
                 await pause(self._clock, _RETRY)
             except Exception as error:  # it stays in the inbox, for the next start

@@ -54,7 +54,14 @@ def explained(error: Exception) -> MelianError:
 
 
 class Server:
-    def __init__(self, operations: Mapping[str, Operation], before_each: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        operations: Mapping[str, Operation],
+        before_each: Callable[[], Awaitable[None]],
+        admit: Callable[[str], Awaitable[None]],
+    ) -> None:
+        """`admit` raises if the op of that name cannot be done now."""
+        self._admit = admit
         self.operations = dict(operations)
         # Not at module level: an operation is a bound method, and would keep its whole daemon alive.
         self._signature_of = cache(Signature)
@@ -116,4 +123,5 @@ class Server:
     async def perform(self, client: Client, op: str, fields: dict[str, Any]) -> Any:
         if (operation := self.operations.get(op)) is None:
             raise BadRequest(f"There is no such op. There are: {', '.join(self.operations)}.")
+        await self._admit(op)
         return await operation(client, **checked_arguments(self._signature_of(operation), fields))

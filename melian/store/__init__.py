@@ -1,1 +1,1 @@
-"""The SQLite file."""
+"""The SQLite file: its connection, its migrations, and the watch that is kept on it."""

@@ -8,23 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import sqlite_vec
 
+from melian.config.home import RECOVER, Home
 from melian.sdk.database import Connection, Parameters, Row
 from melian.sdk.errors import StoreError as StoreError
-
-if TYPE_CHECKING:
-    import sqlite3
-else:
-    try:
-        import pysqlite3 as sqlite3  # many Pythons' own module cannot load extensions
-    except ImportError:
-        import sqlite3
+from melian.store.guard import Guard, StoreLost
+from melian.store.sqlite import SqliteError as SqliteError
+from melian.store.sqlite import is_damage
+from melian.store.sqlite import sqlite3 as sqlite3
 
 T = TypeVar("T")
-SqliteError = sqlite3.Error
 
 _BUSY_SECONDS = 5
 _QUICK_SECONDS = 0.003
@@ -37,6 +33,28 @@ class Store:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="store")
         self._connection: Connection | None = None
         self._given = self._finished = 0  # jobs for the thread; each count has one writer
+        self._guard: Guard | None = None
+        self.lost: StoreLost | None = None
+
+    async def guard(self, home: Home) -> None:
+        """From now on, nothing is written unless the file is still the one that was opened."""
+
+        def begin(db: Connection) -> None:
+            self._guard = Guard(home, db)
+            self._guard.stamp()
+
+        await self.run(begin)
+
+    async def look(self) -> None:
+        """Raises `StoreLost`, if it is, though nothing is being written."""
+        if self._guard and (self.lost or (self._given == self._finished and not self._guard.is_undisturbed())):
+            await self.run(lambda _: None)
+
+    async def patrol(self) -> None:
+        """Look, and stamp the database if it has been written to."""
+        if (guard := self._guard) and (self._given != self._finished or guard.has_unstamped_writes):
+            await self.run(lambda _: guard.stamp())
+        await self.look()
 
     async def run(self, work: Callable[[Connection], T]) -> T:
         """Run `work` on the store's thread, outside any transaction."""
@@ -54,11 +72,14 @@ class Store:
         A trip to the thread costs more than a small query. So while the thread is free the work is tried here, and
         only if it proves long or fails is it begun again there.
         """
-        if (db := self._connection) and self._given == self._finished:
-            with suppress(SqliteError):
+        guard, free = self._guard, self._given == self._finished and not self.lost
+        if (db := self._connection) and free and not (writing and guard and not guard.is_undisturbed()):
+            with suppress(SqliteError, StoreLost):  # the thread meets the same, and explains it
                 # Only the work may be interrupted: SQLite can report that of a BEGIN or a COMMIT which took effect.
                 with _waiting_for_no_lock(db):
                     result = _atomically(partial(_hurried, work), db, flush=False) if writing else _hurried(work, db)
+                if writing and guard:
+                    guard.after_work()
                 await asyncio.sleep(0)  # a loop of these must not starve the others
                 return result
         return await (self.transaction(work, flush=False) if writing else self.run(work))
@@ -78,19 +99,46 @@ class Store:
 
     async def close(self) -> None:
         if self._connection is not None:
-            await self.run(lambda db: db.close())
+            self._given = -1  # no more quick work
+            await asyncio.shield(
+                asyncio.get_running_loop().run_in_executor(self._thread, self._close, self._connection)
+            )
         self._thread.shutdown()
+
+    def _close(self, db: Connection) -> None:
+        if guard := self._guard:
+            with suppress(StoreError):
+                self._run(lambda _: guard.stamp())
+        if self.lost:
+            db.interrupt()  # stops the closing checkpoint, which would write the log into whatever file is there now
+        db.close()
+        if guard and not self.lost:
+            guard.note_closed()
 
     def _run(self, work: Callable[[Connection], T]) -> T:
         try:
             self._connection = self._connection or _connect(self.path)
-            return work(self._connection)
+            return _guarded(self._guard, work, self._connection) if self._guard else work(self._connection)
+        except StoreLost as error:
+            self.lost = self.lost or error
+            raise
         except (SqliteError, OSError) as error:
             if explanation := _explain(error, self.path):
                 raise StoreError(explanation) from error
             raise
         finally:
             self._finished += 1
+
+
+def _guarded(guard: Guard, work: Callable[[Connection], T], db: Connection) -> T:
+    guard.before_work()
+    try:
+        result = work(db)
+    except Exception as error:
+        guard.after_failure(error)
+        raise
+    guard.after_work()
+    return result
 
 
 def _atomically(work: Callable[[Connection], T], db: Connection, *, flush: bool) -> T:
@@ -154,8 +202,8 @@ def _explain(error: Exception, path: Path) -> str:
         return f"The disk that holds {path} is full. Free some space; nothing already saved is lost."
     if "disk I/O error" in text or "unable to open" in text or "readonly" in text:
         return f"Cannot write to {path} ({text}). Check the disk's free space and the file's permissions."
-    if "not a database" in text or "malformed" in text.partition(" is ")[2]:
-        return f"{path} is damaged or is not Melian's ({text}). Move it aside to start afresh, or put back a copy."
+    if is_damage(error):
+        return f"{path} is damaged or is not Melian's ({text}). {RECOVER} puts the last good copy back."
     if "database is locked" in text:
         return f"Another program is writing to {path}. Close it and try again."
     return ""

@@ -41,5 +41,7 @@ def damage(db: Connection) -> str:
 
 def is_newer(db: Connection) -> bool:
     """Whether a later Melian wrote it."""
+    if "versions" not in tables(db):
+        return False
     row = db.execute("SELECT version FROM versions WHERE owner = 'core'").fetchone()
     return bool(row) and row[0] > max(int(path.name[:3]) for path in (DATA / "migrations").glob("*.sql"))

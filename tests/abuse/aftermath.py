@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from melian.config.home import Home
 from melian.daemon.backup import restoring
-from melian.daemon.backup.daily import dailies
+from melian.daemon.backup.folder import dailies
 from melian.sdk.errors import MelianError
 from melian.store import migrations
 from melian.store.database import SqliteError, open_copy

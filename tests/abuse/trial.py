@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from melian.daemon import logs
-from melian.daemon.backup.daily import dailies
+from melian.daemon.backup.folder import dailies
 from tests.abuse import aftermath, faults, older
 from tests.abuse.ledger import DAMAGED, LEFT_BEHIND, LOST, TWICE, Ledger
 from tests.abuse.workload import Owner

@@ -1,6 +1,8 @@
+import random
 import zipfile
 
-from melian.daemon.backup.daily import dailies
+from melian.daemon.backup import writing
+from melian.daemon.backup.folder import dailies
 from tests.harness import eventually
 
 
@@ -46,12 +48,49 @@ def test_a_failure_is_told_once_and_it_recovers(unstarted, tmp_path):
     eventually(lambda: dailies(folder))
 
 
-def test_one_that_is_too_large_is_not_kept(unstarted):
+def saved(melian):
+    with zipfile.ZipFile(dailies(melian.home.root / "backups")[0][1]) as archive:
+        return {name.removeprefix("home/") for name in archive.namelist()}
+
+
+def test_the_database_and_settings_are_saved_whatever_the_limit(unstarted):
     unstarted.configure(backup={"daily": True, "most_mb": 0.001})
+    (unstarted.home.workspace / "plan.txt").write_text("a plan")
     melian = unstarted.start()
-    melian.clock.advance(days=1)
-    assert "backup.most_mb" in melian.notices(1)[0]
-    assert list((melian.home.root / "backups").iterdir()) == []
+    after(melian, days=1)
+    assert saved(melian) == {"melian.db", "config.toml", "manifest.json"}
+    assert "workspace/plan.txt" in melian.notices(1)[0]
+
+
+def test_what_has_no_room_is_left_out_and_named_once(unstarted, cli, elsewhere):
+    unstarted.configure(backup={"daily": True, "most_mb": 1})
+    workspace, chance = unstarted.home.workspace, random.Random(1)
+    (unstarted.home.root / "knowledge" / "scan.png").write_bytes(chance.randbytes(500_000))
+    (workspace / "a-film.mov").write_bytes(chance.randbytes(480_000))
+    (workspace / "a-book.txt").write_text("All work and no play. " * 100_000)
+    (workspace / "z-list.txt").write_text("milk")
+    melian = unstarted.start()
+    after(melian, days=1)
+    assert saved(melian) >= {"melian.db", "knowledge/scan.png", "workspace/a-book.txt", "workspace/z-list.txt"}
+    ((_, backup),) = dailies(melian.home.root / "backups")
+    assert backup.stat().st_size <= 1e6
+    (told,) = melian.notices(1)
+    assert "1 file: workspace/a-film.mov" in told and "backup.most_mb" in told
+    after(melian, days=1)
+    melian.settle()
+    assert melian.notices() == []
+    assert "workspace/a-film.mov" in cli("doctor").stdout
+    assert "workspace/a-film.mov" in cli("restore", dailies(backup.parent)[0][1], home=elsewhere).stdout
+
+
+def test_too_many_files_do_not_cost_the_backup(melian, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "MOST_FILES", 20)
+    (melian.home.root / "skills" / "mine.md").write_text("a skill")
+    for number in range(30):
+        (melian.home.workspace / f"{number}.txt").write_text("x")
+    manifest = writing.back_up(melian.home, tmp_path / "b.zip", melian.clock.now())
+    assert {"melian.db", "skills/mine.md"} <= manifest.files.keys() and len(manifest.files) < 20
+    assert sum(name.startswith("workspace/") for name in [*manifest.files, *manifest.left_out]) == 30
 
 
 def test_erasing_reaches_backups_and_plugins_histories(unstarted):

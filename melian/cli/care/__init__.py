@@ -46,6 +46,18 @@ def restore(file: Path, as_json: AsJson = False) -> None:
     restore(Home.from_environment(), expanded(file), datetime.now(UTC), as_json)
 
 
+def recover(
+    file: Annotated[Path | None, typer.Argument(help="A backup or a database. Without it, the latest.")] = None,
+    keep: Annotated[bool, typer.Option("--keep", help="Go on with the database that is there now.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Start again with an empty database.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put back a database that was deleted, emptied, swapped or damaged. What it replaces is kept aside."""
+    from melian.cli.care.recovering import recover
+
+    recover(Home.from_environment(), file and expanded(file), keep=keep, fresh=fresh, as_json=as_json)
+
+
 def export(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")] = Path("melian-export")) -> None:
     """Write core memory, facts, the spirit and conversations as Markdown and JSON."""
     from melian.cli.care.exporting import export
@@ -104,7 +116,7 @@ def new(name: str, folder: Annotated[Path | None, typer.Option(help="Without it,
 
 
 def add_to(app: typer.Typer) -> None:
-    for command in (doctor, backup, restore, export, import_, usage, logs, completion):
+    for command in (doctor, backup, restore, recover, export, import_, usage, logs, completion):
         app.command(command.__name__.rstrip("_"))(command)
     app.add_typer(plugin, name="plugin")
     if _COMPLETE in os.environ:

@@ -16,7 +16,7 @@ from melian.agent.registry import Registry
 from melian.cli import client
 from melian.cli.care import home_checks
 from melian.cli.output import show
-from melian.config.home import ConfigError, Home
+from melian.config.home import RECOVER, ConfigError, Home
 from melian.config.loading import load
 from melian.config.schema import EMBEDDED_PREFIX, Backend, Config
 from melian.daemon.plugins import Plugins
@@ -105,6 +105,8 @@ def _inside(home: Home, seconds: float) -> Found:
     """The embedder and the plugins, as the daemon has them or would have them."""
     if connection := client.connect_if_running(home):
         daemon = [each for _, each in _begin("daemon", partial(_status, connection), seconds)()]
+        if RECOVER in daemon[0].text:
+            return [("daemon", Finding("It has stopped work, since it lost its database.", f"Run {RECOVER}."))]
         if daemon[0].cure:
             return [("daemon", Finding(daemon[0].text, f"If it stays so, end it: its pid is in {home.lock}."))]
         with connection:

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from melian.config.home import Home
 from melian.config.loading import load
+from melian.daemon.backup.checking import require_sound
 from melian.daemon.backup.scratch import scratch
 from melian.memory.search import FACTS, MESSAGES
 from melian.sdk import Connection, MelianError
@@ -40,6 +41,7 @@ def export(home: Home, folder: Path) -> str:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise MelianError(f"{folder} is in use, and an export overwrites nothing. Name a new or empty folder.")
     zone = load(home.config).user.zone
+    require_sound(home)
     with reading(home.database) as db:
         db.execute("BEGIN")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

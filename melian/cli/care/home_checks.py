@@ -9,11 +9,14 @@ from pathlib import Path
 
 from melian.cli.service.environment import warnings
 from melian.cli.service.managers import manager_for
-from melian.config.home import Home
+from melian.config.home import RECOVER, Home
 from melian.config.schema import Config
-from melian.daemon.backup.daily import DAY, dailies, folder_of
-from melian.daemon.backup.format import is_backup
+from melian.daemon.backup.checking import lost_store, settings_of
+from melian.daemon.backup.daily import DAY, MAKE_ROOM
+from melian.daemon.backup.folder import dailies, folder_of
+from melian.daemon.backup.format import is_backup, manifest_of
 from melian.daemon.backup.redaction import ENTER_AGAIN, secrets_in
+from melian.daemon.backup.room import shortfall
 from melian.daemon.installed import installed
 from melian.daemon.lock import is_held
 from melian.sdk import Finding, LoginNeeded
@@ -59,11 +62,13 @@ def secrets(home: Home) -> Iterator[Finding]:
 
 
 def database(home: Home) -> list[Finding]:
-    if not home.database.exists():
+    if lost := lost_store(home, settings_of(home), thorough=False):
+        return [Finding(lost.fact, lost.cure)]
+    if not home.database.exists() or not home.database.stat().st_size:
         return [Finding("It will be made at the first start.")]
     with reading(home.database) as db:
         if fault := damage(db):
-            cure = "Run `melian stop`, move the home aside, and `melian restore` the latest file of its backups/."
+            cure = f"{RECOVER} puts the last good copy back, and keeps the present files aside."
             return [Finding(f"{home.database} is damaged: {fault}.", cure)]
         if is_newer(db):
             return [Finding(f"{home.database} was written by a newer Melian.", "Upgrade Melian.")]
@@ -91,6 +96,8 @@ def backup(home: Home, config: Config) -> list[Finding]:
     if (age := datetime.now(UTC) - when) > 2 * DAY:
         cure = "One is made only while Melian runs. If it is running, `melian logs` says why it fails."
         return [Finding(f"The latest is {count(age.days, 'day')} old.", cure, optional=not is_held(home))]
+    if (manifest := manifest_of(path)) and (left_out := shortfall(manifest)):
+        return [Finding(f"The latest, {path}, {left_out}", MAKE_ROOM, optional=True)]
     return [Finding(f"The latest is {path}.")]
 
 

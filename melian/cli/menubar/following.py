@@ -10,7 +10,7 @@ from typing import Any
 from melian.cli import client
 from melian.cli.menubar import desktop
 from melian.cli.output import say
-from melian.config.home import Home
+from melian.config.home import RECOVER, Home
 
 State = dict[str, Any] | None
 """The latest `state` of the `watch` op, or None while the daemon is stopped."""
@@ -27,6 +27,7 @@ class Follower:
         self._changed = changed
         self._record = home.notified
         self._told: list[str] = []
+        self._alarmed = False
         with suppress(OSError, ValueError, TypeError):
             self._told = list(json.loads(self._record.read_bytes()))
         home.bell.unlink(missing_ok=True)
@@ -49,11 +50,15 @@ class Follower:
     def _watch(self, connection: client.Connection) -> None:
         for chunk in connection.stream("watch"):
             if chunk["type"] == "state":
+                self._alarmed = False
                 self._changed(chunk)
             elif chunk["type"] == "due":
                 self._tell([notice for notice in chunk["notices"] if notice["key"] not in self._told])
             elif chunk["type"] == "error":
                 say(f"Cannot follow the daemon: {chunk['message']}")
+                if RECOVER in chunk["message"] and not self._alarmed:
+                    self._changed(None)
+                    self._alarmed = desktop.notify(chunk["message"], "Melian has stopped work")
 
     def _tell(self, notices: list[dict[str, str]]) -> None:
         older, latest = notices[:-_MOST_AT_ONCE], notices[-_MOST_AT_ONCE:]

@@ -1,4 +1,4 @@
-"""The daily backup's process: HOME TARGET TIME MOST_BYTES. What went wrong goes to standard output."""
+"""The daily backup's process: HOME TARGET TIME MOST_BYTES. It prints what went wrong or was left out."""
 
 import os
 import signal
@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from melian.config.home import Home
+from melian.daemon.backup.room import shortfall
 from melian.daemon.backup.writing import back_up
 from melian.sdk.errors import MelianError
 
@@ -24,7 +25,9 @@ if __name__ == "__main__":
     os.nice(10)
     root, target, time, most_bytes = sys.argv[1:]
     try:
-        back_up(Home(Path(root)), Path(target), datetime.fromisoformat(time), float(most_bytes))
+        print(
+            "\n" + shortfall(back_up(Home(Path(root)), Path(target), datetime.fromisoformat(time), float(most_bytes)))
+        )
     except (MelianError, OSError) as error:
         print(error)
         sys.exit(1)

@@ -1,10 +1,10 @@
 """A backup once a day. A child process makes it, so the daemon pays for neither its memory nor its time."""
 
 import asyncio
+import hashlib
 import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,33 +12,22 @@ import structlog
 
 from melian.config.home import Home
 from melian.config.schema import Backup, Config
+from melian.daemon.backup.folder import NAME, dailies, folder_of
 from melian.daemon.backup.scratch import sweep
-from melian.sdk import Host, MelianError
+from melian.daemon.host import DaemonHost
+from melian.sdk import Address, MelianError
 
 DAY = timedelta(days=1)
+MAKE_ROOM = "Raise backup.most_mb, or move what is large out of the home."
 _RETRY = timedelta(hours=1)
-_NAME = "melian-%Y-%m-%dT%H%M%S%z.zip"
 _MOST_SECONDS = 3_600
 _BORN = "SELECT min(time) FROM (SELECT min(formed) AS time FROM traits UNION ALL SELECT min(time) FROM turns)"
 
 log = structlog.get_logger()
 
 
-def folder_of(home: Home, settings: Backup) -> Path:
-    return settings.folder or home.root / "backups"
-
-
-def dailies(folder: Path) -> list[tuple[datetime, Path]]:
-    """Newest first. Nothing else in the folder is ever touched."""
-    found = []
-    for path in folder.glob("melian-*.zip"):
-        with suppress(ValueError):
-            found.append((datetime.strptime(path.name, _NAME), path))  # noqa: DTZ007 (the name has its zone)
-    return sorted(found, reverse=True)
-
-
 class DailyBackup:
-    def __init__(self, home: Home, host: Host, config: Callable[[], Config]) -> None:
+    def __init__(self, home: Home, host: DaemonHost, config: Callable[[], Config]) -> None:
         self._home = home
         self._host = host
         self._config = config
@@ -88,7 +77,8 @@ class DailyBackup:
         try:
             async with self.busy:
                 await asyncio.to_thread(self._prepare, folder)
-                await self._make(target := folder / now.strftime(_NAME), now, settings)
+                left_out = await self._make(target := folder / now.strftime(NAME), now, settings)
+                await self._host.db.look()
                 await asyncio.to_thread(_rotate, target, settings)
         except (MelianError, OSError) as error:
             log.warning("backup_failed", error=str(error))
@@ -98,6 +88,15 @@ class DailyBackup:
         else:
             log.info("backup_made")
             self._failed = None
+            await self._tell_of(left_out)
+
+    async def _tell_of(self, left_out: str) -> None:
+        """Once for the same files. It is marked, since a file's name may be anyone's words."""
+        if not left_out:
+            return
+        text, key = f"The daily backup {left_out} {MAKE_ROOM}", hashlib.sha256(left_out.encode()).hexdigest()[:16]
+        for channel in {Address().channel, self._config().user.notify} & set(self._host.channels):
+            await self._host.deliver(text, key=f"fault:backup:{key}:{channel}", to=Address(channel), marked=True)
 
     def _prepare(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)  # not its parents, which may be a disk that is unplugged
@@ -107,7 +106,8 @@ class DailyBackup:
         sweep(folder)
         sweep(self._home.root)
 
-    async def _make(self, target: Path, now: datetime, settings: Backup) -> None:
+    async def _make(self, target: Path, now: datetime, settings: Backup) -> str:
+        """Returns what was left out, in words."""
         child = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "melian.daemon.backup"),
             *(self._home.root, target, now.isoformat(), str(settings.most_mb * 1e6)),
@@ -128,6 +128,7 @@ class DailyBackup:
             await child.wait()
         if child.returncode:
             raise MelianError(said.decode(errors="replace").strip() or "`melian backup FILE` shows why.")
+        return said.decode(errors="replace").splitlines()[-1]  # a plugin may print as it loads
 
 
 def _rotate(newest: Path, settings: Backup) -> None:

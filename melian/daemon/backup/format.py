@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,10 @@ MARK = b"A backup of Melian. `melian restore` reads it."
 MANIFEST = "manifest.json"
 WITHIN = "home/"
 BLOCK = 1 << 20
+LEVEL = 3
 MOST_FILES = 200_000
+NO_ROOM = "there is no room for it within backup.most_mb"
+TOO_MANY = f"a backup holds {MOST_FILES:,} files and folders at most"
 
 
 def _inside(name: str) -> str:
@@ -54,3 +58,11 @@ def is_backup(path: Path) -> bool:
             return file.read() == MARK and zipfile.is_zipfile(file)
     except OSError:
         return False
+
+
+def manifest_of(backup: Path) -> Manifest | None:
+    try:
+        with zipfile.ZipFile(backup) as archive:
+            return Manifest.model_validate_json(archive.read(MANIFEST))
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError):
+        return None

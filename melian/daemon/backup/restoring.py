@@ -18,6 +18,7 @@ from melian.daemon.backup import snapshot
 from melian.daemon.backup.format import BLOCK, FORMAT, MANIFEST, WITHIN, Manifest, Saved
 from melian.daemon.backup.scratch import scratch
 from melian.sdk.errors import MelianError
+from melian.store import stamps
 from melian.store.database import SqliteError, open_copy
 from melian.store.inspection import damage, is_newer
 
@@ -49,6 +50,7 @@ def restore(home: Home, source: Path, now: datetime) -> tuple[Manifest, str]:
                 with lock.holding(home):
                     undo.callback(home.lock.unlink)
                     _require_empty(home, source, staging)
+                    home.stamp.unlink(missing_ok=True)
                     _move_in(staging, home, undo)
             undo.pop_all()
     except _Refused as error:
@@ -71,7 +73,8 @@ def _require_empty(home: Home, *apart_from: Path) -> None:
         for name in (name for name in [*files, *links] if name != ".DS_Store" and Path(folder, name) not in allowed):
             raise MelianError(
                 f"{home.root} is not empty (it holds {name}), and a restore overwrites nothing. "
-                "Run `melian stop` and move it aside, or set MELIAN_HOME to a new folder."
+                "Run `melian stop` and move it aside, or set MELIAN_HOME to a new folder. "
+                "`melian recover FILE` puts back the database alone."
             )
 
 
@@ -129,7 +132,9 @@ def _check_database(staged: Home, manifest: Manifest, now: datetime) -> str:
             raise ValueError(f"its database: {fault}")
         if is_newer(db):
             raise _Refused(_NEWER)
-        return snapshot.stand_down(db, manifest.made, now)
+        closed = snapshot.stand_down(db, manifest.made, now)
+    stamps.save(staged, stamps.stamp_anew(staged.database))
+    return closed
 
 
 def _move_in(staging: Path, home: Home, undo: ExitStack) -> None:

@@ -16,8 +16,21 @@ from typing import IO
 from tomlkit.exceptions import TOMLKitError
 
 from melian.config.home import Home
-from melian.daemon.backup import snapshot
-from melian.daemon.backup.format import BLOCK, MANIFEST, MARK, MOST_FILES, WITHIN, Manifest, Saved, is_backup
+from melian.daemon.backup import room, snapshot
+from melian.daemon.backup.checking import require_sound
+from melian.daemon.backup.format import (
+    BLOCK,
+    LEVEL,
+    MANIFEST,
+    MARK,
+    MOST_FILES,
+    NO_ROOM,
+    TOO_MANY,
+    WITHIN,
+    Manifest,
+    Saved,
+    is_backup,
+)
 from melian.daemon.backup.redaction import Secrets, distinctive, redact
 from melian.daemon.backup.scratch import PARTIAL, scratch
 from melian.daemon.installed import installed
@@ -29,7 +42,9 @@ _SECRET = "a secret"
 
 
 def back_up(home: Home, target: Path, now: datetime, most_bytes: float = float("inf")) -> Manifest:
+    """The database and the settings are saved whatever their size."""
     root, target = home.root.resolve(), target.resolve()
+    require_sound(home)
     _check_target(home, root, target)
     manifest, plugins = Manifest(made=now), installed()
     try:
@@ -48,12 +63,13 @@ def back_up(home: Home, target: Path, now: datetime, most_bytes: float = float("
             staged = beside / "backup"
             staged.touch(mode=0o600)
             with staged.open("r+b") as file:
-                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=LEVEL) as archive:
                     writer = _Writer(archive, file, manifest, [value.encode() for value in values], most_bytes)
                     if home.database.exists():
                         histories = [table for plugin in plugins.values() for table in plugin.histories]
                         if snapshot.take(home.database, near / "copy", histories, values):
                             manifest.masked.append(home.database.name)
+                        require_sound(home)  # or it was lost as it was being copied
                         with (near / "copy").open("rb") as copy:
                             writer.add(home.database.name, _blocks(copy), now.timestamp())
                     if config:
@@ -96,32 +112,47 @@ class _Writer:
             for block in blocks:
                 digest.update(block)
                 size += member.write(block)
-                if self.file.tell() > self.most_bytes:
-                    raise MelianError("It is larger than backup.most_mb. Raise that, or clear out the workspace.")
         saved = Saved(size=size, sha256=digest.hexdigest(), modified=max(modified, 0), executable=executable)
         self.manifest.files[name] = saved
 
     def add_home(self, home: Home, root: Path, private: set[tuple[int, int]]) -> None:
         """Each folder is held open while it is read, so one that is swapped for a link cannot lead out."""
-        own = {path.name for path in (home.config, home.secrets, *home.passing)}
+        own = {path.name for path in (home.config, home.secrets, home.aside, *home.passing)}
+        doubtful, put_off = room.doubtful(home, root, self.most_bytes - self.file.tell()), set()
         for folder, folders, files, descriptor in os.fwalk(root, onerror=self._unreadable):
             here = Path(folder).relative_to(root)
+            folders.sort(key=lambda name: (name == home.workspace.name, name))
             for name in sorted([*folders, *files]):
                 path, on_top = str(here / name), not here.parts
                 if name.startswith(PARTIAL) or (on_top and (name in own or name.startswith(home.database.name))):
                     why = None
                 elif on_top and home.config.name in name:
                     why = "a copy of the settings, which may hold secrets"
+                elif len(self.manifest.files) + len(self.manifest.folders) >= MOST_FILES:
+                    why = TOO_MANY
+                elif path in doubtful and name in files:
+                    why = None
+                    put_off.add(path)
                 else:
                     why = self._add_entry(root, path, descriptor, private)
                 if why:
                     self.manifest.left_out[self._named(path)] = why
                 if why != "" and name in folders:
                     folders.remove(name)
-            if len(self.manifest.files) + len(self.manifest.folders) > MOST_FILES:
-                raise MelianError(f"The home has over {MOST_FILES:,} files. Move large projects out of the workspace.")
+        if put_off:
+            self._squeeze_in(root, put_off, private)
 
-    def _add_entry(self, root: Path, path: str, folder: int, private: set[tuple[int, int]]) -> str | None:
+    def _squeeze_in(self, root: Path, paths: set[str], private: set[tuple[int, int]]) -> None:
+        """Packed, they may fit after all."""
+        for folder, _, files, descriptor in os.fwalk(root):
+            here = Path(folder).relative_to(root)
+            for path in sorted(paths.intersection(str(here / name) for name in files)):
+                if why := self._add_entry(root, path, descriptor, private, doubtful=True):
+                    self.manifest.left_out[self._named(path)] = why
+
+    def _add_entry(
+        self, root: Path, path: str, folder: int, private: set[tuple[int, int]], *, doubtful: bool = False
+    ) -> str | None:
         """Why it is left out: empty if it is not, and None if that is not worth saying."""
         name, saved_as = Path(path).name, self._named(path)
         try:
@@ -151,6 +182,8 @@ class _Writer:
         except OSError as error:
             return error.strerror
         with os.fdopen(descriptor, "rb") as file:
+            if doubtful and not room.fits(file, self.most_bytes - self.file.tell()):
+                return NO_ROOM
             self.add(saved_as, self._masked(saved_as, file), status.st_mtime, bool(status.st_mode & stat.S_IXUSR))
         return ""
 

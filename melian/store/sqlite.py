@@ -1,0 +1,33 @@
+"""The one SQLite library of this process. A second copy would not share its locks."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from melian.sdk.database import Connection
+
+if TYPE_CHECKING:
+    import sqlite3 as sqlite3
+else:
+    try:
+        import pysqlite3 as sqlite3  # many Pythons' own module cannot load extensions
+    except ImportError:
+        import sqlite3
+
+SqliteError = sqlite3.Error
+
+
+def log_of(database: Path) -> Path:
+    """SQLite keeps it beside the file that a link leads to."""
+    real = database.resolve()
+    return real.with_name(f"{real.name}-wal")
+
+
+def look_at(database: Path, *, with_its_log: bool = True) -> Connection:
+    """A connection that changes no file, even as it closes. An ordinary one then writes the log into the database."""
+    how = "mode=ro" if with_its_log and log_of(database).exists() else "immutable=1"
+    return sqlite3.connect(f"{database.absolute().as_uri()}?{how}", uri=True)
+
+
+def is_damage(error: Exception) -> bool:
+    text = str(error)
+    return "not a database" in text or "malformed database schema" in text or "malformed" in text.partition(" is ")[2]
