@@ -66,7 +66,7 @@ def test_what_has_no_room_is_left_out_and_named_once(unstarted, cli, elsewhere):
     unstarted.configure(backup={"daily": True, "most_mb": 1})
     workspace, chance = unstarted.home.workspace, random.Random(1)
     (unstarted.home.root / "knowledge" / "scan.png").write_bytes(chance.randbytes(500_000))
-    (workspace / "a-film.mov").write_bytes(chance.randbytes(480_000))
+    (workspace / "a-film.mov").write_bytes(chance.randbytes(520_000))
     (workspace / "a-book.txt").write_text("All work and no play. " * 100_000)
     (workspace / "z-list.txt").write_text("milk")
     melian = unstarted.start()
