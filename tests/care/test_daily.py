@@ -75,7 +75,7 @@ def test_what_has_no_room_is_left_out_and_named_once(unstarted, cli, elsewhere):
     ((_, backup),) = dailies(melian.home.root / "backups")
     assert backup.stat().st_size <= 1e6
     (told,) = melian.notices(1)
-    assert "1 file: workspace/a-film.mov" in told and "backup.most_mb" in told
+    assert "1 file: workspace/a-film[.]mov" in told and "Raise most_mb" in told
     after(melian, days=1)
     melian.settle()
     assert melian.notices() == []

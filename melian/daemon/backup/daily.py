@@ -18,7 +18,7 @@ from melian.daemon.host import DaemonHost
 from melian.sdk import Address, MelianError
 
 DAY = timedelta(days=1)
-MAKE_ROOM = "Raise backup.most_mb, or move what is large out of the home."
+MAKE_ROOM = "Raise most_mb in the [backup] settings, or move what is large out of the home."
 _RETRY = timedelta(hours=1)
 _MOST_SECONDS = 3_600
 _BORN = "SELECT min(time) FROM (SELECT min(formed) AS time FROM traits UNION ALL SELECT min(time) FROM turns)"
