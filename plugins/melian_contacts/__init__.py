@@ -71,7 +71,7 @@ async def contacts_alias(
 
 @plugin.command("import")
 async def import_contacts(ctx: Context, file: Path, encoding: str | None = None, replace: bool = False) -> Listing:
-    """Import a vCard file. With --replace, the cards imported before are dropped."""
+    """Import a vCard or CSV file. With --replace, the cards imported before are dropped."""
     from melian_contacts.importing import import_cards
 
     return await import_cards(ctx, file, encoding, replace)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from melian.sdk import Context, Listing, MelianError
 from melian.sdk.text import count
-from melian_contacts import cards, vcard
+from melian_contacts import cards, spreadsheet, vcard
+from melian_contacts.reading import Reading
 
 _LARGEST_MEGABYTES = 100  # photos make up nearly all of a large export
 _MOST_NAMED = 20
@@ -17,7 +18,7 @@ async def import_cards(ctx: Context, file: Path, encoding: str | None, replace: 
     if len(reading.skipped) > _MOST_NAMED:
         skipped.append(f"And {len(reading.skipped) - _MOST_NAMED:,} more, which --json lists.")
     if not reading.cards:
-        cure = "Export your contacts as vCard (.vcf), and import that."
+        cure = "Export your contacts as vCard (.vcf) or CSV (.csv), and import that."
         raise MelianError("\n".join([f"{file} has no card with a number or an address. {cure}", *skipped]))
     merged = await cards.merge(ctx, reading.cards, replace=replace)
     lines = [f"Read {count(len(reading.cards), 'card')}: {merged.added:,} added, {merged.updated:,} updated.", *skipped]
@@ -32,7 +33,7 @@ async def import_cards(ctx: Context, file: Path, encoding: str | None, replace: 
     return Listing(rows | {"guessed_encoding": reading.guessed_encoding}, "\n".join(lines))
 
 
-def _read(file: Path, region: str | None, encoding: str | None) -> vcard.Reading:
+def _read(file: Path, region: str | None, encoding: str | None) -> Reading:
     try:
         b"name".decode(encoding or "utf-8", errors="replace")
     except (LookupError, ValueError) as error:
@@ -44,6 +45,7 @@ def _read(file: Path, region: str | None, encoding: str | None) -> vcard.Reading
             )
         if file.stat().st_size > _LARGEST_MEGABYTES * 1_000_000:
             raise MelianError(f"{file} is over {_LARGEST_MEGABYTES} MB. Export it without photos, or in parts.")
-        return vcard.read(file.read_bytes(), region, encoding)
+        read = spreadsheet.read if file.suffix.lower() in (".csv", ".tsv") else vcard.read
+        return read(file.read_bytes(), region, encoding)
     except OSError as error:
         raise MelianError(f"Cannot read {file}: {error.strerror}.") from error

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 
 from melian.sdk import MelianError
 from melian.sdk.handles import canonical
-from melian.sdk.text import decode, encoding_of, shorten
+from melian.sdk.text import decode, encoding_of
 from melian_contacts.cards import MOST_CARDS
-from melian_contacts.people import MOBILE, Handle, Person, one_line
+from melian_contacts.people import Handle, one_line
+from melian_contacts.reading import Reading, is_fax, label_of, without_extension
 
 _LONGEST_LINE = 4_000
-_MOST_HANDLES = 100
 _PROPERTY = re.compile(
     rb'([\w-]+\.)?(FN|N|NICKNAME|ORG|TEL|EMAIL|X-ABLABEL|X-ANDROID-CUSTOM)(;(?:[^:"]|"[^"]*")*)?:', re.I
 )
@@ -24,17 +24,6 @@ _QUOTED_PRINTABLE = re.compile(rb"[^:]*QUOTED-PRINTABLE", re.I)
 _EDGE = re.compile(rb"(?:\xef\xbb\xbf)*\s*(BEGIN|END)\s*:\s*VCARD[\s\x00\x1a]*", re.I)
 _JOINED_FILES = re.compile(rb"(END:VCARD)(?=(?:\xef\xbb\xbf)?BEGIN:)")
 _ANDROID_NICKNAME = "vnd.android.cursor.item/nickname"
-_LABELS = {"cell": MOBILE, "iphone": MOBILE, "mobile": MOBILE, "x-mobile": MOBILE, "home": "home", "work": "work"}
-
-
-@dataclass
-class Reading:
-    cards: list[Person] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    """Each broken card, and why."""
-    unreachable: int = 0
-    """Sound cards with neither a number nor an address."""
-    guessed_encoding: bool = False
 
 
 @dataclass
@@ -72,17 +61,10 @@ def read(data: bytes, region: str | None = None, encoding: str | None = None) ->
         properties = _labelled(properties)
         name, handles = _name(properties), _handles(properties, region)
         if not handles and any(
-            each.name in ("TEL", "EMAIL") and each.value and not _is_fax(each) for each in properties
+            each.name in ("TEL", "EMAIL") and each.value and not is_fax(each.parameters) for each in properties
         ):
             fault = fault or "none of its numbers or addresses can be read"
-        if len(handles) > _MOST_HANDLES:
-            fault = f"it has over {_MOST_HANDLES} numbers and addresses"
-        if fault:
-            reading.skipped.append(f"{shorten(name, 60) or 'A card with no name'} (line {card.line}): {fault}")
-        elif handles:
-            reading.cards.append(Person(name or handles[0].address, handles, _nicknames(properties)))
-        else:
-            reading.unreachable += 1
+        reading.add(card.line, name, handles, _nicknames(properties), fault)
     return reading
 
 
@@ -184,18 +166,13 @@ def _nicknames(properties: list[_Property]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def _is_fax(each: _Property) -> bool:
-    return bool(each.parameters & {"fax", "pager"}) and not each.parameters & {"voice", "cell"}
-
-
 def _handles(properties: list[_Property], region: str | None) -> tuple[Handle, ...]:
     found = []
     for each in properties:
-        if each.name in ("TEL", "EMAIL") and not _is_fax(each):
+        if each.name in ("TEL", "EMAIL") and not is_fax(each.parameters):
             spelling = _unescaped(each.value)
             if each.name == "TEL":
-                spelling = re.split(r"[;,]|\s*(?:x|ext\.?)\s*\d", spelling, maxsplit=1, flags=re.I)[0]
+                spelling = without_extension(spelling)
             if address := canonical(spelling, region):
-                label = next((label for kind, label in _LABELS.items() if kind in each.parameters), "")
-                found.append(Handle(address, label, "pref" in each.parameters))
+                found.append(Handle(address, label_of(each.parameters), "pref" in each.parameters))
     return tuple(found)

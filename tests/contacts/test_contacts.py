@@ -151,13 +151,13 @@ def test_an_encoding_that_had_to_be_guessed_is_told_and_can_be_put_right(book):
 
 def test_a_file_that_cannot_be_used_changes_nothing(book, melian, tmp_path):
     before = book.names()
-    (tmp_path / "contacts.csv").write_text("Name,Phone\nJane,+447700900456\n")
+    (tmp_path / "contacts.csv").write_text("Nom,Portable\nJane,+447700900456\n")
     (tmp_path / "many.vcf").write_text(card("Ann") * 50_001)
     (tmp_path / "spam.vcf").write_text("".join(card("Spam", f"EMAIL:{n}@example.com") for n in range(501)))
     with (tmp_path / "huge.vcf").open("wb") as huge:
         huge.truncate(101_000_000)
     for file, options, cure in [
-        ("contacts.csv", {}, "Export your contacts as vCard"),
+        ("contacts.csv", {}, "Call one column Name"),
         ("absent.vcf", {}, "no such file"),
         (".", {}, "not a file"),
         ("many.vcf", {}, "over 50,000 cards"),
