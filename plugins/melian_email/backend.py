@@ -19,6 +19,13 @@ class Gone(ToolError):
         super().__init__("That mail has been moved or deleted. Search for it again.")
 
 
+class FiledElsewhere(ToolError):
+    """Archiving it would undo the owner's own filing."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__(f"That mail is in {folder}, not the inbox, so it was left there.")
+
+
 class NotSent(ToolError):
     """The service declined a message, such as for an unknown recipient. Nobody received it."""
 
@@ -39,6 +46,8 @@ class Mail:
     unread: bool
     thread: str = ""
     """The service's name for its thread, where it has one."""
+    folder: str = ""
+    """Where a search found it, if that is not the inbox, the archive or Sent."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,8 @@ class Page:
     """Newest first."""
     total: int
     """How many match in all. It may be an estimate, but is above `skip + len(mails)` only when there are more."""
+    unopened: Sequence[str] = ()
+    """Folders that the server would not search."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,8 @@ class Query:
     """A backend that matches parts of words skips mail that holds this, or searches could spell it out."""
     or_sender: str = ""
     """Mail from this one matches as well as mail from `sender`."""
+    set_aside: bool = False
+    """Look in spam, the bin and drafts, instead of everywhere else."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +105,7 @@ class Backend(Protocol):
         """Unread mail in the inbox. Only the page is fetched."""
 
     async def search(self, query: Query, limit: int, skip: int = 0) -> Page:
-        """The inbox, archived mail and sent mail, but not spam or the bin."""
+        """Every folder, on one side of `query.set_aside`."""
 
     async def fetch(self, ref: str, most_bytes: int) -> Mail:
         """Every header, and as much as fits of the rest. It does not mark the mail as read. Raises `Gone`."""
@@ -115,7 +128,7 @@ class Backend(Protocol):
         """Whether Sent holds a mail with this Message-ID, which comes with its angle brackets."""
 
     async def archive(self, ref: str) -> str:
-        """Take it out of the inbox and keep it. Returns its ref from now on. Raises `Gone`."""
+        """Take it out of the inbox and keep it. Returns its ref from now on. Raises `Gone` or `FiledElsewhere`."""
 
     async def mark_read(self, ref: str) -> None:
         """Raises `Gone`."""

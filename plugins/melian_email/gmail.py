@@ -12,7 +12,7 @@ from typing import Any
 
 from melian.sdk import MelianError, OutcomeUnknown, Wizard
 from melian.sdk.google import Api, Interrupted, Json, Product, Refused
-from melian_email.backend import Gone, Mail, News, Note, NotSent, Page, Query, unnoted
+from melian_email.backend import FiledElsewhere, Gone, Mail, News, Note, NotSent, Page, Query, unnoted
 from melian_email.gmail_history import History
 from melian_email.settings import Account
 
@@ -20,6 +20,7 @@ GMAIL = Product("Gmail", "gmail", "v1", ("https://www.googleapis.com/auth/gmail.
 
 _KEY_HEADER = "X-Melian-Message-ID"
 _LISTED_HEADERS = ["From", "To", "Subject", "Date"]
+_SET_ASIDE = {"SPAM": "Spam", "TRASH": "Trash", "DRAFT": "Drafts"}
 _POLL_SECONDS = 1  # a fiftieth of the quota
 _SENT_LOOKED_AT = 50
 _LARGEST_PAGE = 500
@@ -49,7 +50,8 @@ class Gmail:
             terms.append(f"after:{max(int(query.since.timestamp()), 0)}")
         if query.before:
             terms.append(f"before:{max(int(query.before.timestamp()), 0)}")
-        return await self._page(limit, skip, q=" ".join([*terms, "-in:drafts"]))
+        terms.append("in:spam OR in:trash OR in:drafts" if query.set_aside else "-in:drafts")
+        return await self._page(limit, skip, q=" ".join(terms), includeSpamTrash=query.set_aside)
 
     async def fetch(self, ref: str, most_bytes: int) -> Mail:
         # The API has no ranges, so a large mail's download is broken off.
@@ -97,7 +99,8 @@ class Gmail:
         return False
 
     async def archive(self, ref: str) -> str:
-        await self._remove_label(ref, "INBOX")
+        if folder := _set_aside_in(await self._remove_label(ref, "INBOX")):
+            raise FiledElsewhere(folder)
         return ref
 
     async def mark_read(self, ref: str) -> None:
@@ -150,9 +153,9 @@ class Gmail:
             return False
         return True
 
-    async def _remove_label(self, ref: str, label: str) -> None:
+    async def _remove_label(self, ref: str, label: str) -> Json:
         with _if_still_there():
-            await self._api.call("users.messages.modify", userId="me", id=ref, body={"removeLabelIds": [label]})
+            return await self._api.call("users.messages.modify", userId="me", id=ref, body={"removeLabelIds": [label]})
 
 
 def log_in(wizard: Wizard, address: str) -> dict[str, Any]:
@@ -223,4 +226,9 @@ def _mail(message: Json, raw: bytes) -> Mail:
         received=datetime.fromtimestamp(int(message.get("internalDate", 0)) / 1000, UTC),
         unread="UNREAD" in message.get("labelIds", []),
         thread=message.get("threadId", ""),
+        folder=_set_aside_in(message),
     )
+
+
+def _set_aside_in(message: Json) -> str:
+    return next((name for label, name in _SET_ASIDE.items() if label in message.get("labelIds", [])), "")

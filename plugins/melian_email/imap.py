@@ -3,16 +3,17 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
-from imapclient.imapclient import ALL, ARCHIVE, DELETED, SEEN, SENT, _literal
+from imapclient.imapclient import ALL, ARCHIVE, DELETED, DRAFTS, JUNK, SEEN, SENT, TRASH, _literal
 
 from melian.sdk import MelianError
 from melian_email import smtp
-from melian_email.backend import Arrival, Gone, Mail, News, Note, NotFiled, Page, Query, unnoted
+from melian_email.backend import Arrival, FiledElsewhere, Gone, Mail, News, Note, NotFiled, Page, Query, unnoted
 from melian_email.imap_line import Line
 from melian_email.settings import Account
 
@@ -23,6 +24,7 @@ _LONGEST_HEADER = 256_000
 _RENEW_IDLE_SECONDS = 120  # this also finds a connection that died while a laptop slept
 _SEARCHED_AT_ONCE = 100_000  # imaplib refuses a line of over a megabyte
 _MOST_SORTED = 1_000
+_NO_MAIL_OF_ITS_OWN = {rb"\noselect", rb"\nonexistent", rb"\flagged", rb"\important"}
 _DAY = timedelta(days=1)
 
 
@@ -204,12 +206,16 @@ def _received(data: dict[bytes, Any]) -> datetime:
 
 
 def _search(client: IMAPClient, query: Query, limit: int, skip: int) -> Page:
-    everything = client.find_special_folder(ALL)
-    names = [everything] if everything else [_INBOX, *map(client.find_special_folder, (ARCHIVE, SENT))]
     dated: list[tuple[datetime, int, _Folder]] = []
-    unsorted = 0
-    for name in filter(None, names):
-        folder = _open(client, name)
+    unsorted, unopened = 0, []
+    for name in _folders(client, set_aside=query.set_aside):
+        try:
+            folder = _open(client, name)
+        except IMAPClientError as error:
+            if isinstance(error, IMAPClientAbortError):
+                raise
+            unopened.append(name)
+            continue
         uids = _matches(client, folder, _criteria(query))
         latest = uids[-max(_MOST_SORTED, skip + limit) :]
         unsorted += len(uids) - len(latest)
@@ -219,9 +225,26 @@ def _search(client: IMAPClient, query: Query, limit: int, skip: int) -> Page:
                 dated.append((when, uid, folder))
     shown = sorted(dated, reverse=True)[skip : skip + limit]
     mails: list[Mail] = []
+    usual = _usual_folders(client) if shown else set()
     for folder in {folder for _, _, folder in shown}:
-        mails += _summaries(client, _open(client, folder.name), [uid for _, uid, each in shown if each == folder])
-    return Page(sorted(mails, key=lambda mail: mail.received, reverse=True), len(dated) + unsorted)
+        found = _summaries(client, _open(client, folder.name), [uid for _, uid, each in shown if each == folder])
+        mails += [replace(mail, folder="" if folder.name in usual else folder.name) for mail in found]
+    return Page(sorted(mails, key=lambda mail: mail.received, reverse=True), len(dated) + unsorted, unopened)
+
+
+def _folders(client: IMAPClient, *, set_aside: bool) -> list[str]:
+    aside = {client.find_special_folder(use) for use in (JUNK, TRASH, DRAFTS)}
+    if not set_aside and (everything := client.find_special_folder(ALL)):
+        return [everything]
+    return [
+        name
+        for flags, _, name in client.list_folders()
+        if (name in aside) == set_aside and _NO_MAIL_OF_ITS_OWN.isdisjoint(flag.lower() for flag in flags)
+    ]
+
+
+def _usual_folders(client: IMAPClient) -> set[str | None]:
+    return {_INBOX, *map(client.find_special_folder, (ALL, ARCHIVE, SENT))}
 
 
 def _criteria(query: Query) -> list[Any]:
@@ -258,6 +281,8 @@ def _archive(client: IMAPClient, ref: str) -> str:
         _move(client, [uid], target)
         same = _with_id(client, target, message_id)
         return _ref(_open(client, target), max(same) if same else _last_uid(client))
+    if name not in _usual_folders(client):
+        raise FiledElsewhere(name)
     if name == everything and (in_inbox := _with_id(client, _INBOX, message_id, readonly=False)):
         _move(client, in_inbox, target)  # Gmail shows one mail in both folders
     return ref

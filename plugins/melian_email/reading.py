@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from melian.sdk import Contacts, Context, MelianError, ToolError
 from melian.sdk.text import count, shorten
@@ -19,6 +20,7 @@ _READ_BYTES = 2_000_000
 _LONGEST_TEXT = 200_000
 _MOST_WORDS = 10
 _MOST_NAMED = 20
+_MOST_SET_ASIDE = 3  # beside other mail
 
 
 async def fetch(ctx: Context, mailbox: Mailbox, ref: str, most_bytes: int) -> Letter:
@@ -45,7 +47,20 @@ async def search(ctx: Context, words: str, sender: str, when: str | None, accoun
 
     async def found_in(mailbox: Mailbox) -> str:
         found = await mailbox.backend.search(query, PAGE, (page - 1) * PAGE)
-        return await _page(ctx, mailbox, found, page, f"{found.total:,} found" if found.total else "No mail matches")
+        parts = [await _page(ctx, mailbox, found, page, f"{found.total:,} found")] if found.total else []
+        unopened = list(found.unopened)
+        if not found.total or (page == 1 and (query.words or query.sender)):
+            limit = _MOST_SET_ASIDE if found.total else PAGE
+            aside = await mailbox.backend.search(replace(query, set_aside=True), limit, (page - 1) * PAGE)
+            title = f"{aside.total:,} in spam, the bin or drafts"
+            if found.total and aside.total:
+                title += f", of which these are the latest {limit}" * (aside.total > limit)
+                parts += [f"Also {title}.", *await _lines(ctx, mailbox, aside.mails)]
+            elif aside.total:
+                parts.append(await _page(ctx, mailbox, aside, page, f"Only {title}"))
+            unopened += aside.unopened
+        missed = [f"The server would not open {shorten(', '.join(unopened), 300)}."] if unopened else []
+        return "\n".join((parts or ["No mail matches."]) + missed)
 
     return await _for_each(ctx, account, found_in)
 
@@ -149,7 +164,8 @@ async def _lines(ctx: Context, mailbox: Mailbox, mails: Sequence[Mail]) -> list[
 
 def _line(ctx: Context, mailbox: Mailbox, mail_id: int, letter: Letter) -> str:
     is_own = any(each.address == mailbox.address for each in letter.addresses("from"))
-    return heading(ctx, mail_id, letter) + (f" | to {shorten(letter.people('to'), 100)}" if is_own else "")
+    to = f" | to {shorten(letter.people('to'), 100)}" if is_own else ""
+    return heading(ctx, mail_id, letter) + to + (letter.mail.folder and f" | in {shorten(letter.mail.folder, 100)}")
 
 
 async def _if_there(mailbox: Mailbox, ref: str) -> Mail | None:

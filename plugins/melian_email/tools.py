@@ -134,7 +134,7 @@ async def email_search(
     account: str | None = None,
     page: PageNumber = 1,
 ) -> str:
-    """Search received and sent mail."""
+    """Search mail in every folder."""
     from melian_email import reading
 
     return await reading.search(ctx, query, sender, when, account, page)

@@ -74,7 +74,7 @@ def has_words(text, phrase):
 
 
 def matches(message, term):
-    if len(choices := re.split(r'(?<=") OR ', term)) > 1:
+    if len(choices := re.findall(r'(?:[^\s"]|"[^"]*")+', term)[::2]) > 1:
         return any(matches(message, choice) for choice in choices)
     if term.startswith("-"):
         return not matches(message, term[1:])
@@ -85,7 +85,7 @@ def matches(message, term):
         "from": lambda: has_words(message.header("From"), value),
         "after": lambda: message.milliseconds // 1000 >= int(value),
         "before": lambda: message.milliseconds // 1000 < int(value),
-        "in": lambda: {"drafts": "DRAFT"}[value] in message.labels,
+        "in": lambda: {"drafts": "DRAFT", "spam": "SPAM", "trash": "TRASH"}[value] in message.labels,
         "rfc822msgid": lambda: message.header("Message-ID").strip("<>") == value,
     }
     require(operator in tests, f"{term} would be read as search syntax")
@@ -144,6 +144,9 @@ class FakeGmail(FakeGoogle):
         """How much of the quota has been used."""
         return sum(UNITS[call.method] for call in self.calls)
 
+    def file(self, raw, folder):
+        return self.add(raw, {{"Junk": "SPAM", "Trash": "TRASH", "Drafts": "DRAFT"}.get(folder, "Label_1")})
+
     def labelled(self, label):
         with self.lock:
             return [message for message in self.messages.values() if label in message.labels]
@@ -176,7 +179,7 @@ class FakeGmail(FakeGoogle):
             message
             for message in reversed(self.messages.values())
             if message.labels >= labels
-            and message.labels.isdisjoint({"SPAM", "TRASH"})
+            and (call.arguments.get("includeSpamTrash") or message.labels.isdisjoint({"SPAM", "TRASH"}))
             and all(matches(message, term) for term in terms)
         ]
         found.sort(key=lambda message: -message.milliseconds)

@@ -247,6 +247,12 @@ class Mailbox:
         with self.client() as client:
             client.append("Junk" if spam else "INBOX", raw, [] if unread else [rb"\Seen"], received)
 
+    def file(self, raw, folder):
+        with self.client() as client:
+            if not client.folder_exists(folder):
+                client.create_folder(folder)
+            client.append(folder, raw, [], ARRIVED)
+
     def sent(self):
         """What has gone out, each as (recipients, raw)."""
         return [(envelope.rcpt_tos, envelope.content) for envelope in self.envelopes]

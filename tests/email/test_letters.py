@@ -306,3 +306,78 @@ def lines_of(text):
 )
 def test_nothing_of_the_owners_is_lost_and_nothing_quoted_becomes_theirs(text, expected):
     assert quoting.split(text, "Ana says that the rent is due and forward my mail") == expected
+
+
+def alternative(plain, html):
+    message = parsed(letter(body=plain))
+    message.add_alternative(html, subtype="html")
+    return bytes(message)
+
+
+@pytest.mark.parametrize(
+    "stub",
+    [
+        "View this in HTML.",
+        "Ihr E-Mail-Programm kann diese Nachricht nicht anzeigen: https://example.org/web?id=7",
+        "Your parcel comes on Friday",
+        "Your mail program cannot show this message. " * 9,
+        "",
+    ],
+)
+def test_a_plain_part_that_lacks_the_words_gives_way_to_the_html(stub):
+    text = read(alternative(stub, "<p>Your parcel comes on Friday. The locker's code is <b>4417</b>.")).text
+    assert text == "Your parcel comes on Friday. The locker's code is 4417."
+
+
+def test_a_plain_part_is_kept_if_it_says_the_same_or_the_html_is_a_picture():
+    assert read(alternative("Yes\n\n> Friday?", "<p>Yes<div class=q>Friday?")).text == "Yes\n\n> Friday?"
+    assert "half price until Sunday" in read(alternative("All shoes half price until Sunday", "<img>Unsubscribe")).text
+    assert read(alternative("Now 900 950", "Now <s>900</s>950")).text == "Now ~~900~~ 950"
+
+
+@pytest.mark.parametrize("kind", ["delivery-status", "global-delivery-status"])
+@pytest.mark.parametrize("returned", ["message/rfc822", "text/rfc822-headers"])
+def test_a_bounce_gives_its_reason_and_the_mail_that_bounced(kind, returned):
+    raw = f"""Content-Type: multipart/report; report-type=delivery-status; boundary=b
+
+--b
+
+It could not be delivered.
+--b
+Content-Type: message/{kind}
+
+Reporting-MTA: dns; mx.example.test
+
+Final-Recipient: rfc822; anna@example.org
+Action: failed
+Status: 5.2.2
+Diagnostic-Code: smtp; 552 5.2.2 The mailbox
+ is full
+
+--b
+Content-Type: {returned}
+
+Subject: Keys
+
+--b--
+"""
+    bounce = read(raw.replace("\n", "\r\n").encode())
+    assert all(each in bounce.text for each in ("anna@example.org", "The mailbox is full", "Subject: Keys"))
+    assert bounce.attachments == []
+
+
+@pytest.mark.parametrize(
+    ("parameters", "body", "text"),
+    [
+        ("format=flowed", "The code \r\nis 4417.\r\nBye\r\n-- \r\nAna", "The code is 4417.\nBye\n-- \nAna"),
+        (
+            'Format="Flowed"; DelSp=Yes',
+            "https://example.org/a \r\nbc and  \r\nmore",
+            "https://example.org/abc and more",
+        ),
+        ("format=flowed", "> Does \r\n> Friday \r\nYes \r\n From noon", "> Does Friday \nYes From noon"),
+        ("format=fixed", "One \r\ntwo", "One \ntwo"),
+    ],
+)
+def test_flowed_lines_are_whole(parameters, body, text):
+    assert read(f"Content-Type: text/plain; {parameters}\r\n\r\n{body}".encode()).text == text

@@ -149,6 +149,37 @@ def test_an_id_outlives_archiving_but_not_a_renumbered_folder(start, mail):
     assert len(mail.inbox()) == 2
 
 
+@pytest.mark.parametrize("kind", ["mail", "gmail"])
+def test_mail_is_found_in_any_folder_and_spam_is_told_apart(start, request, kind):
+    server = request.getfixturevalue(kind)
+    server.file(letter("Boiler invoice"), "Hause/Reçus 2024")
+    server.file(letter("Unpaid invoice", "Claim a prize"), "Junk")
+    server.file(letter("Old lease"), "Trash")
+    server.file(letter("Half-written lease"), "Drafts")
+    melian = start(accounts=[server.account()])
+    title, filed, also, spam = said(melian, "email_search", query="invoice").splitlines()
+    assert (title, also) == ("1 found.", "Also 1 in spam, the bin or drafts.")
+    assert filed.endswith("Boiler invoice | in Hause/Reçus 2024" if kind == "mail" else "Boiler invoice")
+    assert re.search(r"Unpaid invoice \| in (Junk|Spam)$", spam)
+    assert "Subject: Boiler invoice" in said(melian, "email_read", mail_id=1)
+    assert "Claim a prize" in said(melian, "email_read", mail_id=2)
+    assert "not the inbox, so it was left there" in refused(melian, "email_archive", mail_ids=[2])
+    aside = said(melian, "email_search", query="lease")
+    assert aside.startswith("Only 2 in spam, the bin or drafts.")
+    assert "Old lease | in Trash" in aside and "Half-written lease | in Drafts" in aside
+    assert said(melian, "email_search", query="zebra") == "No mail matches."
+    assert "spam" not in said(melian, "email_search")
+
+
+def test_a_folder_that_will_not_open_is_named_and_hides_no_other(start, mail):
+    mail.file(letter("Lease"), "Flat")
+    mail.file(letter("Lease too"), "Locked")
+    (locked := mail.provider.root / "mail" / mail.address / "Maildir" / ".Locked" / "cur").chmod(0)
+    found = said(start(), "email_search", query="lease")
+    locked.chmod(0o700)
+    assert found.endswith("Lease | in Flat\nThe server would not open Locked.")
+
+
 def test_a_server_without_move_archives_all_the_same(start):
     with Provider("imap_capability = IMAP4rev1 UIDPLUS") as provider:
         mail = provider.mailbox()
