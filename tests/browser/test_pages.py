@@ -136,8 +136,9 @@ def test_old_downloads_make_way_but_not_one_that_the_owner_has_renamed(owner, si
 
     monkeypatch.setattr(copies, "MOST_COPIES", 2)
     renamed = download().rename(owner.home.workspace / "downloads" / "bill.csv")
+    (own := renamed.with_name("statement.20250131.pdf")).write_text("mine")
     later = [download() for _ in range(3)]
-    assert [path.exists() for path in (renamed, *later)] == [True, False, True, True]
+    assert [path.exists() for path in (renamed, own, *later)] == [True, True, False, True, True]
 
 
 def test_a_pdf_is_saved_unless_the_page_forces_it(owner, site, visit):

@@ -99,10 +99,24 @@ def test_what_cannot_be_read_is_refused_and_not_kept(melian, model, send):
 @pytest.mark.parametrize(("number", "size"), [(copies.MOST_COPIES, 0), (3, copies.MOST_BYTES // 2)])
 def test_the_oldest_copies_make_way_and_the_owners_files_stay(melian, send, number, size):
     (folder := melian.home.workspace / "attachments").mkdir()
-    old = [folder / "mine.jpg", *(folder / f"old.{place:08}.jpg" for place in range(number))]
+    folders = melian.daemon.registry.running["vision"].host.folders
+    own = [folder / name for name in ("mine.jpg", "statement.20250131.pdf", "scan.deadbeef.png")]
+    old = [*own, *(copies.new_copy(folders, "attachments", "old", ".jpg") for _ in range(number))]
     for place, path in enumerate(old):
         path.touch()
         os.truncate(path, size)
         os.utime(path, (place, place))
     assert send(typeset(WORDS)).text == "OK."
-    assert [path for path in old if not path.exists()] == [old[1]]
+    assert [path for path in old if not path.exists()] == [old[len(own)]]
+
+
+def test_a_copy_that_the_owner_has_worked_on_stays_and_a_deleted_one_is_forgotten(melian, send, monkeypatch):
+    send(typeset(WORDS), typeset(WORDS), typeset(WORDS))
+    signed, deleted, untouched = (melian.home.workspace / "attachments").iterdir()
+    records = melian.home.root / "copies" / "attachments"
+    for path in (untouched, *records.iterdir()):
+        os.utime(path, (0, 0))
+    deleted.unlink()
+    monkeypatch.setattr(copies, "MOST_COPIES", 1)
+    send(typeset(WORDS))
+    assert (signed.exists(), untouched.exists(), len(list(records.iterdir()))) == (True, False, 2)
