@@ -44,7 +44,7 @@ async def _one_change_at_a_time(ctx: Context) -> AsyncIterator[asyncio.Lock]:
 @plugin.background
 async def _resume(ctx: Context) -> None:
     imports = await ctx.db.rows("SELECT * FROM library_imports")
-    if imports or await ctx.db.row("SELECT 1 FROM library_documents WHERE NOT ready"):
+    if imports or await ctx.db.row("SELECT 1 FROM library_documents WHERE NOT ready AND replaced IS NULL"):
         from melian_library import adding
 
         await adding.resume(ctx, imports)
@@ -104,11 +104,12 @@ async def _add(ctx: Context, path: Path, collection: str = "") -> Listing:
 
 
 @plugin.command("list")
-async def _list(ctx: Context, collection: str = "") -> Listing:
-    """Show the documents."""
+async def _list(ctx: Context, collection: str = "", replaced: bool = False) -> Listing:
+    """Show the documents. With --replaced, those that made way for another at their path."""
     from melian_library import listing
+    from melian_library import replaced as earlier
 
-    return await listing.listing(ctx, collection)
+    return await (earlier.listing if replaced else listing.listing)(ctx, collection)
 
 
 @plugin.command("remove")
@@ -117,6 +118,22 @@ async def _remove(ctx: Context, name: str) -> Listing:
     from melian_library import listing
 
     return await listing.remove(ctx, name)
+
+
+@plugin.command("restore")
+async def _restore(ctx: Context, number: int) -> Listing:
+    """Bring back a replaced document, by its number."""
+    from melian_library import replaced
+
+    return await replaced.restore(ctx, number)
+
+
+@plugin.command("discard")
+async def _discard(ctx: Context, number: int) -> Listing:
+    """Forget a replaced document for good, by its number."""
+    from melian_library import replaced
+
+    return await replaced.discard(ctx, number)
 
 
 @plugin.view(icon="M5 4h4v16H5zM9 7h4v13H9zM14 8l4-1 3 12-4 1z")

@@ -1,16 +1,17 @@
 """Adding files: once each, in small steps, and from where an earlier try stopped."""
 
 import asyncio
-import itertools
 import os
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from melian.sdk import Context, Listing, MelianError, Row, ToolError
-from melian.sdk.text import count
+from melian.sdk import Connection, Context, Listing, MelianError, Row, ToolError
+from melian.sdk.text import count, decode_escaped
+from melian_library import replaced
 from melian_library.formats import KINDS, digest_of, files_in
 from melian_library.parsing import Parsed, parsed
 from melian_library.passages import clean
@@ -26,11 +27,23 @@ class Outcome:
     status: str
     title: str = ""
     problem: str = ""
+    replaces: Sequence[dict[str, Any]] = ()
+    """The number and title of what was added from this path before."""
+    dropped: Sequence[str] = ()
 
     def __str__(self) -> str:
         if self.status == "skipped":
             return f"Skipped {self.path}: {self.problem}"
-        return f"{self.status.capitalize()}: {self.title} ({Path(self.path).name}). {self.problem}".strip()
+        verb = "Read again" if self.status == "replaced" and not self.replaces else self.status.capitalize()
+        notes = [
+            f"It takes the place of {each['title']}, which was added from that path before. "
+            f"`melian library restore {each['number']}` brings that back."
+            for each in self.replaces
+        ]
+        notes += [
+            f"Only {replaced.MOST_KEPT} are kept for a path, so the oldest is gone: {each}." for each in self.dropped
+        ]
+        return " ".join([f"{verb}: {self.title} ({Path(self.path).name}).", *notes, self.problem]).strip()
 
 
 async def add(ctx: Context, path: Path, collection: str) -> Listing:
@@ -50,7 +63,7 @@ async def resume(ctx: Context, imports: list[Row]) -> None:
         await Store(ctx).finish_removing()
     for row in imports:
         try:
-            problems = [str(each) for each in await _run(ctx, row) if each.problem]
+            problems = [str(each) for each in await _run(ctx, row) if each.problem or each.replaces]
         except MelianError as error:
             problems = [str(error)]
         if problems:
@@ -88,36 +101,50 @@ async def _outcome(ctx: Context, files: list[Path], place: int, collection: str)
 async def _add(ctx: Context, path: Path, digest: str, collection: str, tell: Tell) -> Outcome:
     store, where = Store(ctx), _spelt(Path(os.path.realpath(path)))
     same = await ctx.db.row("SELECT * FROM library_documents WHERE digest = ?", (digest,))
-    older = await ctx.db.rows("SELECT * FROM library_documents WHERE path = ? AND digest != ?", (where, digest))
+    sql = "SELECT * FROM library_documents WHERE path = ? AND digest != ? AND replaced IS NULL"
+    older = await ctx.db.rows(sql, (where, digest))
     collection = collection or next((row["collection"] for row in (same, *older) if row), "")
-    if same and same["ready"] and not same["problem"]:
-        document, status = same, "unchanged"
+    if same and await _needs_reading_again(store, same):
+        await ctx.db.execute("UPDATE library_documents SET digest = 'old' || id WHERE id = ?", (same["id"],))
+        older.append(same)
+        same = None
+    leaving = {row["id"] for row in older}
+    if same and same["ready"]:
+        document = same
         where = same["path"] if os.path.exists(same["path"]) else where  # noqa: PTH110 (never raises)
     else:
-        if same and same["problem"]:  # what was missing may have been installed since
-            await ctx.db.execute("UPDATE library_documents SET digest = 'old' || id WHERE id = ?", (same["id"],))
-            older.append(same)
-            same = None
         async with parsed(ctx, path) as file:
-            document = same or await _begin(store, file, path, where, digest, {row["id"] for row in older})
+            document = same or await _begin(store, file, path, where, digest, leaving)
             await _fill(store, file, document, tell)
-        status = "replaced" if any(row["ready"] for row in older) else "added"
-    sql = "UPDATE library_documents SET ready = 1, path = ?, collection = ? WHERE id = ? RETURNING *"
-    [document] = await ctx.db.execute(sql, (where, collection, document["id"]))
-    for row in older:
-        await store.remove(row["id"])
-    return Outcome(_spelt(path), status, document["title"], document["problem"])
+    title = await store.free_title(document["title"], {*leaving, document["id"]})
+    others = [row for row in older if row["ready"] and row["digest"] != digest]
+
+    def swap(db: Connection) -> Row:
+        for row in others:
+            db.execute("UPDATE library_documents SET ready = 0, replaced = ? WHERE id = ?", (now, row["id"]))
+        sql = """UPDATE library_documents SET ready = 1, replaced = NULL, title = ?, path = ?, collection = ?
+                 WHERE id = ? RETURNING problem"""
+        return list[Row](db.execute(sql, (title, where, collection, document["id"])))[0]
+
+    now = ctx.now().timestamp()
+    problem = (await ctx.db.transaction(swap))["problem"]
+    for number in leaving - {row["id"] for row in others}:
+        await store.remove(number)
+    dropped = [row["title"] for row in await replaced.drop_oldest(ctx, others[0]["path"])] if others else []
+    status = "replaced" if any(row["ready"] for row in older) else "unchanged" if document["ready"] else "added"
+    earlier = [{"number": row["id"], "title": row["title"]} for row in others]
+    return Outcome(_spelt(path), status, title, problem, earlier, dropped)
 
 
-async def _begin(store: Store, file: Parsed, path: Path, where: str, digest: str, replaced: set[int]) -> Row:
-    """A title is made unique, so that a citation means one document."""
-    title = citable(clean(file.title)) or citable(clean(_spelt(Path(path.stem)).replace("_", " "))) or "Untitled"
-    rows = await store.db.rows("SELECT id, title FROM library_documents WHERE instr(lower(title), lower(?))", (title,))
-    taken = {row["title"].lower() for row in rows if row["id"] not in replaced}
-    titles = itertools.chain([title], (f"{title} #{number}" for number in itertools.count(2)))
-    title = next(each for each in titles if each.lower() not in taken)
+async def _needs_reading_again(store: Store, document: Row) -> bool:
+    """What was missing may have been installed since. A better reader is no reason to bring back erased words."""
+    return bool(document["problem"] or (document["outdated"] and await store.is_whole(document["id"])))
+
+
+async def _begin(store: Store, file: Parsed, path: Path, where: str, digest: str, leaving: set[int]) -> Row:
+    title = citable(clean(file.title)) or citable(clean(decode_escaped(path.stem).replace("_", " "))) or "Untitled"
     sql = "INSERT INTO library_documents (title, collection, path, digest, pages) VALUES (?, '', ?, ?, ?) RETURNING *"
-    return (await store.db.execute(sql, (title, where, digest, file.pages)))[0]
+    return (await store.db.execute(sql, (await store.free_title(title, leaving), where, digest, file.pages)))[0]
 
 
 async def _fill(store: Store, file: Parsed, document: Row, tell: Tell) -> None:

@@ -5,6 +5,7 @@ from itertools import groupby
 from melian.sdk import Context, Listing, Row
 from melian.sdk.text import count
 from melian.sdk.views import Action, Item, Section, View
+from melian_library import replaced
 from melian_library.formats import KINDS
 from melian_library.store import Store
 
@@ -16,16 +17,23 @@ async def listing(ctx: Context, collection: str) -> Listing:
     rows = [row for row in await Store(ctx).documents() if collection.strip().lower() in ("", row["collection"])]
     lines = [f"{row['collection'] and row['collection'] + ': '}{row['title']}  ({_about(row)})" for row in rows]
     data = [{name: row[name] for name in _FIELDS} | {"ready": bool(row["ready"])} for row in rows]
-    return Listing(data, "\n".join(lines) or (f"There is no collection {collection}." if collection else _EMPTY))
+    text = "\n".join(lines) or (f"There is no collection {collection}." if collection else _EMPTY)
+    return Listing(data, text + await _still_kept(ctx))
+
+
+async def _still_kept(ctx: Context) -> str:
+    kept = len(await replaced.every(ctx))
+    return f"\nKept aside: {count(kept, 'replaced document')}. See `melian library list --replaced`." if kept else ""
 
 
 async def remove(ctx: Context, name: str) -> Listing:
     store = Store(ctx)
     async with ctx.state:
         title = (await store.named(name))["title"]
-        for row in await ctx.db.rows("SELECT id FROM library_documents WHERE title = ?", (title,)):
+        for row in await ctx.db.rows("SELECT id FROM library_documents WHERE title = ? AND replaced IS NULL", (title,)):
             await store.remove(row["id"])
-    return Listing({"removed": title}, f"Removed {title} from the library. Its file was not touched.")
+    text = f"Removed {title} from the library. Its file was not touched."
+    return Listing({"removed": title}, text + await _still_kept(ctx))
 
 
 async def view(ctx: Context) -> View:
@@ -35,7 +43,7 @@ async def view(ctx: Context) -> View:
 
     groups = groupby(await Store(ctx).documents(), lambda row: row["collection"])
     sections = [Section(name.capitalize() or "Documents", [item(row) for row in rows]) for name, rows in groups]
-    return View(f"What Melian can cite: {KINDS}.", sections, _EMPTY.replace("`", ""))
+    return View(f"What Melian can cite: {KINDS}.", [*sections, await replaced.section(ctx)], _EMPTY.replace("`", ""))
 
 
 def _about(row: Row) -> str:

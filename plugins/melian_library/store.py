@@ -1,7 +1,8 @@
 """The library's tables, and its two shelves. A passage's entry is its heading, a line break, and its text."""
 
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from melian.sdk import Connection, Context, Row, Source, ToolError
@@ -29,13 +30,32 @@ class Store:
         self.passages, self.headings = ctx.memory.shelf("library"), ctx.memory.shelf("headings")
 
     async def documents(self) -> list[Row]:
-        return await self.db.rows("SELECT * FROM library_documents ORDER BY collection, title COLLATE NOCASE")
+        sql = "SELECT * FROM library_documents WHERE replaced IS NULL ORDER BY collection, title COLLATE NOCASE"
+        return await self.db.rows(sql)
+
+    async def free_title(self, title: str, leaving: Collection[int] = ()) -> str:
+        """So that a citation means one document."""
+        sql = "SELECT id, title FROM library_documents WHERE replaced IS NULL AND instr(lower(title), lower(?))"
+        taken = {row["title"].lower() for row in await self.db.rows(sql, (title,)) if row["id"] not in leaving}
+        titles = itertools.chain([title], (f"{title} #{number}" for number in itertools.count(2)))
+        return next(each for each in titles if each.lower() not in taken)
+
+    async def is_whole(self, document: int) -> bool:
+        """Whether the owner has erased none of its passages."""
+
+        def check(db: Connection) -> bool:
+            entries = [
+                row[0] for row in db.execute("SELECT entry FROM library_passages WHERE document = ?", (document,))
+            ]
+            return len(self.passages.texts(db, entries)) == len(entries)
+
+        return await self.db.transaction(check)
 
     async def named(self, name: str) -> Row:
         """By its title, its file, or words that only one title has."""
         documents, words = await self.documents(), plain_words(name)
         found = (
-            [row for row in documents if name in (row["title"], row["path"])]
+            [row for row in documents if name and name in (row["title"], row["path"])]
             or [row for row in documents if words == plain_words(row["title"])]
             or [row for row in documents if row["path"].lower().endswith("/" + name.lower().removeprefix("./"))]
             or [row for row in documents if words and set(words) <= set(plain_words(row["title"]))]
@@ -64,7 +84,8 @@ class Store:
 
     async def remove(self, document: int) -> None:
         """A little at a time. What a crash leaves is no longer searched, and goes when the daemon next starts."""
-        await self.db.execute("UPDATE library_documents SET ready = 0, digest = id WHERE id = ?", (document,))
+        sql = "UPDATE library_documents SET ready = 0, replaced = NULL, digest = id WHERE id = ?"
+        await self.db.execute(sql, (document,))
 
         def some(db: Connection) -> int:
             shelves = self.passages, self.headings

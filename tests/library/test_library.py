@@ -103,6 +103,63 @@ def test_copies_add_nothing_changes_replace_and_titles_stay_apart(melian, tmp_pa
     assert not melian.sql("SELECT 1 FROM entries WHERE text LIKE '%code is walrus%' AND collection = 'library'")
 
 
+def test_another_document_at_a_used_path_says_so_and_can_be_undone(melian, tmp_path):
+    def run(name, **args):
+        return melian.data("command", plugin="library", name=name, args=args)["text"]
+
+    (scan := tmp_path / "scan.txt").write_text("The deposit is with Zebra Lettings.")
+    add(melian, scan)
+    scan.write_text("The boiler was serviced by Okapi Heating.")
+    assert "It takes the place of scan" in (said := run("add", path=str(scan)))
+    assert "`melian library restore 1`" in said
+    assert "Zebra" not in search(melian, "Zebra Lettings")
+    melian.restart()
+    assert "1 replaced document" in run("list")
+    assert run("list", replaced=True).startswith(f"1: scan  ({scan.resolve()}, replaced today")
+    assert run("restore", number=1).startswith("Restored scan #2.")
+    assert add(melian, scan)[0]["status"] == "unchanged"
+    assert "(scan #2, part 1)" in search(melian, "Zebra Lettings")
+    assert "(scan, part 1)" in search(melian, "Okapi Heating")
+    for name in ("restore", "discard"):
+        assert (
+            "No replaced document" in melian.request("command", plugin="library", name=name, args={"number": 2}).error
+        )
+
+
+def test_replaced_documents_outlive_a_removal_up_to_a_limit_and_can_be_discarded(melian, tmp_path):
+    scan, outcomes = tmp_path / "scan.md", []
+    for number in (*range(12), 5):
+        scan.write_text(f"# Letter {number}\n\nIt is about item{number}.")
+        outcomes += add(melian, scan)
+    assert [each["dropped"] for each in outcomes[-3:]] == [[], ["Letter 0"], []]
+    assert titles(melian) == ["Letter 5"] and "item5" in search(melian, "item5")
+    melian.command("library", "remove", name="scan.md")
+    latest, *rest = melian.command("library", "list", replaced=True)
+    assert (latest["title"], len(rest)) == ("Letter 11", 9)
+    melian.command("library", "discard", number=latest["number"])
+    assert not melian.sql("SELECT 1 FROM entries WHERE text LIKE '%item11%' AND collection = 'library'")
+
+
+def test_a_copy_of_another_document_at_a_used_path_says_so_too(melian, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text(f"Letter {name}")
+    add(melian, tmp_path)
+    shutil.copy(tmp_path / "a.txt", tmp_path / "b.txt")
+    assert [row["replaces"] for row in add(melian, tmp_path)] == [[], [{"number": 2, "title": "b"}]]
+
+
+def test_what_an_older_reader_stored_is_read_again_unless_some_was_erased(melian, tmp_path):
+    (tmp_path / "a.txt").write_text("The router is in the attic.")
+    (tmp_path / "b.txt").write_text("The safe opens with quokka.")
+    add(melian, tmp_path)
+    melian.data("memory_erase", phrase="quokka", really=True)
+    melian.run(melian.daemon.store.execute("UPDATE library_documents SET outdated = 1"))
+    assert [row["status"] for row in add(melian, tmp_path)] == ["replaced", "unchanged"]
+    assert [row["status"] for row in add(melian, tmp_path)] == ["unchanged", "unchanged"]
+    assert melian.command("library", "list", replaced=True) == []
+    assert "attic" in search(melian, "router") and "quokka" not in search(melian, "safe")
+
+
 def test_a_scan_is_read_by_ocr_and_again_once_tesseract_is_there(unstarted, tmp_path):
     typed = pypdfium2.PdfDocument(write_pdf(tmp_path / "typed.pdf", BOILER))
     typed[1].render(scale=2).to_pil().save(tmp_path / "scan.pdf", resolution=144)
