@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -43,9 +43,13 @@ class Conversations:
     store: Store
     lanes: Lanes
     basic: Operations
+    _unconfirmed: dict[str, asyncio.Event] = field(default_factory=dict)
 
     def by_name(self) -> dict[str, Operation]:
-        operations: list[Operation] = [self.conversations, self.turns, self.follow, self.events, self.begin_with]
+        operations: list[Operation] = [
+            *(self.conversations, self.turns, self.follow),
+            *(self.events, self.seen, self.begin_with),
+        ]
         return {operation.__name__: operation for operation in operations}
 
     async def conversations(self, client: Client, before: int = NEWEST, limit: PageSize = 100) -> list[dict[str, Any]]:
@@ -95,14 +99,26 @@ class Conversations:
             raise NotFound(f"No message sent from here has the turn {turn}.")
         await self.basic.inbox.relay(turn, Address(conversation=row["reply_to"]), client.send_chunk)
 
-    async def events(self, client: Client) -> None:
-        """Like `listen`, for a screen of many conversations. It also says `changed` as any turn begins or ends."""
+    async def events(self, client: Client, confirm: bool = False) -> None:
+        """Like `listen`, for a screen of many conversations. It also says `changed` as any turn begins or ends.
+
+        With `confirm`, a delivery counts only once it is `seen`: a frozen tab or a dead line takes bytes all the same.
+        """
 
         async def deliver(delivery: Delivery) -> None:
             # It now stands below any question in its conversation, so a plain "yes" no longer means that one.
             sql = "DELETE FROM last_shown WHERE channel = ? AND conversation = ?"
             await self.store.execute(sql, (Address().channel, delivery.conversation), flush=False)
-            await client.send(delivery.message(self.host.zone))
+            seen = self._unconfirmed[delivery.id] = asyncio.Event()
+            try:
+                await client.send(delivery.message(self.host.zone))
+                if confirm:
+                    await seen.wait()
+            except asyncio.CancelledError:
+                leaving.cancel()  # the outbox has given up on it, so it must connect again
+                raise
+            finally:
+                del self._unconfirmed[delivery.id]
 
         outbox, leaving = self.basic.outbox, asyncio.create_task(client.gone())
         try:
@@ -114,6 +130,12 @@ class Conversations:
                     await client.send({"type": "changed"})
         finally:
             leaving.cancel()
+
+    async def seen(self, client: Client, id: Name) -> None:
+        if id in self._unconfirmed:
+            self._unconfirmed[id].set()
+        else:
+            await self.basic.outbox.confirm(id, _NOWHERE)
 
     async def begin_with(
         self, client: Client, conversation: Name, messages: Annotated[Sequence[Said], Field(max_length=2_000)]

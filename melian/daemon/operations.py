@@ -3,7 +3,7 @@
 import asyncio
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -18,7 +18,7 @@ from melian.agent.transcript import Transcript
 from melian.agent.turns import Scene, Turn
 from melian.config.schema import EMBEDDED_PREFIX, Config
 from melian.daemon.admission import Incoming, is_command
-from melian.daemon.attachments import Attachments
+from melian.daemon.attachments import Attached, Attachments
 from melian.daemon.inbox import Inbox
 from melian.daemon.outbox import Delivery, Listener, Outbox
 from melian.daemon.protocol import BadRequest, Client, NotFound
@@ -38,6 +38,20 @@ MAIN = Address().conversation
 KEY_PREFIX = "socket:"
 
 
+@dataclass(eq=False)
+class _Reading:
+    """A message whose attachments are being read. It is no turn yet, so the inbox cannot stop it."""
+
+    key: str
+    to: Address
+    task: asyncio.Task[Attached]
+    stopped: bool = False
+
+    def stop(self) -> None:
+        self.stopped = True
+        self.task.cancel()
+
+
 @dataclass(frozen=True, eq=False)
 class Operations:
     inbox: Inbox
@@ -53,6 +67,7 @@ class Operations:
     config: Callable[[], Config]
     stopping: asyncio.Event
     restart: Callable[[str], Awaitable[None]]
+    _readings: set[_Reading] = field(default_factory=set)
 
     def by_name(self) -> dict[str, Operation]:
         operations: list[Operation] = [
@@ -76,11 +91,18 @@ class Operations:
     ) -> None:
         if not (text := tidy(text)):
             raise BadRequest("The message is empty.")
-        attached, to = await self.attachments.read(attach), Address(conversation=conversation)
-        incoming = Incoming(new_key(id), text, to, attached=attached.text, images=attached.images, files=attach)
+        key, to = new_key(id), Address(conversation=conversation)
+        for reading in self._readings:
+            if text.lower() == "/stop" and reading.to == to:
+                reading.stop()
+        attached = await self._read(attach, key, to) if attach else Attached()
+        incoming = Incoming(key, text, to, attached=attached.text, images=attached.images, files=attach)
         await self._converse(client, incoming)
 
     async def cancel(self, client: Client, id: Name) -> None:
+        for reading in self._readings:
+            if reading.key == new_key(id):
+                reading.stop()
         await self.inbox.cancel(new_key(id))
 
     async def listen(
@@ -188,6 +210,17 @@ class Operations:
 
     async def revoke(self, client: Client, rule: int) -> None:
         await self.pending.revoke(rule)
+
+    async def _read(self, paths: Sequence[str], key: str, to: Address) -> Attached:
+        self._readings.add(reading := _Reading(key, to, asyncio.create_task(self.attachments.read(paths))))
+        try:
+            await asyncio.wait([reading.task])
+        finally:
+            self._readings.discard(reading)
+            reading.task.cancel()
+        if reading.stopped:
+            raise MelianError("Stopped. The message was not sent.")
+        return reading.task.result()
 
     async def _converse(self, client: Client, incoming: Incoming) -> None:
         try:

@@ -14,7 +14,7 @@ from melian.daemon.app import Daemon
 from melian.web.clients import json_response
 from melian.web.errors import Refused, error_response
 from melian.web.files import file_routes
-from melian.web.guard import Guard
+from melian.web.guard import NOWHERE, Guard, bearer
 from melian.web.keys import Keys
 from melian.web.markdown import markdown
 from melian.web.metrics import Metrics
@@ -27,17 +27,23 @@ _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".
 
 def make_app(daemon: Daemon, settings: Web, keys: Keys, metrics: Metrics) -> ASGIApp:
     files = {f"/page/{path.relative_to(_PAGE)}": path for path in _PAGE.rglob("*") if path.suffix in _TYPES}
-    files |= {"/": _PAGE / "index.html", "/favicon.ico": _PAGE / "icon.svg"}
+    files |= {"/": _PAGE / "index.html", NOWHERE: _PAGE / "index.html", "/favicon.ico": _PAGE / "icon.svg"}
 
     async def page_file(request: Request) -> Response:
         path = files[request.scope["path"]]
-        return Response(path.read_bytes(), media_type=_TYPES[path.suffix])
+        return Response(
+            path.read_bytes(), 404 if request.scope["path"] == NOWHERE else 200, media_type=_TYPES[path.suffix]
+        )
 
     async def health(request: Request) -> Response:
         return json_response({"status": "ok"})
 
     async def session(request: Request) -> Response:
         return json_response({"token": keys.new_session()})
+
+    async def sign_out(request: Request) -> Response:
+        keys.end_session(bearer(request.headers))
+        return json_response(None)
 
     public = [Route("/health", health), *(Route(path, page_file) for path in files)]
     routes = [
@@ -47,6 +53,7 @@ def make_app(daemon: Daemon, settings: Web, keys: Keys, metrics: Metrics) -> ASG
         Route("/metrics", metrics.show),
         Route("/markdown", markdown, methods=["POST"]),
         Route("/session", session, methods=["POST"]),
+        Route("/session", sign_out, methods=["DELETE"]),
         *public,
     ]
     app = ExceptionMiddleware(Router(routes), {HTTPException: _not_routed})

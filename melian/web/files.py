@@ -30,7 +30,7 @@ def in_workspace(folders: Folders, path: str) -> Path:
             return real
     except ToolError:
         pass
-    raise Refused(403, f"{path[:200]} is not in the workspace. Upload it with POST /files, and use the path it gives.")
+    raise Refused(403, f"{path[:200]} is not in the workspace. Upload it first.")
 
 
 async def save(folders: Folders, name: str, blocks: AsyncIterator[bytes]) -> Path:
@@ -38,7 +38,7 @@ async def save(folders: Folders, name: str, blocks: AsyncIterator[bytes]) -> Pat
     name = name.strip()
     if re.search(r"[/\\\x00-\x1f\x7f]", name) or not name.strip(".") or len(name.encode()) > _LONGEST_NAME:
         raise BadRequest(
-            f"A file needs a plain name of up to {_LONGEST_NAME} bytes, with no path in it, as in ?name=notes.txt."
+            f"A file needs a plain name of up to {_LONGEST_NAME} bytes, with no path in it, such as notes.txt."
         )
     try:
         path, file = create_beside(in_workspace(folders, FOLDER) / name.lstrip("."))  # programs obey dotfiles
@@ -85,7 +85,7 @@ def _download(folders: Folders, path: Path, name: str) -> Response:
             inside = sorted(each for each in itertools.islice(path.iterdir(), _MOST_LISTED) if each.exists())
             return json_response([_described(folders, each) for each in inside])
         if not path.is_file():
-            raise NotFound(f"There is no file {name} in the workspace. GET /files lists it.")
+            raise NotFound(f"There is no file {name} in the workspace. It may have been moved or deleted.")
         path.open("rb").close()
     except OSError as error:
         raise NotFound(f"Cannot read {name[:200]}: {error.strerror}.") from error

@@ -17,6 +17,7 @@ from melian.web.errors import Refused, error_response
 from melian.web.keys import Keys
 
 WRONG_TOKENS_A_MINUTE = 30
+NOWHERE = "/page/not-found"
 _TAKE_FILES = ("/files", "/v1/chat/completions")
 _FORM_WRAPPING = 100_000  # bytes
 _HEADERS = {
@@ -87,13 +88,22 @@ class Guard:
         self._check_place(headers.get("host", "").lower(), headers.get("origin"))
         if scope["path"] in self._public:
             return await self._app(scope, receive, send)
-        self._check_token(headers.get("authorization", ""), signing_in=scope["path"] == "/session")
+        if scope["method"] == "GET" and "authorization" not in headers and "text/html" in headers.get("accept", ""):
+            return await self._app({**scope, "path": NOWHERE}, receive, send)  # typed into a browser's bar
+        given = bearer(headers)
+        self._check_token(given, signing_in=(scope["method"], scope["path"]) == ("POST", "/session"))
+
+        async def while_signed_in(message: Message) -> None:
+            if message.get("more_body") and not self._keys.admits(given):
+                raise ConnectionResetError
+            await send(message)
+
         self._right.take()
         if self._under_way >= MOST_CLIENTS:
             raise Refused(429, f"{MOST_CLIENTS} requests are open already. Close some.", {"retry-after": "1"})
         self._under_way += 1
         try:
-            return await self._app(scope, self._limited(scope["path"], headers, receive), send)
+            return await self._app(scope, self._limited(scope["path"], headers, receive), while_signed_in)
         finally:
             self._under_way -= 1
 
@@ -106,9 +116,7 @@ class Guard:
         if not own and _name_in(origin or "") not in self._settings.names:
             raise Refused(403, f"The Origin {origin} is another site. Only Melian's own page may call from a browser.")
 
-    def _check_token(self, authorization: str, *, signing_in: bool) -> None:
-        scheme, _, rest = authorization.strip().partition(" ")
-        given = rest.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+    def _check_token(self, given: bytes, *, signing_in: bool) -> None:
         if not (self._keys.may_sign_in if signing_in else self._keys.admits)(given):
             self._wrong.take()
             cause = "That token is wrong or has expired." if given else "Send the header `Authorization: Bearer TOKEN`."
@@ -132,6 +140,11 @@ class Guard:
             return message
 
         return counting
+
+
+def bearer(headers: Headers) -> bytes:
+    scheme, _, rest = headers.get("authorization", "").strip().partition(" ")
+    return rest.encode("latin-1").strip() if scheme.lower() == "bearer" else b""
 
 
 def _name_in(url: str) -> str:

@@ -2,12 +2,14 @@
 
 import hmac
 import secrets
+from contextlib import suppress
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from melian.config.editing import write_privately
 from melian.config.home import Home
 from melian.config.schema import Web
-from melian.sdk import Clock, LoginNeeded
+from melian.sdk import Clock, LoginNeeded, MelianError
 from melian.sdk.secrets import KEYRING_SERVICE, read_secret
 
 CODE_LASTS = timedelta(minutes=5)
@@ -47,10 +49,14 @@ def _keep_in_keyring(name: str, token: str) -> None:
 
 
 class Keys:
-    def __init__(self, token: str, clock: Clock) -> None:
+    def __init__(self, token: str, clock: Clock, signed_out: Path) -> None:
+        """`signed_out` lists the sessions that were ended early. It is a file, so that no restore brings one back."""
         self._token = token.encode()
         self._clock = clock
         self._codes: dict[bytes, datetime] = {}
+        self._signed_out, self._ended = signed_out, set[bytes]()
+        with suppress(FileNotFoundError):
+            self._ended.update(signed_out.read_bytes().split())
 
     def new_code(self) -> str:
         now, code = self._clock.now(), secrets.token_urlsafe(24)
@@ -60,12 +66,21 @@ class Keys:
 
     def new_session(self) -> str:
         """Signed with the token, so it outlives a restart and ends when the token is changed."""
-        return self._session(b"%d" % (self._clock.now() + SESSION_LASTS).timestamp()).decode()
+        ends = int((self._clock.now() + SESSION_LASTS).timestamp())
+        return self._session(f"{ends}-{secrets.token_hex(8)}".encode()).decode()
+
+    def end_session(self, given: bytes) -> None:
+        if not self._is_session(given):
+            raise MelianError("That is the token, and not a session. To end it, change it and run `melian web`.")
+        self._ended = {name for name in self._ended if self._is_in_date(name)} | {given.partition(b".")[0]}
+        try:
+            self._signed_out.parent.mkdir(mode=0o700, exist_ok=True)
+            write_privately(self._signed_out, b"\n".join(self._ended).decode(errors="replace"))
+        except OSError as error:
+            raise MelianError(f"Cannot write {self._signed_out}: {error.strerror}.") from error
 
     def admits(self, given: bytes) -> bool:
-        ends = given.partition(b".")[0]
-        is_session = hmac.compare_digest(given, self._session(ends)) and int(ends) > self._clock.now().timestamp()
-        return is_session or hmac.compare_digest(given, self._token)
+        return self._is_session(given) or hmac.compare_digest(given, self._token)
 
     def may_sign_in(self, given: bytes) -> bool:
         """Uses a code up. A session cannot renew itself."""
@@ -74,5 +89,13 @@ class Keys:
                 return self._codes.pop(code) > self._clock.now()
         return hmac.compare_digest(given, self._token)
 
-    def _session(self, ends: bytes) -> bytes:
-        return ends + b"." + hmac.digest(self._token, b"session " + ends, "sha256").hex().encode()
+    def _is_session(self, given: bytes) -> bool:
+        name = given.partition(b".")[0]
+        return hmac.compare_digest(given, self._session(name)) and self._is_in_date(name) and name not in self._ended
+
+    def _is_in_date(self, name: bytes) -> bool:
+        ends = name.partition(b"-")[0]
+        return ends.isdigit() and int(ends) > self._clock.now().timestamp()
+
+    def _session(self, name: bytes) -> bytes:
+        return name + b"." + hmac.digest(self._token, b"session " + name, "sha256").hex().encode()

@@ -16,6 +16,7 @@ from melian.web.files import in_workspace
 _DATA = {
     "GET /status": "status",
     "POST /chat/cancel": "cancel",
+    "POST /events/seen": "seen",
     "GET /conversations": "conversations",
     "GET /conversations/{conversation:path}": "turns",
     "GET /tools": "tools",
@@ -63,7 +64,7 @@ def operation_routes(daemon: Daemon) -> list[Route]:
 async def _require_approval_code(daemon: Daemon, code: str) -> None:
     """Elsewhere a wrong code fails the turn that the answer starts. Here it is a path that does not exist."""
     if not await daemon.store.row("SELECT 1 FROM approvals WHERE code = ?", (code.lower(),)):
-        raise NotFound(f"No approval has the code {code[:40]}. GET /approvals lists those that are waiting.")
+        raise NotFound(f"No approval has the code {code[:40]}. `melian approvals list` shows those that wait.")
 
 
 async def _fields(daemon: Daemon, op: str, request: Request) -> Json:

@@ -25,7 +25,8 @@ _SEEN_FROM_HERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 class WebServer:
     def __init__(self, daemon: Daemon, settings: Web, token: str, listener: socket.socket) -> None:
         self._home = daemon.home
-        self.settings, self.token, self.keys = settings, token, Keys(token, daemon.clock)
+        self.settings, self.token = settings, token
+        self.keys = Keys(token, daemon.clock, daemon.home.secrets / "web-signed-out")
         host = _SEEN_FROM_HERE.get(settings.host, settings.host)
         self.url = f"http://{host_and_port(host, listener.getsockname()[1])}"
         metrics, self._counting = Metrics(), ExitStack()

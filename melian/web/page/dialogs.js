@@ -47,7 +47,8 @@ export const attempt = (work) => async (event) => {
 
 /** One of a view's inputs. A `long` one takes several lines. */
 export function control({ name, label, value = "", required, choices = [], long }, placeholder) {
-  const attributes = { name, required, placeholder, "aria-label": label, autocomplete: "off" };
+  const oninput = ({ target }) => target.setCustomValidity(required && !target.value.trim() ? "Fill this in." : "");
+  const attributes = { name, required, placeholder, "aria-label": label, autocomplete: "off", oninput };
   if (choices.length)
     return h(
       "select",

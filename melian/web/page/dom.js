@@ -1,7 +1,7 @@
 // Builds elements. A string always becomes text, never markup.
 
 // These hold anyone's words, so each takes its direction from them: Arabic and Hebrew run from the right.
-const WORDS = "input, textarea, p, h2, dd, blockquote, .name, .gist, .title, .text";
+const WORDS = "input, textarea, p, pre, h2, dd, blockquote, .name, .gist, .title, .text";
 
 function fill(element, classes, parts) {
   element.classList.add(...classes);

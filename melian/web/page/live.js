@@ -1,6 +1,6 @@
 // What every screen shares, kept fresh by the daemon's events.
 
-import { get, getMany, stream } from "./api.js";
+import { at, get, getMany, post, stream } from "./api.js";
 import { oneAtATime, pause } from "./dom.js";
 
 export const live = Object.assign(new EventTarget(), {
@@ -38,7 +38,7 @@ function setConnected(connected) {
 
 let watching = new AbortController();
 
-/** What is delivered here counts as seen. So a hidden tab listens only if it may show notifications. */
+/** A delivery that is confirmed here goes to no terminal. So a hidden tab listens only if it may show notifications. */
 export function watch() {
   watching.abort();
   if (document.hidden && window.Notification?.permission !== "granted") return;
@@ -51,9 +51,12 @@ export function watch() {
 async function listen(signal) {
   while (!signal.aborted) {
     try {
-      for await (const event of stream("/events", { signal })) {
+      for await (const event of stream("/events?confirm=true", { signal })) {
         if (event.type === "listening") setConnected(true);
-        if (event.type === "delivery") announce("delivery", event);
+        if (event.type === "delivery") {
+          announce("delivery", event);
+          await post(at`/events/seen?id=${event.id}`);
+        }
         refreshSoon();
       }
     } catch {

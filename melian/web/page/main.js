@@ -1,21 +1,25 @@
 // Signs in, draws the frame, and shows the screen that the address names.
 
-import { at, signedIn, signIn } from "./api.js";
+import { readAddress } from "./address.js";
+import { at, followOtherTabs, signedIn, signIn } from "./api.js";
 import { chat } from "./chat/chat.js";
 import { guardClicks } from "./clicks.js";
+import { deliveries } from "./deliveries.js";
 import { attempt, toast, toasts } from "./dialogs.js";
 import { h, put } from "./dom.js";
 import { focusContent, keepFocus } from "./focus.js";
 import { count } from "./format.js";
 import { icon, iconButton } from "./icons.js";
 import { live, refresh, watch } from "./live.js";
+import { worded } from "./problems.js";
 import { drawSidebar, sidebar, unread } from "./sidebar.js";
 import { signInScreen } from "./signin.js";
 import { activity } from "./views/activity.js";
 import { approvals } from "./views/approvals.js";
 import { memory } from "./views/memory.js";
+import { nowhere } from "./views/nowhere.js";
 import { pluginView } from "./views/plugin-view.js";
-import { plugins } from "./views/plugins.js";
+import { inTrouble, plugins } from "./views/plugins.js";
 import { usage } from "./views/usage.js";
 
 // Each takes the rest of the address and a signal for when it is left. It returns {element, title(), refresh()}.
@@ -24,6 +28,7 @@ const SCREENS = new Map(Object.entries({ chat, view: pluginView, approvals, memo
 const main = h("main", { tabindex: -1 });
 const title = h("span.title");
 const waiting = h("a.tag.warning", { href: "#/approvals" });
+const trouble = h("a.tag.bad", { href: "#/plugins" });
 const offline = h("span.tag.bad", { role: "status", hidden: true }, "Reconnecting…");
 const menu = iconButton("menu", "Menu", () => showMenu(true));
 let screen, conversation;
@@ -40,6 +45,8 @@ function draw() {
   title.textContent = screen.title();
   document.title = `${asked + unread.size ? `(${asked + unread.size}) ` : ""}${screen.title()} · Melian`;
   put(waiting, icon("shield"), `${count(asked, "question")} waiting`).hidden = !asked;
+  const failing = Object.values(live.status?.plugins ?? {}).filter(({ state }) => inTrouble(state)).length;
+  put(trouble, `${count(failing, "plugin")} in trouble`).hidden = !failing;
   drawSidebar();
 }
 
@@ -47,13 +54,13 @@ const update = attempt(() => live.connected && screen.refresh());
 
 function route() {
   if (location.hash.startsWith("#code=")) return location.reload();
-  const [, name, rest = ""] = location.hash.match(/^#\/(\w+)(?:\/((?:[^%]|%[\da-f]{2})+))?$/i) ?? [];
-  if (!SCREENS.has(name) || (name === "chat" && !rest)) return location.replace("#/chat/main");
+  if (/^(#\/?(chat\/?)?)?$/.test(location.hash)) return location.replace("#/chat/main");
+  const [name, rest] = readAddress();
   leaving.abort();
   leaving = new AbortController();
-  conversation = name === "chat" ? decodeURIComponent(rest) : null;
+  conversation = name === "chat" ? rest : null;
   unread.delete(conversation);
-  screen = SCREENS.get(name)(decodeURIComponent(rest), leaving.signal);
+  screen = (SCREENS.get(name) ?? nowhere)(rest, leaving.signal);
   put(main, screen.element).dataset.screen = name;
   showMenu(false);
   draw();
@@ -61,43 +68,39 @@ function route() {
   update();
 }
 
-function onDelivery({ detail }) {
-  const said = detail.chunks
-    .map((chunk) => chunk.content ?? chunk.preview ?? chunk.message ?? "")
-    .join(" ")
-    .trim();
-  if (document.hidden && window.Notification?.permission === "granted") new Notification("Melian", { body: said });
-  const note = (href) => toast(h("a", { href }, said.slice(0, 300)), { stays: true });
-  if (!detail.asked && detail.chunks.some((chunk) => chunk.type === "approval")) return note("#/approvals");
-  if (detail.conversation === conversation) return;
-  unread.add(detail.conversation);
-  if (!detail.asked) note(at`#/chat/${detail.conversation}`);
+function showDelivery({ conversation: to, unasked, question, words }) {
+  const note = (href) => toast(h("a", { href }, worded(words)), { stays: true });
+  if (unasked && question) return note("#/approvals");
+  if (to !== conversation) unread.add(to);
+  if (unasked && !(to === conversation && screen.atTheEnd())) note(at`#/chat/${to}`);
+  if (screen) draw();
 }
 
 async function start() {
   document.documentElement.dataset.theme = localStorage.getItem("melian-theme") ?? "";
   guardClicks();
   keepFocus();
+  if (location.pathname !== "/") history.replaceState(null, "", "/#/nowhere");
   const code = location.hash.match(/^#code=(.+)/)?.[1];
   if (code) {
     history.replaceState(null, "", "/#/chat/main");
     await signIn(code).catch(() => {});
   }
+  followOtherTabs();
   if (!signedIn()) {
     addEventListener("hashchange", () => location.reload());
-    return put(document.body, signInScreen(code && "That link has been used or has expired."));
+    return put(document.body, signInScreen(code));
   }
   put(
     document.body,
     h("button.skip", { onclick: () => (main.querySelector("textarea") ?? main).focus() }, "Skip to the content"),
     sidebar,
     h("div.scrim", { onclick: () => showMenu(false) }),
-    h("div.stage", h("header.bar", menu, title, offline, waiting), main),
+    h("div.stage", h("header.bar", menu, title, offline, trouble, waiting), main),
     toasts,
   );
   live.addEventListener("change", () => screen && (draw(), update()));
   live.addEventListener("connection", () => (offline.hidden = live.connected));
-  live.addEventListener("delivery", onDelivery);
   sidebar.addEventListener("click", ({ target }) => target.closest("a") && showMenu(false));
   addEventListener(
     "keydown",
@@ -106,7 +109,10 @@ async function start() {
   await refresh();
   addEventListener("hashchange", route);
   document.addEventListener("visibilitychange", watch);
+  if (!location.hash) history.replaceState(null, "", "/#/chat/main");
   route();
+  const keep = deliveries(showDelivery);
+  live.addEventListener("delivery", ({ detail }) => keep(detail));
   watch();
 }
 

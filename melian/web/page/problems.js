@@ -14,5 +14,11 @@ export function inWords(error) {
   return OWN_FAULT;
 }
 
+/** For a reply that is not drawn as a turn. */
+export function throwAnyFailure(chunks) {
+  const failure = chunks.find((chunk) => chunk.type === "error" || chunk.ok === false || chunk.failed);
+  if (failure) throw new Error(failure.message ?? failure.result.slice(0, 600));
+}
+
 export const problem = (text = "") => h("p.problem", { role: "alert" }, worded(text));
 export const showProblem = (element, error) => put(element, worded(inWords(error)));

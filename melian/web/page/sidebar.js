@@ -1,11 +1,11 @@
-import { at, signOut } from "./api.js";
+import { at, newId, signOut } from "./api.js";
+import { movingRows } from "./clicks.js";
 import { h, put } from "./dom.js";
 import { budgetLeft, day } from "./format.js";
 import { icon, iconButton, logo } from "./icons.js";
 import { live, refresh } from "./live.js";
 
 export const unread = new Set();
-export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 
 const conversations = h("nav.conversations", { "aria-label": "Conversations" });
 const places = h("nav.places", { "aria-label": "Views" });
@@ -63,7 +63,7 @@ function conversationLinks() {
 
 export function drawSidebar() {
   notify.hidden = window.Notification?.permission !== "default";
-  put(conversations, conversationLinks());
+  movingRows(() => put(conversations, conversationLinks()));
   put(
     places,
     live.views.map((view) => link(at`#/view/${view.plugin}`, icon(view.icon || "view"), view.title)),

@@ -1,8 +1,12 @@
 import { signIn } from "./api.js";
 import { h } from "./dom.js";
 import { logo } from "./icons.js";
+import { problem, showProblem } from "./problems.js";
 
-export function signInScreen(problem) {
+const NOT_ENDED =
+  "This browser is signed out, but Melian could not be told, so a copy of its session would still get in. To end every session, delete `secrets/web-token` in Melian's folder and run `melian web`.";
+
+export function signInScreen(usedLink) {
   const token = h("input", {
     type: "password",
     autocomplete: "current-password",
@@ -10,13 +14,15 @@ export function signInScreen(problem) {
     placeholder: "Token",
     "aria-label": "Token",
   });
-  const note = h("p.problem", { role: "alert" }, problem);
+  const notEnded = sessionStorage.getItem("melian-not-ended");
+  sessionStorage.removeItem("melian-not-ended");
+  const note = problem(usedLink ? "That link has been used or has expired." : notEnded ? NOT_ENDED : "");
 
   function onsubmit(event) {
     event.preventDefault();
     signIn(token.value.trim()).then(
       () => location.reload(),
-      (error) => (note.textContent = error.message),
+      (error) => showProblem(note, error),
     );
   }
   return h(

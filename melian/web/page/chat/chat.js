@@ -1,14 +1,15 @@
 // The chat screen: sends, streams, answers questions, and picks up a reply that was under way.
 
 import { at, post, stream } from "../api.js";
-import { attempt, toast } from "../dialogs.js";
+import { attempt, complain } from "../dialogs.js";
 import { h, oneAtATime } from "../dom.js";
 import { logo } from "../icons.js";
 import { live, refresh as refreshAll } from "../live.js";
-import { newId } from "../sidebar.js";
 import { composer } from "./composer.js";
+import { draftOf } from "./draft.js";
 import { Thread } from "./thread.js";
 
+const ONLY_FILES = "(See what I attached.)";
 const OPENERS = [
   "Remind me in 20 minutes to stretch",
   "What can you do?",
@@ -19,8 +20,10 @@ export function chat(conversation, left) {
   const thread = new Thread(conversation, answer);
   const followed = new Set();
   const streaming = () => [...thread.turns.values()].filter((turn) => turn.streaming);
-  const stop = attempt(() => Promise.all(streaming().map(({ data }) => post("/chat/cancel", { id: data.id }))));
-  const box = composer(conversation, { send, stop });
+  const cancel = (turn) => post("/chat/cancel", { id: turn.data.id });
+  const stop = attempt(() => Promise.all(streaming().map((turn) => ((turn.stopped = true), cancel(turn)))));
+  const draft = draftOf(conversation);
+  const box = composer(draft, { send, stop });
   const welcome = h(
     "div.welcome",
     { hidden: true },
@@ -33,9 +36,9 @@ export function chat(conversation, left) {
     ),
   );
   const column = h("div.column", thread.earlier, welcome, thread.list);
-  const { scroller, toEnd } = keptAtTheEnd(column);
+  const { scroller, toEnd, atTheEnd } = keptAtTheEnd(column);
 
-  /** Streams into a turn. Resolves to whether the daemon took the request. */
+  /** Streams into a turn. Resolves to whether the daemon said that it took the request. */
   async function play(turn, path, json, whenTaken) {
     const hangUp = new AbortController();
     let taken = false;
@@ -43,17 +46,18 @@ export function chat(conversation, left) {
     setStreaming(turn, true);
     try {
       for await (const chunk of stream(path, { json, signal: hangUp.signal })) {
-        if (left.aborted) return true;
         if (!taken) {
           whenTaken?.();
+          if (turn.stopped) attempt(() => cancel(turn))(); // the first may have overtaken the message
           refreshAll();
         }
         taken = true;
+        if (left.aborted) return true;
         turn.add(chunk);
       }
     } catch (error) {
       followed.clear();
-      if (!taken && error.name !== "AbortError") toast(error.message, { bad: true });
+      if (!taken) complain(error);
     } finally {
       hangUp.abort();
       turn.data = { ...turn.data, state: "streamed" }; // so that the history is drawn in its place
@@ -69,13 +73,15 @@ export function chat(conversation, left) {
     if (!left.aborted) box.setBusy(streaming().length > 0);
   }
 
-  async function send(text, attach) {
-    const turn = thread.begin(newId(), text, attach);
+  async function send(message) {
+    const [id, text, attach] = [message.id, message.text || ONLY_FILES, message.files.map((file) => file.path)];
+    const turn = thread.begin(id, text, attach);
     welcome.hidden = true;
     toEnd();
-    const taken = await play(turn, "/chat/stream", { text, attach, conversation, id: turn.data.id });
-    if (!taken) thread.remove(turn);
-    return taken;
+    if (await play(turn, "/chat/stream", { text, attach, conversation, id }, () => draft.arrived([id]))) return;
+    thread.remove(turn);
+    draft.comeBack(message);
+    refreshAll();
   }
 
   function answer(turn, code, fields) {
@@ -84,6 +90,7 @@ export function chat(conversation, left) {
 
   const refresh = oneAtATime(async () => {
     if (!(await thread.catchUp()) || left.aborted) return;
+    draft.arrived([...thread.turns.values()].flatMap(({ data }) => (data.turn ? [data.id] : [])));
     welcome.hidden = thread.turns.size > 0;
     if (streaming().length) return;
     const turn = [...thread.turns.values()].find(({ data }) => data.state === "queued" && data.channel === "terminal");
@@ -102,6 +109,7 @@ export function chat(conversation, left) {
         ? "Main conversation"
         : (live.conversations.find(({ id }) => id === conversation)?.title ?? "New conversation"),
     refresh,
+    atTheEnd,
   };
 }
 
@@ -123,5 +131,5 @@ function keptAtTheEnd(content) {
   }
   const observer = new ResizeObserver(() => following && toEnd());
   for (const each of [content, scroller]) observer.observe(each);
-  return { scroller, toEnd };
+  return { scroller, toEnd, atTheEnd: () => following };
 }

@@ -2,6 +2,7 @@
 
 import { h, put } from "../dom.js";
 import { compact, dollars, tokens } from "../format.js";
+import { problem } from "../problems.js";
 import { approvalCard } from "./approval.js";
 import { addCitation } from "./citations.js";
 import { fileCards } from "./files.js";
@@ -61,7 +62,7 @@ export const CHUNKS = {
 
   error(turn, { message }) {
     turn.failed = true;
-    turn.body.append(h("p.problem", { role: "alert" }, message));
+    turn.body.append(problem(message));
   },
 
   done(turn, { usage, cost }) {

@@ -1,23 +1,21 @@
-// The box to write in. A draft outlives a reload, and comes back if its message is not taken.
+// The box to write in.
 
-import { at, request } from "../api.js";
+import { movingRows } from "../clicks.js";
 import { attempt } from "../dialogs.js";
 import { h, put } from "../dom.js";
 import { icon, iconButton } from "../icons.js";
 
-const ONLY_FILES = "(See what I attached.)";
-
-export function composer(conversation, { send, stop }) {
-  const key = `melian-draft:${conversation}`;
-  const draft = JSON.parse(sessionStorage.getItem(key)) ?? { text: "", files: [] };
-  let files = draft.files;
+export function composer(draft, { send, stop }) {
   let busy = false;
 
-  const box = h(
-    "textarea",
-    { rows: 1, placeholder: "Write to Melian", "aria-label": "Message", oninput: draw, onkeydown, onpaste },
-    draft.text,
-  );
+  const box = h("textarea", {
+    rows: 1,
+    placeholder: "Write to Melian",
+    "aria-label": "Message",
+    oninput: () => draft.change({ text: box.value }),
+    onkeydown,
+    onpaste,
+  });
   const picker = h("input", {
     type: "file",
     multiple: true,
@@ -25,7 +23,7 @@ export function composer(conversation, { send, stop }) {
     onchange: () => (attach(picker.files), (picker.value = "")),
   });
   const chips = h("div.files");
-  const go = h("button.primary.send", { type: "button", onclick: () => (busy ? stop() : submit()) });
+  const go = h("button.primary.send", { type: "button", onclick });
   const element = h(
     "div.composer",
     chips,
@@ -38,60 +36,35 @@ export function composer(conversation, { send, stop }) {
     picker,
   );
 
-  const ready = () => files.every((file) => file.path) && Boolean(box.value.trim() || files.length);
-
-  function remove(file) {
-    files = files.filter((other) => other !== file);
-    draw();
-  }
-
   function draw() {
     const chip = (file) =>
       h(
         "span.file",
         { "data-state": !file.path && "running" },
         icon(file.path ? "file" : "wait"),
-        h("span", file.name),
-        iconButton("close", `Remove ${file.name}`, () => remove(file)),
+        h("span.text", file.name),
+        iconButton("close", `Remove ${file.name}`, () => draft.remove(file)),
       );
-    put(chips, files.map(chip));
+    if (box.value !== draft.text) box.value = draft.text;
+    put(chips, draft.files.map(chip));
     put(go, icon(busy ? "stop" : "send")).setAttribute("aria-label", busy ? "Stop" : "Send");
-    go.disabled = !busy && !ready();
+    go.disabled = !busy && !draft.ready;
     box.style.height = "auto";
     if (box.value && box.isConnected) box.style.height = `${box.scrollHeight}px`;
-    sessionStorage.setItem(key, JSON.stringify({ text: box.value, files: files.filter((file) => file.path) }));
   }
 
   function attach(chosen) {
-    for (const body of chosen) {
-      const file = { name: body.name };
-      files.push(file);
-      attempt(async () => {
-        try {
-          Object.assign(file, await (await request(at`/files?name=${body.name}`, { method: "POST", body })).json());
-        } finally {
-          file.path ? draw() : remove(file);
-        }
-      })();
-    }
-    draw();
+    for (const body of chosen) attempt(() => draft.upload(body))();
   }
 
-  async function submit() {
-    if (busy && box.value.trim().toLowerCase() === "/stop") return ((box.value = ""), draw(), stop());
-    if (busy || !ready()) return;
-    const sent = { text: box.value, files };
-    [box.value, files] = ["", []];
-    draw();
-    if (
-      await send(
-        sent.text.trim() || ONLY_FILES,
-        sent.files.map((file) => file.path),
-      )
-    )
-      return;
-    [box.value, files] = [`${sent.text}\n${box.value}`.trim(), [...sent.files, ...files]];
-    draw();
+  function submit() {
+    if (busy && draft.text.trim().toLowerCase() === "/stop") return (draft.change({ text: "" }), stop());
+    if (!busy && draft.ready) send(draft.take());
+  }
+
+  function onclick({ detail }) {
+    if (!detail) box.focus(); // by a key, whose second press would find Stop where Send was
+    busy ? stop() : submit();
   }
 
   function onkeydown(event) {
@@ -105,12 +78,18 @@ export function composer(conversation, { send, stop }) {
   }
 
   function write(text) {
-    box.value = text;
+    draft.change({ text: [draft.text.trimEnd(), text].filter(Boolean).join("\n") });
     box.focus();
-    draw();
   }
 
+  function setBusy(now) {
+    busy = now;
+    if (!busy && draft.ready) movingRows(draw); // a click that is on its way to Stop must not send
+    else draw();
+  }
+
+  draft.onchange = draw;
   draw();
   requestAnimationFrame(draw);
-  return { element, attach, write, setBusy: (now) => ((busy = now), draw()) };
+  return { element, attach, write, setBusy };
 }

@@ -11,13 +11,13 @@ const fetched = async (path) => URL.createObjectURL(await (await request(at`/fil
 
 function fileCard(path) {
   const name = path.split("/").pop();
-  if (path.startsWith("/")) return h("span.file", icon("file"), h("span", name)); // outside the workspace
+  if (path.startsWith("/")) return h("span.file", icon("file"), h("span.text", name)); // outside the workspace
   const download = attempt(async () => {
     const href = await fetched(path);
     h("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   });
-  const card = h("button.file", { title: `Download ${name}`, onclick: download }, icon("file"), h("span", name));
+  const card = h("button.file", { title: `Download ${name}`, onclick: download }, icon("file"), h("span.text", name));
   if (PICTURE.test(name)) showPicture(card, path, name).catch(() => {});
   return card;
 }

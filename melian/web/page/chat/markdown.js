@@ -41,6 +41,7 @@ export class Prose {
     this.element.classList.toggle("plain", html === undefined);
     if (html === undefined) this.element.textContent = this.source;
     else this.element.innerHTML = html;
+    for (const block of this.element.querySelectorAll(":scope > :not(pre)")) block.dir = "auto";
     for (const link of this.element.querySelectorAll("a")) link.title = link.href;
     for (const code of this.element.querySelectorAll("pre")) code.append(copyButton(() => code.textContent) || "");
   }

@@ -2,6 +2,7 @@
 
 import { h, put } from "../dom.js";
 import { icon } from "../icons.js";
+import { worded } from "../problems.js";
 
 const ICONS = { running: "wait", ok: "check", failed: "close", closed: "shield" };
 const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
@@ -33,11 +34,12 @@ export class ToolCard {
     put(this.#mark, icon(ICONS[state])).setAttribute("aria-label", state);
   }
 
-  finish({ ok, result, receipt }) {
-    this.setState(ok ? "ok" : "failed");
-    this.receipt = receipt;
-    this.#gist.textContent = (ok ? receipt : result.slice(0, 300)) || gist(this.args);
-    put(this.#result, result).hidden = false;
+  finish({ ok, failed, result, receipt }) {
+    const well = ok && !failed;
+    this.setState(well ? "ok" : "failed");
+    this.receipt = well && receipt;
+    put(this.#gist, well ? receipt || gist(this.args) : worded(result.slice(0, 300)));
+    put(this.#result, ok ? result : worded(result)).hidden = false;
   }
 
   /** A receipt need not be read twice. */

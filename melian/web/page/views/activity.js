@@ -23,8 +23,8 @@ function verdict({ status, allowed_by: allowed, approval, answered_on: channel }
 }
 
 function entry(call) {
-  const { id, time, name, args, status, result, origin, channel, approval } = call;
-  const trouble = { failed: "Failed", unknown: "Outcome unknown" }[status];
+  const { id, time, name, args, status, failed, result, origin, channel, approval } = call;
+  const trouble = failed ? "Failed" : { failed: "Failed", unknown: "Outcome unknown" }[status];
   const summary = h(
     "summary",
     h("time", clock(time)),

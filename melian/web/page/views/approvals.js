@@ -5,14 +5,15 @@ import { approvalCard } from "../chat/approval.js";
 import { attempt, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { live, refresh } from "../live.js";
+import { throwAnyFailure } from "../problems.js";
 import { action, empty, group, row, screen } from "./parts.js";
 
 const answer = (code, fields) =>
   attempt(async () => {
     const { text, chunks } = await post(at`/approvals/${code}`, { ...fields, conversation: "(approvals)" });
-    const failure = chunks.find((chunk) => chunk.type === "error")?.message;
-    toast(failure ?? (text.slice(0, 300) || "Answered."), { bad: Boolean(failure) });
     await refresh();
+    throwAnyFailure(chunks.filter((chunk) => chunk.type === "error" || chunk.failed));
+    toast(text.slice(0, 300) || "Answered.");
   })();
 
 export function approvals() {

@@ -1,11 +1,12 @@
 // Draws any plugin's view from its description. melian/sdk/views.py has the fields.
 
-import { at, get, post } from "../api.js";
+import { at, callTool, get, post } from "../api.js";
 import { ask, attempt, control, sending, toast } from "../dialogs.js";
 import { h, put } from "../dom.js";
 import { capital } from "../format.js";
 import { icon } from "../icons.js";
 import { live } from "../live.js";
+import { throwAnyFailure } from "../problems.js";
 import { growth } from "./charts.js";
 import { action, empty, group, row, screen } from "./parts.js";
 
@@ -13,11 +14,11 @@ export function pluginView(plugin) {
   const form = h("form.inline");
 
   async function run({ kind, name, args }, typed = {}) {
-    const path = kind === "command" ? at`/plugins/${plugin}/commands/${name}` : at`/tools/${name}`;
-    const { text, chunks = [] } = await post(path, { ...args, ...typed });
-    const failure = chunks.find((chunk) => chunk.type === "error" || chunk.ok === false);
+    const given = { ...args, ...typed };
+    const asked = kind === "command" ? post(at`/plugins/${plugin}/commands/${name}`, given) : callTool(name, given);
+    const { text, chunks = [] } = await asked;
     await view.refresh();
-    if (failure) throw new Error(failure.message ?? failure.result);
+    throwAnyFailure(chunks);
     toast(text);
   }
 

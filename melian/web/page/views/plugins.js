@@ -3,12 +3,12 @@ import { attempt } from "../dialogs.js";
 import { h } from "../dom.js";
 import { capital, count } from "../format.js";
 import { refresh } from "../live.js";
+import { problem, worded } from "../problems.js";
 import { action, group, row, screen } from "./parts.js";
 
 const UNUSED = ["off", "not set up"];
 
-/** The daemon's advice has its commands in backticks. */
-const advice = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+export const inTrouble = (state) => !["running", "starting", ...UNUSED].includes(state);
 
 function draw({ plugins, models, embedder, warnings, tools }) {
   const rows = (wanted, light) =>
@@ -19,20 +19,21 @@ function draw({ plugins, models, embedder, warnings, tools }) {
         return row({
           lead: h(`i.dot.${light}`),
           title: name,
-          detail: detail ? advice(detail) : count(tools.filter((plugin) => plugin === name).length, "tool"),
+          detail: detail ? worded(detail) : count(tools.filter((plugin) => plugin === name).length, "tool"),
           tags: light === "bad" ? [{ text: state, tone: "bad" }] : [],
           actions: light === "bad" ? [action("Try again", restart, name)] : [],
         });
       });
   const search = {
     title: embedder.model ?? "By words only",
-    detail: embedder.problem ? advice(embedder.problem) : "Search",
+    detail: embedder.problem ? worded(embedder.problem) : "Search",
   };
   return [
-    warnings.map((warning) => h("p.problem", advice(warning))),
+    warnings.map(problem),
+    group("In trouble", rows(inTrouble, "bad")),
     group(
-      "In trouble",
-      rows((state) => state !== "running" && !UNUSED.includes(state), "bad"),
+      "Starting",
+      rows((state) => state === "starting", "off"),
     ),
     h(
       "div.dense",
