@@ -95,6 +95,8 @@ def test_a_probe_that_hangs_holds_up_neither_the_status_nor_a_stop(install, unst
     [
         ("vision", "tesseract", "tesseract", "apt install tesseract-ocr"),
         ("browser", "chromium", "true", "plugins.browser.chromium"),
+        ("shell", "shell", "bash", "plugins.shell.shell"),
+        ("shell", "sandbox", "bwrap", "apt install bubblewrap"),
         ("dev", "git", "git", "apt install git"),
         ("dev", "claude", "true", "melian setup dev"),
     ],

@@ -123,7 +123,10 @@ def _provider(provider: Provider) -> tuple[Tiers, str]:
 
 
 def _other() -> tuple[Tiers, str]:
-    address = _prompts.ask("The server's address, ending in /v1 (empty for a provider that LiteLLM knows)", default="")
+    from melian.sdk.wizard import ask_until_valid, typed_url
+
+    question = "The server's address, ending in /v1 (empty for a provider that LiteLLM knows)"
+    address = ask_until_valid(_prompts, question, lambda answer: answer and typed_url(answer), "")
     model = _prompts.ask("The model's name there" if address else "The model, as provider/name")
     backend = _on_a_server(address, model) if address else {"model": model}
     return {"light": backend}, _prompts.ask("API key, or env:NAME (empty for none)", default="", secret=True)

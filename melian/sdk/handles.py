@@ -65,6 +65,13 @@ def canonical(spelling: str, region: str | None = None) -> str | None:
     return handle
 
 
+def is_possible(handle: str) -> bool:
+    """False for a number whose country has none of that length, or whose code is no country's."""
+    if not handle.startswith("+") or is_address(handle):
+        return True
+    return bool(_phonenumbers().is_possible_number_string(handle, None))
+
+
 def region_of(own: Iterable[str]) -> str | None:
     """The country of the first of these that is a number with its country code."""
     for handle in map(tidy_handle, own):

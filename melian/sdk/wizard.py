@@ -2,16 +2,29 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
+from urllib.parse import urlsplit
 
+from melian.sdk.addresses import plain_host
+from melian.sdk.errors import MelianError
 from melian.sdk.folders import expanded
 from melian.sdk.secrets import REFERENCES
 
+T = TypeVar("T")
 
-class Wizard(Protocol):
+
+class Asker(Protocol):
+    def say(self, text: str) -> None: ...
+
+    def ask(self, question: str, default: str | None = None, *, secret: bool = False) -> str:
+        """With no default, it asks until there is an answer."""
+
+
+class Wizard(Asker, Protocol):
     @property
     def table(self) -> dict[str, Any]:
         """The plugin's table of config.toml as it stands, or an empty one."""
@@ -19,11 +32,6 @@ class Wizard(Protocol):
     @property
     def secrets(self) -> Path:
         """A private folder, for a secret that has to be a file."""
-
-    def say(self, text: str) -> None: ...
-
-    def ask(self, question: str, default: str | None = None, *, secret: bool = False) -> str:
-        """With no default, it asks until there is an answer."""
 
     def confirm(self, question: str, default: bool = False) -> bool: ...
 
@@ -38,6 +46,42 @@ class Wizard(Protocol):
 
     def offer_briefing(self) -> None:
         """Offer a daily job that sums up the calendar, unread mail and tasks, unless there is one."""
+
+
+def ask_until_valid(
+    wizard: Asker, question: str, read: Callable[[str], T], default: str | None = None, *, secret: bool = False
+) -> T:
+    """What `read` makes of the answer. If it raises a `MelianError`, the owner is told that and asked again."""
+    while True:
+        answer = wizard.ask(question, default, secret=secret)
+        try:
+            return read(answer)
+        except MelianError as error:
+            wizard.say(str(error))
+
+
+def typed_host(answer: str) -> str:
+    with suppress(ValueError):
+        return str(ip_address(answer.strip("[]")))
+    with suppress(ValueError):
+        if not (host := plain_host(answer)).rpartition(".")[2].isdigit():  # or it is a mistyped IP address
+            return host
+    raise MelianError("That is not a server's name. Type the name alone, such as mail.example.com or 192.168.1.20.")
+
+
+def typed_url(answer: str) -> str:
+    with suppress(ValueError, MelianError):
+        parts = urlsplit(answer)
+        if parts.scheme in ("http", "https") and parts.port != 0 and typed_host(parts.hostname or ""):
+            return answer
+    raise MelianError("That is not a web address. Type a whole one, with http:// or https:// before the server's name.")
+
+
+def typed_file(answer: str) -> str:
+    """The whole path of a file that is there, or nothing for no answer."""
+    if answer and not os.path.isfile(typed_path(answer)):  # noqa: PTH113 (never raises)
+        raise MelianError("There is no such file. Type its path, or drag it here.")
+    return answer and str(typed_path(answer).absolute())
 
 
 def secret_reference(wizard: Wizard, name: str, answer: str) -> str:

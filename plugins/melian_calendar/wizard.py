@@ -8,9 +8,9 @@ from typing import Any
 
 from melian.sdk import MelianError, Wizard
 from melian.sdk.errors import needing_extra
-from melian.sdk.folders import expanded
+from melian.sdk.handles import is_address, tidy_handle
 from melian.sdk.text import shorten
-from melian.sdk.wizard import secret_reference
+from melian.sdk.wizard import ask_until_valid, secret_reference, typed_file, typed_url
 from melian_calendar.backend import Calendar, open_backend
 from melian_calendar.settings import Account
 from melian_calendar.spans import clock_readings
@@ -78,14 +78,13 @@ def _caldav(
         wizard.say(preset.advice)
     fields: dict[str, Any] = {key: old[key] for key in ("url", "username", "ca_file") if key in old}
     while True:
-        fields["url"] = wizard.ask("The server's address", fields.get("url", preset.url))
+        fields["url"] = ask_until_valid(wizard, "The server's address", _server, fields.get("url", preset.url))
         fields["username"] = wizard.ask("User name", fields.get("username"))
         fields["password"] = wizard.ask("Password", secret=True)
         if preset.url is None:
-            ca_file = wizard.ask(
-                "A PEM file, if the server has its own certificate authority", fields.pop("ca_file", "")
-            )
-            fields |= {"ca_file": str(expanded(ca_file).absolute())} if ca_file else {}
+            question = "A PEM file, if the server has its own certificate authority"
+            ca_file = ask_until_valid(wizard, question, typed_file, fields.pop("ca_file", ""))
+            fields |= {"ca_file": ca_file} if ca_file else {}
         try:
             calendars = asyncio.run(_calendars(fields))
             break
@@ -94,10 +93,21 @@ def _caldav(
             if not wizard.confirm("Try again?", default=True):
                 raise MelianError("Nothing was changed.") from None
     if "@" not in fields["username"] and "addresses" not in old:
-        address = wizard.ask("Your email address, to know you in invitations (empty for none)", "")
+        address = ask_until_valid(wizard, "Your email address, to know you in invitations (empty for none)", _mail, "")
         fields |= {"addresses": [address]} if address else {}
     fields["password"] = secret_reference(wizard, f"calendar-{name}", fields["password"])
     return fields, calendars
+
+
+def _server(answer: str) -> str:
+    return typed_url(answer if "://" in answer else f"https://{answer}")
+
+
+def _mail(answer: str) -> str:
+    address = tidy_handle(answer) or ""
+    if answer and not is_address(address):
+        raise MelianError("That is not a mail address. Type one such as me@example.com.")
+    return address
 
 
 async def _calendars(fields: dict[str, Any]) -> Sequence[Calendar]:

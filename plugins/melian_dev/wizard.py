@@ -2,18 +2,17 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 from melian.sdk import MelianError, Wizard
-from melian.sdk.wizard import secret_reference, typed_path
+from melian.sdk.wizard import ask_until_valid, secret_reference, typed_path
 from melian_dev.claude import program_finding
 from melian_dev.settings import Settings
 
 
 def guide(wizard: Wizard) -> None:
-    answer = wizard.ask("Where is Claude Code's program?", wizard.table.get("claude") or shutil.which("claude"))
-    program = typed_path(answer).absolute()
-    if (finding := program_finding(Settings(claude=program))).cure:
-        raise MelianError(f"{finding.text} {finding.cure}")
+    known = wizard.table.get("claude") or shutil.which("claude")
+    program = ask_until_valid(wizard, "Where is Claude Code's program?", _program, known)
     table = wizard.table | {"claude": str(program)}
     if sys.platform == "darwin":
         wizard.say("The sandbox cannot open the Keychain, where Claude Code keeps its login, so it needs an API key.")
@@ -21,3 +20,10 @@ def guide(wizard: Wizard) -> None:
         table["api_key"] = secret_reference(wizard, "claude-code", key)
     wizard.save(table)
     wizard.say("It can work in the workspace, and in the folders that you list under [files] in config.toml.")
+
+
+def _program(answer: str) -> Path:
+    program = typed_path(answer).absolute()
+    if (finding := program_finding(Settings(claude=program))).cure:
+        raise MelianError(f"{finding.text} {finding.cure}")
+    return program

@@ -90,6 +90,11 @@ async def generate_image(ctx: Context, prompt: str, size: Annotated[str, "such a
     return await making.generated_image(ctx, prompt, size)
 
 
+@plugin.probe()
+async def _has_its_libraries(ctx: Context) -> None:
+    require_extra("documents", *_LIBRARIES)
+
+
 @plugin.check
 async def _installed(ctx: Context) -> list[Finding]:
     try:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from melian.sdk import Wizard
+from melian.sdk import MelianError, Wizard
 from melian.sdk.errors import needing_extra
-from melian.sdk.folders import expanded
 from melian.sdk.secrets import REFERENCES
+from melian.sdk.wizard import ask_until_valid, typed_file, typed_host
 from melian_email import compose, trust
 from melian_email.accounts import make_backend
 from melian_email.backend import Backend, Gone, NotFiled, NotSent
@@ -19,6 +19,7 @@ from melian_email.settings import Account, is_address
 
 Table = dict[str, Any]
 _SECURITY_OF_PORT = {993: "tls", 465: "tls", 143: "starttls", 587: "starttls"}
+_CHANNELS = ("terminal", "email", "imessage", "telegram")
 _HIGHEST_PORT = 65_535
 _PATIENCE_IN_TIMEOUTS = 3
 
@@ -68,8 +69,16 @@ def guide(wizard: Wizard) -> None:
     earlier = accounts.get(address, {})
     name = wizard.ask("Your name, as recipients will see it", default=earlier.get("name", ""))
     tuning = {key: earlier[key] for key in ("timeout_seconds", "poll_seconds", "files_sent") if key in earlier}
-    fields = {"address": address, "name": name, **tuning, **_ask_login(wizard, preset, address, earlier)}
-    returned = _round_trip(wizard, Account(**fields), address)
+    while True:
+        earlier = _ask_login(wizard, preset, address, earlier)
+        fields = {"address": address, "name": name, **tuning, **earlier}
+        try:
+            returned = _round_trip(wizard, Account(**fields), address)
+            break
+        except MelianError as error:
+            wizard.say(f"That did not work: {error}")
+            if not wizard.confirm("Try again?", default=True):
+                raise MelianError("Nothing was changed.") from None
     if "password" in fields and not fields["password"].startswith(REFERENCES):
         fields["password"] = wizard.store_secret(f"email-{address}", fields["password"])
     table["accounts"] = list((accounts | {address: fields}).values())
@@ -81,10 +90,16 @@ def guide(wizard: Wizard) -> None:
     if wizard.confirm("Change the mail watch?" if "watch" in table else "Have Melian watch for mail that matters?"):
         table["watch"] = table.get("watch", {}) | {
             "about": wizard.ask("What do you want to hear about?", default="anything personal or urgent"),
-            "channel": wizard.ask("Where: terminal, email, imessage or telegram?", default="terminal").lower(),
+            "channel": ask_until_valid(wizard, "Where: terminal, email, imessage or telegram?", _channel, "terminal"),
         }
     wizard.save(table)
     wizard.offer_briefing()
+
+
+def _channel(answer: str) -> str:
+    if answer.lower() not in _CHANNELS:
+        raise MelianError(f"Type one of these: {', '.join(_CHANNELS)}.")
+    return answer.lower()
 
 
 def _ask_address(wizard: Wizard, question: str, default: str | None = None) -> str:
@@ -105,8 +120,9 @@ def _ask_login(wizard: Wizard, preset: Preset, address: str, earlier: Table) -> 
     else:
         fields = _ask_server(wizard, "imap", 993, earlier) | _ask_server(wizard, "smtp", 465, earlier)
         fields["username"] = wizard.ask("User name", default=earlier.get("username") or address)
-        if ca_file := wizard.ask("CA file, if the certificate is your own", default=earlier.get("ca_file", "")):
-            fields["ca_file"] = str(expanded(ca_file).absolute())
+        question = "CA file, if the certificate is your own"
+        if ca_file := ask_until_valid(wizard, question, typed_file, earlier.get("ca_file", "")):
+            fields["ca_file"] = ca_file
         password = wizard.ask("Password", secret=True)
     # It is stored once it has worked, unless it would be mistaken for a reference until then.
     reference = wizard.store_secret(f"email-{address}", password) if password.startswith(REFERENCES) else password
@@ -114,7 +130,7 @@ def _ask_login(wizard: Wizard, preset: Preset, address: str, earlier: Table) -> 
 
 
 def _ask_server(wizard: Wizard, kind: str, usual_port: int, earlier: Table) -> Table:
-    host = wizard.ask(f"{kind.upper()} server", default=earlier.get(f"{kind}_host"))
+    host = ask_until_valid(wizard, f"{kind.upper()} server", typed_host, earlier.get(f"{kind}_host"))
     default = str(earlier.get(f"{kind}_port", usual_port))
     while not ((answer := wizard.ask("Port", default)).isdecimal() and 0 < (port := int(answer)) <= _HIGHEST_PORT):
         wizard.say(f"A port is a number, such as {usual_port}.")

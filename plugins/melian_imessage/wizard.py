@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from melian.sdk import MelianError, Wizard
+from melian.sdk.handles import is_possible
 from melian_imessage import applescript
 from melian_imessage.messages import MARK, Messages, failure
 from melian_imessage.settings import OSASCRIPT, Settings, needs_region, own_handle
@@ -46,9 +47,12 @@ def _ask_owner(wizard: Wizard, table: dict[str, Any]) -> list[str]:
         except ValueError as error:
             wizard.say(f"For each one, {error}.")
             continue
-        if "region" in table or not needs_region(owner):
+        if wrong := [each for each in owner if not is_possible(each)]:
+            wizard.say(f"No phone has the number {wrong[0]}. Check its country code and its length.")
+        elif "region" not in table and needs_region(owner):
+            wizard.say("Start the number with + and its country code.")
+        else:
             return owner
-        wizard.say("Start the number with + and its country code.")
 
 
 async def _round_trip(messages: Messages, newest_row: int) -> None:

@@ -1,13 +1,11 @@
 """`melian setup remarkable`."""
 
 import asyncio
-
-from pydantic import ValidationError
+from functools import partial
 
 from melian.sdk import MelianError, ToolError, Wizard
 from melian.sdk.text import count
-from melian.sdk.wizard import typed_path
-from melian_remarkable.settings import Settings
+from melian.sdk.wizard import ask_until_valid, typed_path, typed_url
 from melian_remarkable.shelf import notebooks_in
 
 
@@ -15,16 +13,25 @@ def guide(wizard: Wizard) -> None:
     wizard.say(
         "For the tablet, plug it in and turn on Settings > Storage > USB web interface, which shows its address."
     )
-    tablet = wizard.ask("The tablet's address, or Enter for none", "").strip()
-    folder = wizard.ask("A folder of exported notebooks, or Enter for none", "").strip()
+    tablet = ask_until_valid(wizard, "The tablet's address, or Enter for none", partial(_tablet, wizard), "")
+    folder = ask_until_valid(wizard, "A folder of exported notebooks, or Enter for none", partial(_folder, wizard), "")
+    if not (tablet or folder):
+        raise MelianError("Give the tablet's address or a folder. Nothing was changed.")
+    wizard.save(wizard.table | {"source": list(filter(None, [tablet, folder]))})
+
+
+def _tablet(wizard: Wizard, answer: str) -> str:
+    return answer and _tried(wizard, typed_url(answer if "://" in answer else f"http://{answer}"))
+
+
+def _folder(wizard: Wizard, answer: str) -> str:
+    return answer and _tried(wizard, str(typed_path(answer).absolute()))
+
+
+def _tried(wizard: Wizard, source: str) -> str:
     try:
-        sources = Settings(source=list(filter(None, [tablet, folder and str(typed_path(folder))]))).source
-    except ValidationError:
-        raise MelianError("Give the tablet's address or a folder's whole path. Nothing was changed.") from None
-    for source in sources:
-        try:
-            wizard.say(f"Found {count(len(asyncio.run(notebooks_in(source))), 'notebook')} in {source}.")
-        except ToolError as error:
-            if not wizard.confirm(f"{error} Keep it anyway?"):
-                raise MelianError("Nothing was changed.") from None
-    wizard.save(wizard.table | {"source": sources})
+        wizard.say(f"Found {count(len(asyncio.run(notebooks_in(source))), 'notebook')} in {source}.")
+    except ToolError as error:
+        if not wizard.confirm(f"{error} Keep it anyway?"):
+            raise MelianError("It was left out.") from None
+    return source

@@ -2,11 +2,12 @@
 
 import asyncio
 import os
+import shutil
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Context, Effect, Finding, Listing, Plugin, ToolResult
+from melian.sdk import Context, Effect, Finding, GiveUp, Listing, Plugin, ToolResult
 from melian.sdk.text import well_formed
 from melian_shell.settings import Settings
 
@@ -158,6 +159,16 @@ async def restore_version(ctx: Context, version: int) -> Listing:
     from melian_shell import writing
 
     return await writing.restore(ctx, version)
+
+
+@plugin.probe(seconds=60)
+async def _has_its_programs(ctx: Context) -> None:
+    from melian.sdk.sandbox import PATH
+
+    if not shutil.which(ctx.settings.shell, path=ctx.settings.env.get("PATH", PATH)):
+        raise GiveUp(f"There is no shell at {ctx.settings.shell}. Install it, or correct plugins.shell.shell.")
+    if (finding := await ctx.state.finding()).cure:
+        raise GiveUp(f"{finding.text} Commands run unconfined. {finding.cure}")
 
 
 @plugin.check

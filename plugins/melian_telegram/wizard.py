@@ -4,7 +4,7 @@ import asyncio
 import secrets
 
 from melian.sdk import MelianError, Wizard
-from melian.sdk.wizard import secret_reference
+from melian.sdk.wizard import ask_until_valid, secret_reference
 from melian_telegram.bot import LONG_POLL_SECONDS, Bot
 from melian_telegram.settings import Settings
 
@@ -13,17 +13,23 @@ _PATIENCE_SECONDS = 300
 
 def guide(wizard: Wizard) -> None:
     wizard.say("In Telegram, send /newbot to @BotFather. It gives you a token.")
-    token = wizard.ask("The bot's token", secret=True)
     api_base = wizard.table.get("api_base", Settings.model_fields["api_base"].default)
-    owner = asyncio.run(_meet(wizard, api_base, token))
+    token, name = ask_until_valid(
+        wizard, "The bot's token", lambda answer: (answer, asyncio.run(_name_of_bot(api_base, answer))), secret=True
+    )
+    owner = asyncio.run(_meet(wizard, api_base, token, name))
     reference = secret_reference(wizard, "telegram", token)
     wizard.save(wizard.table | {"token": reference, "owner": owner})
 
 
-async def _meet(wizard: Wizard, api_base: str, token: str) -> int:
+async def _name_of_bot(api_base: str, token: str) -> str:
+    async with Bot(api_base, token) as bot:
+        return str((await bot.call("getMe"))["username"])
+
+
+async def _meet(wizard: Wizard, api_base: str, token: str, name: str) -> int:
     code = f"{secrets.randbelow(10**8):08}"
     async with Bot(api_base, token) as bot:
-        name = (await bot.call("getMe"))["username"]
         wizard.say(f"Now send {code} to @{name}, or open https://t.me/{name}?start={code}. Waiting...")
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):

@@ -78,6 +78,14 @@ async def _add(ctx: Context, address: str, name: str, room: str | None = None) -
     return Listing({"name": name}, await wiz_register_device(ctx, address, name, room))
 
 
+@plugin.probe()
+async def _has_its_key(ctx: Context) -> None:
+    if ctx.settings.signing_key:
+        from melian_wiz.bulbs import signing_key
+
+        await signing_key(ctx)
+
+
 @plugin.check
 async def _answering(ctx: Context) -> list[Finding]:
     if not (devices := await lights(ctx).devices(ctx, BRAND)):

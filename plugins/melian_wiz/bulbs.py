@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from melian.sdk import Context, ToolError, needing_extra
+from melian.sdk import Context, LoginNeeded, ToolError, needing_extra
 from melian.sdk.lights import Device, LightState, lights
 from melian.sdk.secrets import read_secret
 from melian_wiz import finding
@@ -23,6 +23,18 @@ _REFUSALS = {
     "-32605": f"the signature was refused. Check that this computer's clock is right. If it is: {_NEW_KEY}",
 }
 _EXCHANGES = 2  # one visit is a few requests, any of which may have to be sent again
+
+
+def _part(address: str) -> str:
+    return f"The bulb at {address}"
+
+
+async def signing_key(ctx: Context) -> str | None:
+    reference = ctx.settings.signing_key
+    key = reference and await asyncio.to_thread(read_secret, reference.get_secret_value())
+    if key and not is_signing_key(key):
+        raise ToolError(f"the signing key in the settings is not 32 hex digits. {_NEW_KEY}")
+    return key or None
 
 
 class Bulbs:
@@ -52,15 +64,16 @@ class Bulbs:
         return LightState(bool(pilot.get_state()), (percent or None) if device.dims else None, rgb, kelvin or None)
 
     async def apply(self, device: Device, change: LightState) -> LightState:
-        async with self._visit(await self._locate(device)) as bulb:
-            if not change.on:
+        async with self._visit(address := await self._locate(device)) as bulb:
+            if change.on:
+                if change.brightness:
+                    change = replace(change, brightness=max(change.brightness, await bulb.get_min_dimming()))
+                level = percent_to_hex(change.brightness) if change.brightness else None
+                await bulb.turn_on(PilotBuilder(brightness=level, rgb=change.rgb, colortemp=change.kelvin))
+            else:
                 await bulb.turn_off()
-                return change
-            if change.brightness:
-                change = replace(change, brightness=max(change.brightness, await bulb.get_min_dimming()))
-            level = percent_to_hex(change.brightness) if change.brightness else None
-            await bulb.turn_on(PilotBuilder(brightness=level, rgb=change.rgb, colortemp=change.kelvin))
-            return change
+        self._ctx.faults.clear(_part(address))
+        return change
 
     async def _locate(self, device: Device) -> str:
         """Before every visit, since a router may have given its address to another bulb."""
@@ -74,15 +87,14 @@ class Bulbs:
     @asynccontextmanager
     async def _visit(self, address: str) -> AsyncIterator[wizlight]:
         settings = self._ctx.settings
-        key = settings.signing_key and await asyncio.to_thread(read_secret, settings.signing_key.get_secret_value())
-        if key and not is_signing_key(key):
-            raise ToolError(f"the signing key in the settings is not 32 hex digits. {_NEW_KEY}")
-        bulb = wizlight(address, settings.port, signing_key=key or None)
+        bulb = wizlight(address, settings.port, signing_key=await signing_key(self._ctx))
         try:
             async with asyncio.timeout(settings.timeout_seconds * _EXCHANGES):
                 yield bulb
         except WizLightConnectionError as error:
             cure = next((cure for code, cure in _REFUSALS.items() if code in str(error)), None)
+            if cure:
+                self._ctx.faults.note(_part(address), LoginNeeded(cure))
             raise ToolError(cure or (SILENT if error.__cause__ else "it refused the request")) from None
         except (OSError, WizLightTimeOutError):
             raise ToolError(SILENT) from None

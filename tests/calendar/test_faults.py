@@ -154,6 +154,7 @@ def test_the_wizard_asks_again_after_a_wrong_password_and_keeps_the_secret_out_o
         "",
         "",
         PASSWORD,
+        "sam at home",
         "sam@example.test",
         "2",
         "soon",
@@ -173,7 +174,7 @@ def test_the_wizard_asks_again_after_a_wrong_password_and_keeps_the_secret_out_o
 
 def test_a_wizard_that_cannot_connect_changes_nothing(radicale, spawned):
     before = spawned.home.config.read_text()
-    answers = ["4", "", radicale.account("down")["url"], "sam", PASSWORD, "", "n", ""]
+    answers = ["4", "", "my server", "ftp://x", radicale.account("down")["url"], "sam", PASSWORD, "no.pem", "", "n", ""]
     result = spawned.cli("setup", "calendar", input="\n".join(answers))
     assert result.returncode != 0 and "did not answer" in result.stdout + result.stderr
     assert spawned.home.config.read_text() == before and not list(spawned.home.secrets.glob("calendar*"))

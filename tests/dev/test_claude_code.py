@@ -132,7 +132,7 @@ def test_a_restart_cuts_it_short_and_says_so_once(project, melian):
 def test_set_up_by_the_wizard_then_a_crash(spawned, stand_in):
     workspace = spawned.home.workspace
     assert "no program at /nowhere/claude" in spawned.cli("setup", "dev", input="/nowhere/claude\n").stderr
-    assert spawned.cli("setup", "dev", input=f"{stand_in}\n\n").returncode == 0
+    assert spawned.cli("setup", "dev", input=f"/nowhere/claude\n{stand_in}\n\n").returncode == 0
     start(spawned.start(), WORKING, ".")
     eventually((workspace / "ready").exists)
     assert is_held(workspace)

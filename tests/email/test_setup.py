@@ -8,13 +8,13 @@ from pathlib import Path
 from melian_email.settings import Account
 from melian_email.wizard import PRESETS
 from tests.email.servers import AUTHSERV_ID, HOST, PASSWORD, letter, wait_until_listening
-from tests.harness import eventually
+from tests.harness import eventually, free_port
 
 
 def set_up(spawned, mail, *later_answers, password=PASSWORD):
     provider = mail.provider
-    servers = [HOST, "port", provider.tls_port, 1, HOST, provider.smtp.port, 2]
-    answers = [5, "sam", mail.address.upper(), "Sam Lee", *servers, "", provider.root / "ca.pem", password]
+    servers = ["no such host!", HOST, "port", 70000, provider.tls_port, 1, "999.1.1.1", HOST, provider.smtp.port, 2]
+    answers = [5, "sam", mail.address.upper(), "Sam Lee", *servers, "", "no.pem", provider.root / "ca.pem", password]
     return spawned.cli("setup", "email", input="".join(f"{each}\n" for each in [*answers, *later_answers]))
 
 
@@ -24,7 +24,7 @@ def saved(spawned):
 
 def test_a_provider_that_vouches_needs_no_secret_address(spawned, mail, mail_provider):
     mail.vouches = True
-    result = set_up(spawned, mail, "y", "", "y", "", "y", "bills", "Email", "n")
+    result = set_up(spawned, mail, "y", "", "y", "", "y", "bills", "pigeon", "Email", "n")
     assert result.returncode == 0, result.stderr
     table = saved(spawned)
     assert table["channel"]["authserv_id"] == AUTHSERV_ID
@@ -66,6 +66,16 @@ def test_a_wrong_password_saves_nothing(spawned, mail):
     assert "refused the password" in result.stderr and "Traceback" not in result.stderr
     assert saved(spawned) is None
     assert not list(spawned.home.secrets.glob("*"))
+
+
+def test_a_server_that_does_not_answer_is_asked_for_again(spawned, mail):
+    provider = mail.provider
+    first = [HOST, free_port(), 1, HOST, provider.smtp.port, 2, "", provider.root / "ca.pem", PASSWORD]
+    again = ["y", "", provider.tls_port, 1, "", "", 2, "", "", PASSWORD]
+    answers = [5, mail.address, "Sam", *first, *again, "n", "n", "n"]
+    result = spawned.cli("setup", "email", input="".join(f"{each}\n" for each in answers))
+    assert result.returncode == 0 and "That did not work" in result.stderr, result.stderr
+    assert saved(spawned)["accounts"][0]["imap_port"] == provider.tls_port
 
 
 def test_each_preset_with_a_password_is_a_whole_account():

@@ -186,3 +186,28 @@ def test_nothing_is_loaded_until_it_is_on(spawned, monkeypatch):
     assert loaded() == set()
     spawned.configure(web={"port": 0})
     assert loaded() == libraries - {"opentelemetry"}
+
+
+def test_signing_out_ends_that_session_and_its_stream_for_good(api, melian):
+    ended, other = (api.post("/session").json()["token"] for _ in range(2))
+    with api.stream("GET", "/events", headers=bearer(ended)) as response:
+        next(stream := events(response))
+        assert api.delete("/session", headers=bearer(ended)).status_code == 200
+        melian.call("create_job", when="in 5 minutes", prompt="stretch")
+        melian.clock.advance(minutes=5)
+        assert "delivery" not in [event["type"] for event in stream]
+    assert melian.notices(1) == ["Reminder: stretch"]
+    assert "not a session" in refusal(api.delete("/session"))[1]
+    melian.restart()
+    url = melian.data("status")["web"]
+    assert [stranger(url, "/tools", **bearer(each)).status_code for each in (ended, other, TOKEN)] == [401, 200, 200]
+
+
+def test_a_delivery_that_is_never_confirmed_waits_for_the_next_listener(api, melian):
+    melian.call("create_job", when="in 5 minutes", prompt="stretch")
+    melian.clock.advance(minutes=5)
+    with api.stream("GET", "/events?confirm=true") as frozen:
+        [delivery] = [event for event in events(frozen) if event["type"] == "delivery"]
+    assert len(melian.sql("SELECT 1 FROM outbox")) == 1
+    assert api.post("/events/seen", json={"id": delivery["id"]}).status_code == 200
+    assert melian.deliveries() == []

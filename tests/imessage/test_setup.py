@@ -13,7 +13,7 @@ def owner(daemon):
 
 def test_setup_asks_until_it_has_a_whole_number_then_tests_and_saves(spawned_mac, spawned):
     spawned.configure(plugins={"imessage": {"owner": ["+15550100"]}})
-    answers = ["Sam", "07700 900123", f"+44 7700 900123, {OWNER_EMAIL}", "y", "n"]
+    answers = ["Sam", "07700 900123", "+44 77", "+999 1234 5678", f"+44 7700 900123, {OWNER_EMAIL}", "y", "n"]
     result = spawned.cli("setup", "imessage", input="\n".join(answers) + "\n")
     assert result.returncode == 0, result.stderr
     assert "whole phone number" in result.stderr and "country code" in result.stderr

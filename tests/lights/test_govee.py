@@ -126,8 +126,8 @@ def test_setting_up_from_the_command_line(network, cloud, spawned):
     )
     wrong = spawned.cli("setup", "govee", input="wrong\n")
     assert wrong.returncode and "refused the API key" in wrong.stderr
-    assert spawned.cli("setup", "govee", input=f" {KEY} \n").returncode == 0
-    assert spawned.cli("setup", "wiz", input=f"{SIGNING_KEY}\n").returncode == 0
+    assert spawned.cli("setup", "govee", input=f"wrong\n {KEY} \n").returncode == 0
+    assert spawned.cli("setup", "wiz", input=f"banana\n{SIGNING_KEY}\n").returncode == 0
     spawned.start()
     spawned.json("wiz", "add", bulb.address, "Pendant", "--room", "den")
     spawned.json("govee", "add", "Strip", "--room", "Den")

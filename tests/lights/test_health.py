@@ -2,7 +2,7 @@ import pytest
 
 from tests.health import reaches
 from tests.lights.govee_fake import KEY
-from tests.lights.owner import done, reconfigure, refused
+from tests.lights.owner import done, reconfigure, refused, register
 
 
 @pytest.mark.parametrize("api", ["current", "legacy"])
@@ -23,3 +23,15 @@ def test_the_clouds_fault_is_govees_whoever_meets_it_and_one_lights_is_not(melia
     strip.online = False
     refused(melian, "lights_status")
     assert [melian.data("status")["plugins"][name]["state"] for name in ("govee", "lights")] == ["running"] * 2
+
+
+def test_a_bulb_that_refuses_the_signing_key_and_a_key_that_is_none(melian, network):
+    bulb = register(melian, network.add(), "Lamp")
+    bulb.wants_signature = True
+    refused(melian, "wiz_control", target="lamp", power="on")
+    assert "melian setup wiz" in reaches(melian, "wiz", "needs login")
+    bulb.wants_signature = False
+    done(melian, "wiz_control", target="lamp", power="on")
+    reaches(melian, "wiz", "running")
+    reconfigure(melian, wiz={"signing_key": "hunter2"})
+    assert "32 hex digits" in reaches(melian, "wiz", "failed")

@@ -150,7 +150,9 @@ def test_a_copy_of_the_tablets_store(melian, exports):
 def test_setup(spawned, tmp_path):
     (tmp_path / "Garden.pdf").write_bytes(typeset("Sow beans"))
     assert "Nothing was changed" in spawned.cli("setup", "remarkable", input="\n\n").stderr
-    assert "Found 1 notebook" in spawned.cli("setup", "remarkable", input=f"\n'{tmp_path}'\n").stderr
+    answers = f"my tablet\n999.1.1.1\nhttp://\n\n{tmp_path}/missing\nn\n'{tmp_path}'\n"
+    assert "Found 1 notebook" in spawned.cli("setup", "remarkable", input=answers).stderr
+    assert "999" not in spawned.home.config.read_text() and "missing" not in spawned.home.config.read_text()
     assert "/Garden" in spawned.cli("tools", "call", "remarkable_view").stdout
 
 

@@ -18,6 +18,6 @@ def test_the_recommendation_follows_the_hardware(monkeypatch, gigabytes, gpu, ad
 
 @pytest.mark.parametrize(("name", "profile"), [("qwen2.5:1.5b", "compact"), ("Qwen3-30B-A3B", None)])
 def test_a_small_model_on_a_server_gets_the_compact_profile(spawned, model, name, profile):
-    result = spawned.cli("setup", input=f"5\n{model.url}\n{name}\n\nSam\n")
+    result = spawned.cli("setup", input=f"5\nbanana\nhttp://127.0.0.1:port/v1\n{model.url}\n{name}\n\nSam\n")
     assert "Recommended: " in result.stderr
     assert tomllib.loads(spawned.home.config.read_text())["models"]["light"][0].get("profile") == profile

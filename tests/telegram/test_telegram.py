@@ -98,7 +98,7 @@ def test_setup_learns_the_owners_id_and_keeps_the_token_out_of_the_config(spawne
         spawned.configure(plugins={"telegram": {"api_base": api.url, "enabled": False}})
         pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "stdout": subprocess.DEVNULL}
         with subprocess.Popen([MELIAN, "setup", "telegram"], env=spawned.environment, text=True, **pipes) as setup:
-            print(TOKEN, file=setup.stdin, flush=True)
+            print("banana", TOKEN, sep="\n", file=setup.stdin, flush=True)
             code = next(found[1] for line in setup.stderr if (found := re.search(r"send (\d{8})", line)))
             api.write("let me in", sender=7)
             api.write(f"/start {code}")

@@ -7,22 +7,13 @@ from melian.sdk import Context, Effect, Plugin, ToolResult
 from melian.sdk.testing import Call
 from tests.harness import prompt_text
 from tests.http.api import held
+from tests.web_ui.owner import replies, say
 
 PIGEON = Call("pigeon_send", {"to": "Ana"})
 HOLD_HISTORY = """() => {
   const [plain, released] = [fetch, new Promise((resolve) => (window.releaseHistory = resolve))];
   window.fetch = async (path, options) => (path === "/conversations/main" && (await released), plain(path, options));
 }"""
-
-
-def say(page, text):
-    expect(page.get_by_label("Send", exact=True)).to_be_visible()
-    page.get_by_label("Message", exact=True).fill(text)
-    page.keyboard.press("Enter")
-
-
-def replies(page):
-    return page.locator(".prose")
 
 
 def test_signing_in_and_out(signed_out, melian):

@@ -2,15 +2,7 @@ from playwright.sync_api import expect
 
 from melian.sdk.testing import Call
 from tests.harness import eventually
-
-
-def visit(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(name)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+from tests.web_ui.owner import press, visit
 
 
 def test_tasks_by_keyboard(page, melian):
