@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, field_validator
 
+from melian.config.machine_zone import machine_zone
 from melian.sdk.delegation import Tier as Tier
 from melian.sdk.folders import expanded
 
@@ -35,18 +36,9 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, allow_inf_nan=False)
 
 
-def _machine_zone() -> str:
-    from tzlocal import get_localzone_name
-
-    try:
-        return str(ZoneInfo(get_localzone_name() or "UTC"))
-    except (ZoneInfoNotFoundError, ValueError):
-        return "UTC"
-
-
 class User(Table):
     name: str = Field(default="", max_length=200)
-    timezone: str = Field(default_factory=_machine_zone)
+    timezone: str = Field(default_factory=machine_zone)
     interests: Annotated[list[str], OneOrMany] = Field(default=[], max_length=50)
     notify: Annotated[str, AnyCase] = "terminal"
     quiet_hours: tuple[time, time] | None = None
