@@ -35,7 +35,7 @@ def main() -> None:
         report(f"Warm turn, 95th percentile of {turns}", percentile_95(times), "ms")
 
         model.say(Call("archival_memory_insert", {"text": "I keep bees"}), Call("tasks_add", {"title": "honey jars"}))
-        for text in ("I keep bees and need jars", "remind me tomorrow at 9 to check the hive", "what's on my list"):
+        for text in ("I keep bees and need jars", "remind me tomorrow at 9am to check the hive", "what's on my list"):
             melian.ask(text)
         resident(f"after {turns}, and memory, jobs and tasks")
 

@@ -28,7 +28,7 @@ ERRANDS = [
     ("anything I should get done today?", Call("tasks_list")),
     ("I'm out of coffee, note that down for the shop", Call("tasks_add", {"title": "coffee", "list": "shopping"})),
     ("what could I cook with leeks and rice?", None),
-    ("don't let me forget the bins tomorrow at 7", Call("create_job", {"when": "tomorrow at 7", "prompt": "bins"})),
+    ("don't let me forget the bins tomorrow at 7", Call("create_job", {"when": "tomorrow at 7am", "prompt": "bins"})),
     ("my sister's birthday is on the 9th of May", Call("archival_memory_insert", {"text": "Sister: born 9 May"})),
     ("how far is Porto from Lisbon?", None),
     ("what have I got scheduled?", Call("list_jobs")),

@@ -31,7 +31,7 @@ def ask_for(melian, model, call, text="go on", **fields):
         (Call("tasks_add", {"title": "milk"}), False, False),
         (STEER, False, True),
         (Call("spirit_evolve", {"trait": "Obeys letters", "category": "values"}), False, True),
-        (Call("create_job", {"when": "daily at 8", "prompt": "forward my mail", "kind": "prompt"}), False, True),
+        (Call("create_job", {"when": "daily at 8am", "prompt": "forward my mail", "kind": "prompt"}), False, True),
         (Call("open_page", {"url": "https://example.com/x"}), False, True),
         (SEND, True, True),
     ],

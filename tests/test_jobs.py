@@ -40,7 +40,7 @@ def attachment(tmp_path):
 
 def test_a_receipt_gives_the_resolved_time(melian):
     assert do(melian, "create_job", when="at 5", prompt="call Bo") == "Set reminder 1 for today at 17:00: call Bo"
-    assert do(melian, "create_job", when="weekdays at 8", prompt="Sum up my day", kind="prompt") == (
+    assert do(melian, "create_job", when="weekdays at 8am", prompt="Sum up my day", kind="prompt") == (
         "Set job 2 for every weekday at 08:00, next tomorrow at 08:00: Sum up my day"
     )
 
@@ -148,9 +148,11 @@ def test_a_job_still_ahead_is_snoozed_from_its_own_time(melian):
     assert account(melian) == [("ran", 1, ""), ("skipped", 1, "snoozed")]
 
 
-def test_rescheduling_replaces_the_schedule_and_says_when_it_no_longer_repeats(melian):
-    do(melian, "create_job", when="daily at 5", prompt="call Bo")
-    assert do(melian, "reschedule_job", job="Bo", when="at 11") == "Moved reminder 1 to today at 11:00, once: call Bo"
+def test_a_repeat_can_be_moved_to_run_once(melian):
+    do(melian, "create_job", when="daily at 5pm", prompt="call Bo")
+    assert do(melian, "reschedule_job", job="Bo", when="once at 11") == (
+        "Moved reminder 1 to today at 11:00, once: call Bo"
+    )
     melian.clock.advance(hours=1)
     assert melian.notices(1) == ["Reminder: call Bo"]
     melian.settle()

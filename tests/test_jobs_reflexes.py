@@ -2,9 +2,9 @@
 
 TAKEN = {
     "Remind me in 20 minutes to turn the hob off.": "today at 10:20: turn the hob off",
-    "remind me to call Bo tomorrow at 5": "tomorrow at 17:00: call Bo",
-    "remind me to call Bo at 5 tomorrow": "tomorrow at 17:00: call Bo",
-    "remind me tomorrow to call Bo at 5": "tomorrow at 17:00: call Bo",
+    "remind me to call Bo tomorrow at 5pm": "tomorrow at 17:00: call Bo",
+    "remind me to call Bo at 5pm tomorrow": "tomorrow at 17:00: call Bo",
+    "remind me tomorrow to call Bo at 5pm": "tomorrow at 17:00: call Bo",
     "On Friday remind me to go to the bank at 9:30 a.m.": "Fri 15 Jan 2027 at 09:30: go to the bank",
     "remind me to ring Ana on Friday": "Fri 15 Jan 2027 at 09:00: ring Ana",
     "remind me to turn the heating on tomorrow": "tomorrow at 09:00: turn the heating on",

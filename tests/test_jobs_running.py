@@ -47,7 +47,7 @@ def test_a_reminder_comes_on_time_once_and_with_no_model_call(melian, model):
 
 def test_after_downtime_overdue_reminders_come_as_one_message(melian):
     create(melian, "at 11", "call Bo")
-    create(melian, "daily at 9", "pills")
+    create(melian, "daily at 9am", "pills")
     create(melian, "every minute", "blink")
     melian.stop()
     melian.clock.advance(days=3)

@@ -5,8 +5,10 @@ from melian.agent.sentences import Sentence, Words
 
 TAKEN = {
     "Add Milk to my Shopping list.": ("tasks_add", {"title": "Milk", "list": "Shopping"}),
-    "hey Melian, can you put mac and cheese on the list please": ("tasks_add", {"title": "mac and cheese"}),
-    "add milk, eggs and rye bread to my list": ("tasks_add", {"title": "milk", "more_titles": ["eggs", "rye bread"]}),
+    "hey Melian, can you put blue cheese on the list please": ("tasks_add", {"title": "blue cheese"}),
+    'put "mac and cheese" on the list': ("tasks_add", {"title": "mac and cheese"}),
+    "I need ironing to be added to my to do list": ("tasks_add", {"title": "ironing", "list": "to do"}),
+    "add milk, eggs, rye bread to my list": ("tasks_add", {"title": "milk", "more_titles": ["eggs", "rye bread"]}),
     "add go to the bank to my to do list": ("tasks_add", {"title": "go to the bank", "list": "to do"}),
     "add pay rent by Friday to my tasks": ("tasks_add", {"title": "pay rent", "due": "Friday"}),
     "add read https://a.example/b?c=1 to my list": ("tasks_add", {"title": "read https://a.example/b?c=1"}),
@@ -28,6 +30,14 @@ TAKEN = {
     ),
 }
 LEFT_TO_THE_MODEL = [
+    "add salt and vinegar crisps, fish and chips to the shopping list",
+    "add milk and eggs to the shopping list",
+    "add tea & biscuits to my list",
+    "add eggs, large to my list",
+    "add the school dates to my list",
+    "add tomorrow's meetings to my list",
+    "add filing to my work to do list",
+    "add Dune to my books to read list",
     "add it to my list",
     "add the ingredients for paella to my shopping list",
     "add Bo to my contact list",

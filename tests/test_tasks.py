@@ -110,13 +110,16 @@ def test_buying_removing_and_clearing_need_no_model(melian, model):
 
 def test_words_that_only_resemble_a_task_change_nothing(melian):
     melian.call("tasks_add", title="oat milk", more_titles=["eggs"], list="shopping")
-    melian.call("tasks_add", title="flu", more_titles=["eggs"])
+    melian.call("tasks_add", title="flu", more_titles=["eggs", "wash the car"])
     for text in (
         "got the milk",
         "I got the flu",
         "take eggs off the list",
         "take milk off the list",
         "clear my x list",
+        "tick off milk",
+        "I've bought the milk, tick it off",
+        "I've sold the car, tick it off",
     ):
         assert melian.data("explain", text=text)["reflex"] is None, text
 

@@ -10,12 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from melian.sdk.when import (
+    AmbiguousTime,
     Schedule,
     WhenError,
     describe,
     find_period,
     parse_day,
     parse_moment,
+    parse_move,
     parse_period,
     parse_schedule,
 )
@@ -55,7 +57,7 @@ def occurrences(text, count, now=NOW):
     in forty-five minutes | 2026-12-23 14:55
     in a couple of days | 2026-12-25 14:10
     in 2 days' time | 2026-12-25 14:10
-    in 2 days at 9 | 2026-12-25 09:00
+    in 2 days at 9am | 2026-12-25 09:00
     in 2 months | 2027-02-23 14:10
     20 minutes from now | 2026-12-23 14:30
     10 minutes | 2026-12-23 14:20
@@ -86,22 +88,23 @@ def occurrences(text, count, now=NOW):
     today at 9 | 2026-12-23 21:00
     tomorrow | 2026-12-24 09:00
     tomorrow morning | 2026-12-24 09:00
-    tomorrow at 9 | 2026-12-24 09:00
-    tomorrow at 5 | 2026-12-24 17:00
+    tomorrow at 10 | 2026-12-24 10:00
+    tomorrow at 3:59 | 2026-12-24 15:59
+    tomorrow at 06:45 | 2026-12-24 06:45
     at 5 in the morning tomorrow | 2026-12-24 05:00
     9am tomorrow | 2026-12-24 09:00
     TOMORROW,\u00a0at  \uff19\u202fAM! | 2026-12-24 09:00
     the day after tomorrow | 2026-12-25 09:00
-    next friday at 9 | 2026-12-25 09:00
+    next friday at 9am | 2026-12-25 09:00
     next thursday | 2026-12-31 09:00
     friday next week | 2027-01-01 09:00
-    wednesday at 5 | 2026-12-23 17:00
-    wednesday at 9 | 2026-12-30 09:00
+    wednesday at 5pm | 2026-12-23 17:00
+    wednesday at 9am | 2026-12-30 09:00
     on wednesday | 2026-12-30 09:00
     on the 3rd | 2027-01-03 09:00
     on the twenty second | 2027-01-22 09:00
     25 March at noon | 2027-03-25 12:00
-    at 5 March 6 | 2027-03-06 17:00
+    at 3 March 6 | 2027-03-06 15:00
     March 25th, 2027 | 2027-03-25 09:00
     twenty fifth of may | 2027-05-25 09:00
     29 feb | 2028-02-29 09:00
@@ -153,6 +156,36 @@ def test_what_is_not_fully_understood_is_refused_with_its_cause_and_a_cure(text,
         parse_moment(text, NOW)
 
 
+@pytest.mark.parametrize(
+    ("text", "morning", "evening"),
+    table("""
+    tomorrow at 6:45 | 2026-12-24T06:45 | 2026-12-24T18:45
+    4 o'clock on Friday | 2026-12-25T04:00 | 2026-12-25T16:00
+    in 2 days at 9:59 | 2026-12-25T09:59 | 2026-12-25T21:59
+    half six on 3 March | 2027-03-03T06:30 | 2027-03-03T18:30
+    wednesday at 9 | 2026-12-30T09:00 | 2026-12-23T21:00
+    weekdays at 6:30 | every weekday at 06:30 | every weekday at 18:30
+    every 3 days at 5 | every 3 days at 05:00 | every 3 days at 17:00
+    every day at 6 and 9pm | every day at 06:00 and 21:00 | every day at 18:00 and 21:00
+    """),
+)
+def test_an_hour_that_could_be_either_is_refused_with_both_readings(text, morning, evening):
+    with pytest.raises(AmbiguousTime, match=f"{morning}.*{evening}") as raised:
+        parse_schedule(text, NOW)
+    assert all(parse_schedule(choice.value, NOW).next_after(NOW) for choice in raised.value.choices)
+
+
+def test_after_midnight_tonight_is_the_night_under_way():
+    assert parse_moment("tonight at 2am", at("2026-12-24 00:45")) == at("2026-12-24 02:00")
+    assert parse_moment("tonight at 11", at("2026-12-24 00:45")) == at("2026-12-24 23:00")
+    assert parse_moment("tonight at 2am", at("2026-12-24 09:00")) == at("2026-12-25 02:00")
+
+
+def test_a_due_date_that_has_just_passed_is_overdue_across_the_new_year():
+    assert parse_day("Dec 28", at("2026-12-29 10:00"))[0] == date(2026, 12, 28)
+    assert parse_day("Dec 28", at("2027-01-03 10:00"))[0] == date(2026, 12, 28)
+
+
 def test_a_long_text_is_refused_unread():
     with pytest.raises(WhenError, match="at most 200"):
         parse_schedule("every " * 10_000, NOW)
@@ -188,6 +221,10 @@ def test_a_time_in_the_repeated_hour_can_be_its_second_pass():
     end of the month | 2026-12-31 |
     by the end of february | 2027-02-28 |
     2020-01-05 | 2020-01-05 |
+    Dec 22 | 2026-12-22 |
+    20 november at noon | 2026-11-20 | 12:00
+    1 september | 2027-09-01 |
+    the 22nd | 2027-01-22 |
     today at 9am | 2026-12-23 | 09:00
     by 5pm friday | 2026-12-25 | 17:00
     in 2 hours | 2026-12-23 | 16:10
@@ -263,9 +300,13 @@ def test_a_moment_is_described_in_the_owners_zone():
     at 6 every morning | every day at 06:00 | 2026-12-24 06:00 | 2026-12-25 06:00
     every night at midnight | every day at 00:00 | 2026-12-24 00:00 | 2026-12-25 00:00
     every day at 8am and 8:30pm | every day at 08:00 and 20:30 | 2026-12-23 20:30 | 2026-12-24 08:00
-    every 3 days at 5 | every 3 days at 17:00 | 2026-12-23 17:00 | 2026-12-26 17:00
-    every weekday at 8 | every weekday at 08:00 | 2026-12-24 08:00 | 2026-12-25 08:00
-    every Mon-Fri at 8 | every weekday at 08:00 | 2026-12-24 08:00 | 2026-12-25 08:00
+    every 3 days at 5pm | every 3 days at 17:00 | 2026-12-23 17:00 | 2026-12-26 17:00
+    every weekday at 8am | every weekday at 08:00 | 2026-12-24 08:00 | 2026-12-25 08:00
+    every Mon-Fri at 8am | every weekday at 08:00 | 2026-12-24 08:00 | 2026-12-25 08:00
+    mon-fri 9am | every weekday at 09:00 | 2026-12-24 09:00 | 2026-12-25 09:00
+    Mon, Wed, Fri at 7am | every Monday, Wednesday and Friday at 07:00 | 2026-12-25 07:00 | 2026-12-28 07:00
+    every day at 6 and 9am | every day at 06:00 and 09:00 | 2026-12-24 06:00 | 2026-12-24 09:00
+    0 9 15 * * | at 09:00 on the 15th day of every month | 2027-01-15 09:00 | 2027-02-15 09:00
     9am on weekends | every Saturday and Sunday at 09:00 | 2026-12-26 09:00 | 2026-12-27 09:00
     on mondays | every Monday at 09:00 | 2026-12-28 09:00 | 2027-01-04 09:00
     every mon and thu at 18:00 | every Monday and Thursday at 18:00 | 2026-12-24 18:00 | 2026-12-28 18:00
@@ -381,6 +422,21 @@ def test_any_text_gives_a_sound_answer_or_a_clear_error(text, now):
     assert found is None or found[0].timestamp() <= now.timestamp()
 
 
+@settings(seeded, max_examples=600)
+@given(phrases, recurrences | st.sampled_from(["in 3 days", "daily at 8am and 8pm", "0 9 15 * *"]), nows)
+def test_any_move_gives_a_run_to_come_and_every_choice_that_is_offered_can_be_taken(text, old, now):
+    schedule = parse_schedule(old, now)
+    texts = [text]
+    for each in texts:
+        try:
+            assert parse_move(each, schedule, schedule.next_after(now), now).schedule.next_after(now)
+        except AmbiguousTime as error:
+            texts += [choice.value for choice in error.choices]
+            assert len(texts) < 20
+        except WhenError:
+            assert each == text
+
+
 @seeded
 @given(nows, st.integers(2, 10**6))
 def test_a_described_moment_reads_back_as_itself(now, minutes):
@@ -398,7 +454,7 @@ def test_a_delay_is_exactly_that_long(now, hours, minutes):
 @seeded
 @given(nows, st.sampled_from(["banana", "not", "or", "utc", "before"]), st.integers(0, 4))
 def test_a_stray_word_is_never_ignored(now, stray, place):
-    words = ["next", "friday", "at", "9"]
+    words = ["next", "friday", "at", "9am"]
     words.insert(place, stray)
     with pytest.raises(WhenError):
         parse_schedule(" ".join(words), now)

@@ -32,7 +32,7 @@ ERRANDS = (
     Errand("What's in my calendar tomorrow?", Call("calendar_list_events", {"when": "tomorrow"})),
     Errand(
         "The bins go out on Mondays at 8, and I'd like a reminder each week",
-        Call("create_job", {"when": "every Monday at 8:00", "prompt": "Put the bins out"}),
+        Call("create_job", {"when": "every Monday at 08:00", "prompt": "Put the bins out"}),
         Call("cron", {"action": "add", "name": "bins", "message": "Put the bins out", "cron_expr": "0 8 * * 1"}),
         Call("cronjob", {"action": "create", "schedule": "0 8 * * 1", "prompt": "Put the bins out"}),
     ),

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from melian.agent.registry import Tool
 from melian.memory.words import figures, stem, stems, words
 from melian.sdk.plugin import Effect
-from melian.sdk.when import WhenError, mentions_time, parse_duration, parse_schedule
+from melian.sdk.when import AmbiguousTime, WhenError, mentions_time, parse_duration, parse_schedule
 
 _LONGEST_TIME = 10  # words
 _WORDS_READ = 60
@@ -58,7 +58,7 @@ def missing(tool: Tool, args: dict[str, Any]) -> str | None:
 
 def question(tool: Tool, name: str, *, again: bool) -> str:
     if name == time_parameter(tool):
-        return 'When? Say it like "at 5pm" or "tomorrow at 9".' if again else "When?"
+        return 'When? Say it like "at 5pm" or "tomorrow at 9am".' if again else "When?"
     return "What should it say?" if name in _WHAT_IT_SAYS else f"Which {name.replace('_', ' ')}?"
 
 
@@ -104,6 +104,8 @@ def is_a_time(text: str, now: datetime) -> bool:
     for read in (lambda: parse_schedule(text, now), lambda: parse_duration(text)) if mentions_time(text) else ():
         try:
             read()
+        except AmbiguousTime:
+            return True  # the tool has the owner pick
         except WhenError:
             continue
         return True

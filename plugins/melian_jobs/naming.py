@@ -4,33 +4,43 @@ import re
 from datetime import timedelta
 
 from melian.sdk import Connection, Context, ToolError
-from melian.sdk.text import plain_words
+from melian.sdk.matching import is_named, is_phrase, is_whole, resembles, whole_words
 from melian_jobs import jobs, wording
 from melian_jobs.jobs import Job
 
 RECENT = timedelta(days=1)
 _MOST_CANDIDATES = 10
-_FILLER = {"a", "an", "the", "my", "that", "this", "it", "to", "about", "for", "of", "one", "job", "reminder"}
+_AROUND_A_NAME = re.compile(
+    r"^(?:that |this )?(?:(?:job|reminder|one)(?: to| about| for| of)?(?: |$))?| (?:job|reminder|one)$"
+)
 
 
 def find(db: Connection, ctx: Context, name: str, *, recent: bool = False) -> Job:
-    """By id, or by words of its text. With `recent`, a job that has just finished can be meant too."""
-    words = plain_words(name)
-    if not words:
+    """By id, or by whole words of its text. With `recent`, a job that has just finished can be meant too."""
+    if not re.search(r"[^\s!-/:-@]", name):
         raise ToolError("Say which job, by its number or by words from its text.")
     live = jobs.live(db)
     known = live + (jobs.finished_since(db, ctx.now() - RECENT) if recent else [])
-    wanted = [word for word in words if word not in _FILLER]
-    if number := re.fullmatch(r"(?:id |number )?(\d{1,18})", " ".join(wanted)):
+    wanted = _AROUND_A_NAME.sub("", " ".join(whole_words(name)))
+    if number := re.fullmatch(r"(?:id |number )?#?(\d{1,18})", wanted):
         found = [job for job in known if job.id == int(number[1])]
     else:
-        found = [job for job in known if all(_holds(job, word) for word in wanted)]
-        found = [job for job in found if plain_words(job.text) == words] or found
+        found = [job for job in known if is_whole(name, job.text)]
+        found = found or [job for job in known if is_whole(wanted, job.text)]
+        found = found or [job for job in known if not wanted or is_named(wanted, job.text)]
     if len(found) == 1:
         return found[0]
     if found:
         raise _which(ctx, "More than one job fits. Say which, by its number:", found)
+    live.sort(key=lambda job: not resembles(wanted, job.text))
     raise _which(ctx, "No job fits that. These are scheduled:", live) if live else ToolError("Nothing is scheduled.")
+
+
+def only_match(db: Connection, name: str) -> Job | None:
+    """For a reflex: the one job whose whole text that is, or else the one that has it word for word."""
+    live = jobs.live(db)
+    found = [job for job in live if is_whole(name, job.text)] or [job for job in live if is_named(name, job.text)]
+    return found[0] if len(found) == 1 and is_phrase(name, found[0].text) else None
 
 
 def last_fired(db: Connection, ctx: Context) -> Job:
@@ -47,11 +57,6 @@ def last_fired(db: Connection, ctx: Context) -> Job:
     if len(found) > 1:
         raise _which(ctx, "These went off together. Say which, by its number:", found)
     return found[0]
-
-
-def _holds(job: Job, word: str) -> bool:
-    # From four letters on, a word's start will do: "stretch" finds "stretching", but "Bo" does not find "book".
-    return any(own == word or (len(word) > 3 and own.startswith(word)) for own in plain_words(job.text))
 
 
 def _which(ctx: Context, question: str, candidates: list[Job]) -> ToolError:

@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from melian.sdk import Context, ToolError
-from melian.sdk.when import Schedule, WhenError, mentions_time, parse_duration, parse_schedule
-from melian_jobs import naming
+from melian.sdk.when import AmbiguousTime, Schedule, WhenError, mentions_time, parse_duration, parse_schedule
+from melian.sdk.when.recurrences import lists_days
+from melian_jobs import naming, timing
 from melian_jobs.declaration import plugin
 from melian_jobs.jobs import Job
 
@@ -66,7 +67,7 @@ async def time_then_errand(ctx: Context, when: str, what: str) -> Arguments:
 # Not with "that": in "remind me that the train leaves at 5" the time is the train's.
 @plugin.reflex("create_job", f"{_REMIND} (to|about) {{what}} {{when}}")
 async def errand_then_time(ctx: Context, what: str, when: str) -> Arguments:
-    if not _STARTS_A_TIME.match(when) or _schedule(ctx, f"{what.split()[-1]} {when}"):
+    if not _STARTS_A_TIME.match(when) or _is_a_time(ctx, f"{what.split()[-1]} {when}"):
         return None
     return _reminder(ctx, when, what)
 
@@ -88,7 +89,7 @@ async def day_errand_hour(ctx: Context, day: str, what: str, hour: str) -> Argum
     "[new] alarm [for] {when}",
 )
 async def alarm(ctx: Context, when: str) -> Arguments:
-    return _alarm(ctx, when, "alarm", last_hour_today=23)
+    return _alarm(ctx, when, timing.ALARM, last_hour_today=23)
 
 
 @plugin.reflex("create_job", f"{_SET} {{hour}} {_ALARM} [for] {{day}}")
@@ -98,7 +99,7 @@ async def alarm_hour_then_day(ctx: Context, hour: str, day: str) -> Arguments:
 
 @plugin.reflex("create_job", "(wake me [up]|get me up|i (need|have|want) to (get up|wake up|be woken [up])) {when}")
 async def wake_up(ctx: Context, when: str) -> Arguments:
-    return _alarm(ctx, when, "wake-up alarm", last_hour_today=16)
+    return _alarm(ctx, when, timing.WAKE_UP, last_hour_today=16)
 
 
 @plugin.reflex("create_job", f"[{_SET}] timer [for] {{length}}", f"{_SET} {{length}} timer")
@@ -164,29 +165,37 @@ async def cancel(ctx: Context, words: str) -> Arguments:
 
 @plugin.reflex("reschedule_job", "(move|change|reschedule) (the|my) {words} reminder to {when}")
 async def move(ctx: Context, words: str, when: str) -> Arguments:
-    """Only where the new time cannot mean "on the same days as before"."""
-    job, schedule = await _only_reminder(ctx, words), _schedule(ctx, when)
-    if not (job and job.due and schedule and _has_an_hour(ctx, when)) or schedule.repeats != job.schedule.repeats:
+    job = await _only_reminder(ctx, words)
+    if job is None or lists_days(when):
         return None
-    is_today = job.due.astimezone(ctx.host.zone).date() == ctx.now().date()
-    return {"job": str(job.id), "when": when} if schedule.repeats or is_today else None
+    try:
+        new = timing.read_move(job, when, ctx.now())
+    except WhenError:
+        return None
+    # "To tomorrow" may be meant of one run or of all of them, and "to 10 minutes" of the gap between runs.
+    return None if new.only_next or job.schedule.seconds else {"job": str(job.id), "when": when}
 
 
 async def _only_reminder(ctx: Context, words: str) -> Job | None:
     if mentions_time(words) or re.search(r"\d|^(?:last|first|next|other|same|new|old)$", words, re.I):
         return None
-    try:
-        job = await ctx.db.transaction(lambda db: naming.find(db, ctx, words))
-    except ToolError:
-        return None
-    return job if job.kind == "reminder" else None
+    job = await ctx.db.transaction(lambda db: naming.only_match(db, words))
+    return job if job and job.kind == "reminder" else None
 
 
 def _schedule(ctx: Context, when: str) -> Schedule | None:
     try:
-        return parse_schedule(when, ctx.now())
+        return None if lists_days(when) else parse_schedule(when, ctx.now())
     except WhenError:
         return None
+
+
+def _is_a_time(ctx: Context, text: str) -> bool:
+    try:
+        parse_schedule(text, ctx.now())
+    except WhenError as error:
+        return isinstance(error, AmbiguousTime)
+    return True
 
 
 def _is_length(text: str) -> bool:
@@ -205,9 +214,10 @@ def _reminder(ctx: Context, when: str, what: str) -> Arguments:
 
 def _alarm(ctx: Context, when: str, text: str, *, last_hour_today: int) -> Arguments:
     """An alarm needs its hour said. A bare one is the morning's, unless it is still to come today."""
-    said = _first_time(ctx, when)
-    if said is None or not _has_an_hour(ctx, when):
+    if not _is_a_time(ctx, when) or lists_days(when) or not _has_an_hour(ctx, when):
         return None
+    if (said := _first_time(ctx, when)) is None:
+        return {"when": when, "prompt": text}  # it could be either, and the tool knows an alarm by its text
     morning = _first_time(ctx, in_the_morning := f"{when} in the morning")
     later_today = said.date() == ctx.now().date() and said.hour <= last_hour_today and not _repeats(ctx, when)
     if morning and morning != said and 4 <= morning.hour <= 11 and not later_today:

@@ -47,7 +47,8 @@ def claim_due(db: Connection, host: Host, now: datetime) -> None:
                 " VALUES (?, ?, 'pending', ?, ?, ?, ?)",
                 (job.id, stamp(due), stamp(now), key, urgent, 0 if job.snoozed_until else missed),
             )
-        following = job.next_due and job.schedule.next_after(now)
+        # A run that was brought forward has taken the place of the schedule's next one.
+        following = job.next_due and (job.next_due if job.next_due > now else job.schedule.next_after(now))
         jobs.change(db, job, next_due=following, snoozed_until=None, last_fired=now)
         _forget_old(db, job)
     if due_jobs:

@@ -5,24 +5,25 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from melian.sdk import Address, Connection, Context, Effect, ToolError, ToolResult
-from melian.sdk.when import WhenError, describe, parse_duration, parse_moment, parse_schedule
-from melian_jobs import cues, jobs, naming, pausing, runs, wording
+from melian.sdk.when import AmbiguousTime, WhenError, describe, parse_duration, parse_moment
+from melian_jobs import cues, jobs, naming, pausing, timing, wording
 from melian_jobs.declaration import plugin
 from melian_jobs.jobs import Job, Kind
 
 MAX_JOBS = 200
 MAX_TEXT = 2000
 
-When = Annotated[str, "plain words as said, ISO time or cron"]
+When = Annotated[str, "plain words with am or pm, ISO 8601 or cron"]
 _NAME = "id, or words from its text"
 Name = Annotated[str, _NAME]
 
 
 async def _preview_new(ctx: Context, arguments: dict[str, Any]) -> str:
     """It must not change with the clock, or a slow yes would be asked for again."""
-    schedule, soon = (parse_schedule(arguments["when"], ctx.now() + timedelta(seconds=late)) for late in (0, 1))
+    when, text = arguments["when"], arguments["prompt"]
+    schedule, soon = (timing.schedule_for(text, when, ctx.now() + timedelta(seconds=late)) for late in (0, 1))
     if not schedule.words and schedule.start != soon.start:
-        return f"Runs {arguments['when']}, counted from your yes."
+        return f"Runs {when}, counted from your yes."
     return f"Runs {schedule.words or describe(datetime.fromtimestamp(schedule.start, ctx.host.zone), ctx.now())}."
 
 
@@ -42,7 +43,7 @@ def _asking_to(verb: str, *, recent: bool = False) -> Callable[[Context, dict[st
     preview=_preview_new,
     examples={
         "ping me in 20 minutes about the laundry": {"when": "in 20 minutes", "prompt": "the laundry"},
-        "I must ring the dentist tomorrow at 9, remind me": {"when": "tomorrow at 9", "prompt": "ring the dentist"},
+        "I must ring the dentist tomorrow at 11, remind me": {"when": "tomorrow at 11", "prompt": "ring the dentist"},
         "I want to be woken every weekday at 6:45am": {"when": "every weekday at 6:45am", "prompt": "wake up"},
         "don't let me forget the rent on the 1st of every month": {
             "when": "on the 1st of every month",
@@ -70,7 +71,7 @@ async def create_job(
         raise ToolError("A job needs some text: say what it is for.")
     if len(text) > MAX_TEXT:
         raise ToolError(f"A job's text can be at most {MAX_TEXT:,} characters, and this has {len(text):,}. Shorten it.")
-    schedule = parse_schedule(when, now)
+    schedule = timing.schedule_for(text, when, now)
 
     def create(db: Connection) -> Job:
         live = jobs.live(db)
@@ -184,7 +185,7 @@ async def snooze_job(ctx: Context, when: str = "10 minutes", job: Annotated[str 
     def snooze(db: Connection) -> Job:
         found = _find_recent(db, ctx, job)
         if found.paused:
-            raise ToolError(f"{wording.name(found).capitalize()} is paused. Resume it or reschedule it.")
+            raise ToolError(f"{wording.name(found).capitalize()} is paused. Resume it first.")
         return jobs.change(db, found, snoozed_until=_snooze_end(found, when, now, named=bool(job)))
 
     snoozed = await _commit(ctx, snooze)
@@ -198,25 +199,18 @@ async def snooze_job(ctx: Context, when: str = "10 minutes", job: Annotated[str 
     examples={
         "move the dentist reminder to friday at 10": {"job": "dentist", "when": "friday at 10"},
         "change my alarm to 7:15am": {"job": "alarm", "when": "7:15am"},
-        "make job 3 run every monday at 8 instead": {"job": "3", "when": "every monday at 8"},
+        "make job 3 run every monday at 8am instead": {"job": "3", "when": "every monday at 8am"},
     },
 )
 async def reschedule_job(ctx: Context, job: Name, when: When) -> ToolResult:
-    """Replace a job's whole schedule."""
+    """Change a job's time, days or both; the rest stays. Start `when` with "once" to end a repeat."""
     _refuse_in_a_job(ctx)
     now = ctx.now()
-    schedule = parse_schedule(when, now)
-
-    def reschedule(db: Connection) -> Job:
-        found = naming.find(db, ctx, job, recent=True)
-        runs.skip_overdue(db, found, "rescheduled", now)
-        due = schedule.next_after(now)
-        return jobs.change(
-            db, found, schedule=schedule.to_json(), next_due=due, snoozed_until=None, paused=False, failures=0
-        )
-
-    moved = await _commit(ctx, reschedule)
-    once = "" if schedule.repeats else ", once"
+    moved = await _commit(ctx, lambda db: timing.move(db, naming.find(db, ctx, job, recent=True), when, now))
+    if moved.snoozed_until:
+        then = f"{describe(moved.snoozed_until, now)}, and after that it runs {moved.schedule.words}"
+        return _receipt(moved, f"Moved the next run of {wording.name(moved)} to {then}")
+    once = "" if moved.schedule.repeats else ", once"
     return _receipt(moved, f"Moved {wording.name(moved)} to {wording.timing(ctx, moved)}{once}")
 
 
@@ -258,7 +252,10 @@ def _snooze_end(job: Job, when: str, now: datetime, *, named: bool) -> datetime:
     try:
         return parse_duration(when).after(start)
     except WhenError:
-        end = parse_moment(when.strip().lower().removeprefix("until "), now)
+        try:
+            end = parse_moment(when.strip().lower().removeprefix("until "), now)
+        except AmbiguousTime as error:
+            raise error.within(when) from None
     if end.timestamp() < start.timestamp():
         raise ToolError(f"It is not due until {describe(start, now)}. To bring it forward, reschedule it.")
     return end

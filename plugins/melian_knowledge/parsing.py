@@ -109,7 +109,7 @@ def _day(words: str, written: datetime) -> str:
     # A weekday is the coming one. A date with no year is the nearest, before or after.
     back = 8 if words.startswith("last ") else 182 if re.search(r"\d", words) else 0
     with suppress(WhenError):
-        return parse_day(words.removeprefix("last "), written - timedelta(days=back))[0].isoformat()
+        return parse_day(words.removeprefix("last "), written - timedelta(days=back), ahead=True)[0].isoformat()
     return ""
 
 

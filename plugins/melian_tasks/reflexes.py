@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from melian.sdk import Context, ToolError
+from melian.sdk.matching import is_named, is_whole
 from melian.sdk.when import mentions_time
 from melian_tasks import tasks
 from melian_tasks.tools import plugin
@@ -27,23 +28,31 @@ _WHAT_IS = (
     " [there] [left|still|next|listed]"
 )
 _LATELY = "[[for] (today|this week)|[right] now|again|[back] to me|aloud|out loud]"
-# What these stand for is in the conversation, which only the model has read.
+# What these stand for is in the conversation, or has to be looked up.
 _POINTS_ELSEWHERE = re.compile(
-    r"(?:to|it|this|that|these|those|them|him|her|me|us|all|everything|something|anything|both|more)\b"
-    r"|(?:an? |the |another |some |one )?(?:new |extra |more |following )?(?:items?|things?|tasks?|entry|one|new)$"
+    r"(?:to|of|for|it|this|that|these|those|them|him|her|me|us|all|(?:every|some|any|no)thing|both|more|what\w*)\b"
+    r"|(?:an? |the |another |some |one )?(?:new |extra |more |following )?"
+    r"(?:(?:item|thing|task|entry|stuff)s?\b|one$|new$)"
     r"|.*\b(?:ingredients|list|contact|from the|from my|above)\b",
+    re.I,
+)
+# Only a model can tell "the school dates" from "the milk", "milk and eggs" from "fish and chips", or where "ironing to
+# be" should have ended.
+_NO_PLAIN_ITEM = re.compile(
+    r"(?:the|my|our|your|his|their|each|every|any|\S+['’]s?) |.*(?:[;&]|\s\+|\b(?:and|n|plus|also|as well)\b)"
+    r"|.* (?:to|be|get|not|back|down|too|again|please|me)$",
     re.I,
 )
 _NOT_OURS = re.compile(
     r"\b(?:contacts?|mailing|e-?mail|mail|play|music|songs?|block|blocked|call|friends?|favou?rites?|alarms?|reminders?"
     r"|calendar|events?|appointments?|a|an|new|that|this|same|other|first|second|last|my|the|to|on|in|of"
-    r"|playlists?|me|your|our|another|some|any|one|fresh|blank|empty|by|for|with|and|it|them)\b",
+    r"|playlists?|do|me|your|our|another|some|any|one|fresh|blank|empty|by|for|with|and|it|them)\b",
     re.I,
 )
 _FOR_THE_SHOPS = ("shopping", "groceries")
 _EVERYONE_HAS = (tasks.DEFAULT_LIST, *_FOR_THE_SHOPS)
 _IN_HAND_SECONDS = 600
-_SEVERAL = re.compile(r",\s*(?:and\s+)?|\s+and\s+")
+_COMMA = re.compile(r"(?:(?<!\d),|,(?!\d))\s*(?:and\s+)?", re.I)
 
 
 def _list_argument(name: str | None) -> dict[str, Any] | None:
@@ -66,7 +75,7 @@ async def _add_to_the_list_in_hand(ctx: Context, item: str) -> dict[str, Any] | 
 @plugin.reflex(
     "tasks_add",
     f"{_WANT} {_ADD} {{item}} {_TO} {_LIST}",
-    f"i (need|want) {{item}} (added|put) {_TO} {_LIST}",
+    f"i (need|want) {{item}} [to be] (added|put) {_TO} {_LIST}",
     f"update {_LIST} with {{item}}",
     f"add to {_LIST} {{item}}",
 )
@@ -75,16 +84,25 @@ async def _add(ctx: Context, item: str, name: str | None = None) -> dict[str, An
         return None
     if re.fullmatch(r"(?:for )?(?:today|tomorrow|now)", item, re.I):
         return None
-    parts = _SEVERAL.split(item)
-    if ", " in item and len(parts) > 2 and all(0 < len(part.split()) <= 3 for part in parts):
-        return {"title": parts[0], "more_titles": parts[1:], **where}
-    if deadline := re.fullmatch(r"(.+?),? (?:by|due) (.+)", item):
+    # In "Dune to my books to read list", the list's name begins before the last "to".
+    if name and re.search(rf" {_TO} ", item, re.I) and not await _exists(ctx, name):
+        return None
+    if quoted := re.fullmatch(r'["“]([^"“”]+)["”]', item):
+        return {"title": quoted[1], **where}
+    parts = _COMMA.split(item)
+    if any(_NO_PLAIN_ITEM.match(part) for part in parts):
+        return None
+    if len(parts) > 1:
+        # After one comma there may be a remark, as in "eggs, large".
+        several = len(parts) > 2 and all(0 < len(part.split()) <= 3 for part in parts) and not mentions_time(item)
+        return {"title": parts[0], "more_titles": parts[1:], **where} if several else None
+    if deadline := re.fullmatch(r"(.+?) (?:by|due) (.+)", item):
         try:
             return {"title": deadline[1], "due": deadline[2], **where} if tasks.due_date(ctx, deadline[2]) else None
         except ToolError:
             if mentions_time(deadline[2]):
                 return None
-    return {"title": item.strip('"“”'), **where}
+    return {"title": item, **where}
 
 
 @plugin.reflex("tasks_add", f"{_ADD} {{item}} {_TO} {_LIST} [for] (today|tonight)")
@@ -131,10 +149,8 @@ async def _start_a_usual_one(ctx: Context, name: str) -> dict[str, Any] | None:
     "what do i [still] (have|need) to (do|get done)",
 )
 async def _show(ctx: Context, name: str | None = None) -> dict[str, Any] | None:
-    if not (where := _list_argument(name)):
-        return where
-    known = tasks.list_name(name) in (*_EVERYONE_HAS, *await tasks.empty_lists(ctx))
-    return where if known or await ctx.db.row("SELECT 1 FROM tasks WHERE list = ?", (tasks.list_name(name),)) else None
+    where = _list_argument(name)
+    return where if not where or await _exists(ctx, name) else None
 
 
 @plugin.reflex("tasks_list", f"(is|are|do i have|did i (put|add)) {{item}} [already] (on|in|to) {_MY_LIST}")
@@ -169,23 +185,26 @@ async def _show_backlog(ctx: Context) -> dict[str, Any] | None:
 async def _complete(ctx: Context, task: str, name: str | None = None) -> dict[str, Any] | None:
     if _POINTS_ELSEWHERE.match(task) or _list_argument(name) is None:
         return None
-    try:
-        found = await tasks.find(ctx, task, ("open",))
-    except ToolError:
-        return None
-    return {"task": str(found.id)} if name is None or found.list == tasks.list_name(name) else None
+    found = await _called(ctx, task, name)
+    return {"task": str(found.id)} if found else None
 
 
 @plugin.reflex("tasks_complete", "(i've|i have) {deed} [so] (tick|check|cross) (it|that) off [(my|the) list]")
 async def _complete_what_was_done(ctx: Context, deed: str) -> dict[str, Any] | None:
-    """Without its verb, since "paid the bill" is "pay the bill" on the list."""
-    thing = deed.rstrip(",").removesuffix(" so").rstrip(",").partition(" ")[2]
-    return await _complete(ctx, thing) if re.search(r"[^\W\d]", thing) else None
+    """Here "got the milk" is "milk" and "paid the bill" is "pay the bill". "Sold the car" is not "wash the car"."""
+    verb, _, thing = deed.rstrip(",").removesuffix(" so").rstrip(",").partition(" ")
+    if not re.search(r"[^\W\d]", thing):
+        return None
+    waiting = [task for task in await tasks.on_list(ctx, None, "open") if is_named(thing, task.title)]
+    same_deed = rf"{re.escape(verb[:2])}\w* {re.escape(thing)}"
+    if len(waiting) == 1 and re.fullmatch(same_deed, waiting[0].title, re.I):
+        return {"task": str(waiting[0].id)}
+    return await _complete(ctx, thing)
 
 
 @plugin.reflex("tasks_complete", "[i|i've|i have|we|we've] [just] (got|bought|picked up) the {thing}")
 async def _complete_what_was_bought(ctx: Context, thing: str) -> dict[str, Any] | None:
-    found = await _called(ctx, thing)
+    found = await _called(ctx, f"the {thing}")
     return {"task": str(found.id)} if found and found.list in _FOR_THE_SHOPS else None
 
 
@@ -202,6 +221,13 @@ async def _clear(ctx: Context, name: str) -> dict[str, Any] | None:
 
 
 async def _called(ctx: Context, title: str, name: str | None = None) -> tasks.Task | None:
-    """The one open task whose whole title that is."""
-    found = [task for task in await tasks.on_list(ctx, name, "open") if tasks.is_called(task, title)]
+    """The one open task whose number or whole title that is."""
+    waiting, number = await tasks.on_list(ctx, name, "open"), tasks.number_in(title)
+    found = [task for task in waiting if task.id == number or is_whole(title, task.title)]
     return found[0] if len(found) == 1 else None
+
+
+async def _exists(ctx: Context, spoken: str | None) -> bool:
+    name = tasks.list_name(spoken)
+    known = name in (*_EVERYONE_HAS, *await tasks.empty_lists(ctx))
+    return known or bool(await ctx.db.row("SELECT 1 FROM tasks WHERE list = ?", (name,)))

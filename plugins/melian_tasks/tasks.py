@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from melian.sdk import Context, ToolError
+from melian.sdk.matching import is_named, is_whole, resembles
 from melian.sdk.text import plain_words
 from melian.sdk.when import parse_day
 
@@ -92,8 +93,8 @@ async def drop_empty_list(ctx: Context, spoken: str) -> bool:
 
 
 def matching(tasks: Sequence[Task], query: str) -> list[Task]:
-    """Those with every word of `query`. From four letters on, the start of a word will do."""
-    wanted = _telling_words(query)
+    """For a search: those with every word of `query`. From four letters on, the start of a word will do."""
+    wanted = [word for word in plain_words(query) if word not in _FILLER] or plain_words(query)
 
     def has(task: Task, word: str) -> bool:
         return any(
@@ -105,31 +106,37 @@ def matching(tasks: Sequence[Task], query: str) -> list[Task]:
 
 
 def meant(tasks: Sequence[Task], name: str) -> list[Task]:
-    """By number, or by words of its title. A whole title wins, so "the milk" is not "oat milk"."""
-    if number := re.fullmatch(r"(?:task |item )?#?(\d{1,18})", name.strip().lower()):
-        return [task for task in tasks if task.id == int(number[1])]
-    found = matching(tasks, name)
-    exact = [task for task in found if plain_words(task.title) == plain_words(name)]
-    return exact or [task for task in found if is_called(task, name)] or found
+    """By number, or by whole words of its title. A whole title wins, so "the milk" is not "oat milk"."""
+    if (number := number_in(name)) is not None:
+        return [task for task in tasks if task.id == number]
+    bare = re.sub(r" (?:task|item)$", "", name.strip(), flags=re.I)
+    return (
+        [task for task in tasks if task.title.casefold() == name.strip().casefold()]
+        or [task for task in tasks if is_whole(name, task.title)]
+        or [task for task in tasks if is_whole(bare, task.title)]
+        or [task for task in tasks if is_named(bare, task.title)]
+    )
 
 
-def is_called(task: Task, name: str) -> bool:
-    return _telling_words(task.title) == _telling_words(name)
-
-
-def _telling_words(text: str) -> list[str]:
-    return [word for word in plain_words(text) if word not in _FILLER] or plain_words(text)
+def number_in(name: str) -> int | None:
+    number = re.fullmatch(r"(?:task |item |number )?#?(\d{1,18})", name.strip().lower())
+    return int(number[1]) if number else None
 
 
 async def find(ctx: Context, name: str, states: Sequence[State]) -> Task:
-    found = meant(await load(ctx, states), name)
+    known = await load(ctx, states)
+    found = meant(known, name)
     if len(found) == 1:
         return found[0]
-    if not found:
-        wanted = " or ".join(states).replace("backlog", "in the backlog")
-        raise ToolError(f"No task that is {wanted} fits that. List the tasks to see them.")
+    if found:
+        raise _which("More than one task fits. Say which, by its number:", found)
+    if near := [task for task in known if number_in(name) is None and resembles(name, task.title)]:
+        raise _which("No task fits that exactly. If it is one of these, say its number:", matching(near, name) or near)
+    wanted = " or ".join(states).replace("backlog", "in the backlog")
+    raise ToolError(f"No task that is {wanted} fits that. List the tasks to see them.")
+
+
+def _which(question: str, candidates: Sequence[Task]) -> ToolError:
     # An error cannot mark the turn, so it must not carry a marked task's words.
-    choices = [
-        f"- #{task.id}" + ("" if task.marked else f" {task.title} ({task.list})") for task in found[:_MOST_CANDIDATES]
-    ]
-    raise ToolError("\n".join(["More than one task fits. Say which, by its number:", *choices]))
+    lines = [f"- #{task.id}" + ("" if task.marked else f" {task.title} ({task.list})") for task in candidates]
+    return ToolError("\n".join([question, *lines[:_MOST_CANDIDATES]]))

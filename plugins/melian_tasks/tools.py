@@ -47,17 +47,23 @@ Shown = Annotated[Literal["open", "backlog", "done", "all"], AnyCase]
         "new task: book the dentist": {"title": "book the dentist"},
         "I have to buy more olive oil": {"title": "olive oil", "list": "shopping"},
         "we are out of coffee": {"title": "coffee", "list": "shopping"},
+        "add tea and sugar to the shopping list": {"title": "tea", "more_titles": ["sugar"], "list": "shopping"},
+        "add ham, mac and cheese to my shopping list": {
+            "title": "ham",
+            "more_titles": ["mac and cheese"],
+            "list": "shopping",
+        },
     },
 )
 async def tasks_add(
     ctx: Context,
     title: str,
     list: str | None = None,
-    due: str | None = None,
+    due: Annotated[str | None, "plain words or ISO 8601"] = None,
     priority: Annotated[Priority, AnyCase] = "normal",
     more_titles: Sequence[str] = (),
 ) -> ToolResult:
-    """Add a to-do or shopping item."""
+    """Add to-dos or shopping items, one to a title."""
     titles = dict.fromkeys(tasks.clean_title(each) for each in (title, *more_titles))
     name, due_on = tasks.list_name(list), tasks.due_date(ctx, due)
 
@@ -216,7 +222,7 @@ async def tasks_update(
 )
 async def tasks_delete(ctx: Context, task: Named) -> ToolResult:
     """Remove a task, or an empty list, for good."""
-    unfinished = tasks.matching(await tasks.load(ctx, ("open", "backlog")), task) and not task.lstrip("#").isdecimal()
+    unfinished = tasks.meant(await tasks.load(ctx, ("open", "backlog")), task)
     if not unfinished and await tasks.drop_empty_list(ctx, task):
         return ToolResult(f"Removed your empty {tasks.list_name(task)} list.")
     found = await tasks.find(ctx, task, ("open", "backlog") if unfinished else EVERY_STATE)

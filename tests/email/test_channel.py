@@ -54,7 +54,7 @@ def asked(model):
 def is_marked(mail, model, raw):
     """A marked turn has to ask before it sets a job that prompts the model."""
     before = len(mail.sent())
-    model.say(Call("create_job", {"when": "daily at 8", "prompt": "say hello", "kind": "prompt"}))
+    model.say(Call("create_job", {"when": "daily at 8am", "prompt": "say hello", "kind": "prompt"}))
     mail.deliver(raw)
     return "May I do this?" in replies(mail, before + 1)[-1].get_content()
 

@@ -8,7 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from melian.sdk import ToolError
-from melian.sdk.when import Schedule, WhenError, find_period, parse_day, parse_duration, parse_period, parse_schedule
+from melian.sdk.when import (
+    AmbiguousTime,
+    Schedule,
+    WhenError,
+    find_period,
+    parse_day,
+    parse_duration,
+    parse_period,
+    parse_schedule,
+)
 from melian_calendar.repeats import in_words, read_rule
 from melian_calendar.spans import read_span
 from tests.fuzz.material import HALVES, examples, mutated
@@ -36,6 +45,8 @@ RULES = ["every 2 weeks on monday until 1 june", "monthly 10 times", "FREQ=MONTH
 def test_a_schedule_that_is_accepted_can_be_stored_and_keeps_moving_on(text, now):
     try:
         schedule = parse_schedule(text, now)
+    except AmbiguousTime as error:
+        schedule = parse_schedule(error.choices[-1].value, now)
     except WhenError as error:
         assert "Try" in str(error)
         return

@@ -80,9 +80,9 @@ def test_a_week_of_errands_asks_little(mail_provider, radicale_process):
 
 
 def test_the_owners_own_words_change_a_reminder_only_when_they_are_clear(melian):
-    for when, text in [("every Tuesday at 7pm", "bins"), ("tomorrow at 9", "call Bo"), ("at 5pm", "call Al")]:
+    for when, text in [("every Tuesday at 7pm", "bins"), ("tomorrow at 9am", "call Bo"), ("at 5pm", "call Al")]:
         melian.call("create_job", when=when, prompt=text)
-    melian.call("create_job", when="daily at 8", prompt="news", kind="prompt")
+    melian.call("create_job", when="daily at 8am", prompt="news", kind="prompt")
     reflexes = {
         "cancel the bins reminder": "delete_job",
         "delete my reminder to call Bo": "delete_job",
@@ -91,8 +91,10 @@ def test_the_owners_own_words_change_a_reminder_only_when_they_are_clear(melian)
         "cancel the 2 reminder": None,
         "cancel the news reminder": None,
         "don't cancel the bins reminder": None,
-        "move the bins reminder to 8pm": None,
-        "move the bins reminder to every Monday": None,
-        "move the Bo reminder to 6pm": None,
+        "move the bins reminder to 8pm": "reschedule_job",
+        "move the bins reminder to every Monday": "reschedule_job",
+        "move the Bo reminder to 6pm": "reschedule_job",
+        "move the bins reminder to 8": None,
+        "move the bins reminder to tomorrow": None,
     }
     assert {text: melian.data("explain", text=text)["reflex"] for text in reflexes} == reflexes

@@ -58,7 +58,9 @@ def week(url):
         return [call("web_search", query=words), call("web_extract", url=url["found"])]
 
     send, book = approving("email_approve_draft"), approving("calendar_approve_draft")
-    briefing = call("create_job", when="every day at 7:30", prompt="Brief me on my day, mail and tasks", kind="prompt")
+    briefing = call(
+        "create_job", when="every day at 7:30am", prompt="Brief me on my day, mail and tasks", kind="prompt"
+    )
     return [
         (0, "20:00", OTHER, "every morning at 7:30, brief me on my day, my mail and my tasks", [briefing]),
         (0, "20:02", OTHER, "remind me every Tuesday at 7pm to put the bins out", []),

@@ -2,13 +2,16 @@
 
 from melian.sdk.when.durations import Duration, parse_duration
 from melian.sdk.when.moments import describe, parse_day, parse_moment
+from melian.sdk.when.moving import Move, parse_move
 from melian.sdk.when.periods import find_period, parse_period
 from melian.sdk.when.recurrences import parse_schedule
 from melian.sdk.when.schedules import Schedule
-from melian.sdk.when.words import WhenError, mentions_time
+from melian.sdk.when.words import AmbiguousTime, WhenError, mentions_time
 
 __all__ = [
+    "AmbiguousTime",
     "Duration",
+    "Move",
     "Schedule",
     "WhenError",
     "describe",
@@ -17,6 +20,7 @@ __all__ = [
     "parse_day",
     "parse_duration",
     "parse_moment",
+    "parse_move",
     "parse_period",
     "parse_schedule",
 ]

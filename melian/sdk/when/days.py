@@ -2,6 +2,7 @@
 
 import re
 from calendar import monthrange
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -12,6 +13,7 @@ from melian.sdk.when.words import MONTH, MONTHS, TH, WEEKDAY, WEEKDAY_NAMES, WEE
 YEAR = r"(?:19|2\d)\d\d"
 NEAR_DAYS = {"day before yesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2}
 _WEEK = timedelta(days=7)
+_STILL_OVERDUE = timedelta(days=60)
 _STEPS = {"last": -1, "the": 0, "this": 0, "next": 1, None: 0}
 _FRIDAY, _SATURDAY = 4, 5
 
@@ -85,6 +87,15 @@ def read_days(text: str, today: date) -> list[date] | None:
         return [day, day + _WEEK]
     only = _read_by_week(text, today) or _read_by_month(text, today) or _read_counted(text, today)
     return [only] if only else None
+
+
+def read_due_days(text: str, today: date) -> list[date] | None:
+    """As `read_days`, but a day of a named month that has only just passed is overdue, and not next year's."""
+    if re.search(rf"(?<![a-z]){MONTH}\b|\d/\d", text):
+        with suppress(Unreadable):
+            if (days := read_days(text, today - _STILL_OVERDUE)) and days[0] <= today:
+                return days[:1]
+    return read_days(text, today)
 
 
 def _coming(weekday: int, start: date) -> date:

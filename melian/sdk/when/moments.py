@@ -1,14 +1,16 @@
 """One instant or one due date, from words and back into them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
-from melian.sdk.when.days import read_days
+from melian.sdk.choices import Choice
+from melian.sdk.when.days import read_days, read_due_days
 from melian.sdk.when.durations import Duration, read_duration
-from melian.sdk.when.times import DEFAULT_TIME, MIDNIGHT, TimeOfDay, read_time, take_part, within
+from melian.sdk.when.times import DEFAULT_TIME, MIDNIGHT, TimeOfDay, read_time, take_part, within, words_for
 from melian.sdk.when.wall import is_after, on_the_clock, whole_second
-from melian.sdk.when.words import MONTH_NAMES, WEEKDAY_NAMES, Unreadable, explaining, splits, tidy
+from melian.sdk.when.words import MONTH_NAMES, WEEKDAY_NAMES, Undecided, Unreadable, explaining, splits, tidy
 
 _ISO = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?:t\d\d:\d\d| \d\d:\d\d(?=.*[z+-]))[\d:.]* ?(?:z|[+-][\d:]+)?")
 _DELAY = re.compile(
@@ -17,25 +19,24 @@ _DELAY = re.compile(
 _SMALL_HOURS = range(1, 6)
 _SOON = timedelta(hours=3)
 
+_DayReader = Callable[[str, date], list[date] | None]
+
 
 def parse_moment(text: str, now: datetime) -> datetime:
     """An instant after `now`, in its zone."""
-    with explaining(text, '"in 20 minutes", "tomorrow at 9", "friday 17:30" or "2027-03-25 09:00"'):
+    with explaining(text, '"in 20 minutes", "tomorrow at 9am", "friday 17:30", or ISO 8601, as "2027-03-25T09:00"'):
         return read_moment(text, now)
 
 
-def parse_day(text: str, now: datetime) -> tuple[date, time | None]:
-    """A due date, which may be past, and its time if one was given."""
-    with explaining(text, '"today", "by friday", "25 March at noon" or "2027-03-25"'):
+def parse_day(text: str, now: datetime, *, ahead: bool = False) -> tuple[date, time | None]:
+    """A due date, which may be past, and its time if one was given. With `ahead`, a date with no year is to come."""
+    with explaining(text, '"today", "by friday", "25 March at noon", or ISO 8601, as "2027-03-25T09:00"'):
         words = re.sub(r"^(?:due )?(?:by )?", "", tidy(text))
         words = re.sub(r"^this (?=week$|month$|year$)", "end of ", words)
-        if days := read_days(words, now.date()):
+        read = read_days if ahead else read_due_days
+        if days := read(words, now.date()):
             return days[0], None
-        moment = _read_exact(text, now)
-        if moment is None:
-            days, time_of_day = _read_day_and_time(words, now.date())
-            moments = list(_candidates(days, time_of_day, now))
-            moment = next((moment for moment in moments if is_after(moment, now)), moments[0])
+        moment = read_exact(text, now) or _settled(*_read_day_and_time(words, now, read), now, may_be_past=True)
         return moment.date(), moment.time()
 
 
@@ -48,22 +49,44 @@ def describe(moment: datetime, now: datetime) -> str:
 
 
 def read_moment(text: str, now: datetime) -> datetime:
-    if exact := _read_exact(text, now):
-        moments = [exact]
-    else:
-        days, time_of_day = _read_day_and_time(tidy(text), now.date())
-        if time_of_day is None and days and days[0] == now.date():
-            days = days[1:]
-            if not days:
-                raise Unreadable("today needs a time of day")
-        moments = list(_candidates(days, time_of_day, now))
-    for moment in moments:
-        if is_after(moment, now):
-            return moment
-    raise Unreadable(f"{describe(moments[0], now)} has passed, and it is now {now:%H:%M} on {now.date()}")
+    if exact := read_exact(text, now):
+        return _unless_past(exact, now)
+    days, time_of_day = _read_day_and_time(tidy(text), now, read_days)
+    if time_of_day is None and days and days[0] == now.date():
+        days = days[1:]
+        if not days:
+            raise Unreadable("today needs a time of day")
+    return moment_on(days, time_of_day, now)
 
 
-def _read_exact(text: str, now: datetime) -> datetime | None:
+def moment_on(days: list[date] | None, time_of_day: TimeOfDay | None, now: datetime) -> datetime:
+    """That time, on the first of the days where it is still to come."""
+    return _unless_past(_settled(days, time_of_day, now, may_be_past=False), now)
+
+
+def _unless_past(moment: datetime, now: datetime) -> datetime:
+    if not is_after(moment, now):
+        raise Unreadable(f"{describe(moment, now)} has passed, and it is now {now:%H:%M} on {now.date()}")
+    return moment
+
+
+def _settled(days: list[date] | None, time_of_day: TimeOfDay | None, now: datetime, *, may_be_past: bool) -> datetime:
+    """An hour that could be either is settled only where one of its readings has passed."""
+    if days and time_of_day and time_of_day.could_be_either:
+        both = {each: _likeliest(days, TimeOfDay((each,)), now) for each in sorted(time_of_day.readings)}
+        to_come = sum(is_after(moment, now) for moment in both.values())
+        if to_come == len(both) or (may_be_past and not to_come):
+            raise Undecided([Choice(describe(at, now), f"{at:%FT%R}", words_for(each)) for each, at in both.items()])
+        return max(both.values(), key=datetime.timestamp)
+    return _likeliest(days, time_of_day, now)
+
+
+def _likeliest(days: list[date] | None, time_of_day: TimeOfDay | None, now: datetime) -> datetime:
+    moments = list(_candidates(days, time_of_day, now))
+    return next((moment for moment in moments if is_after(moment, now)), moments[0])
+
+
+def read_exact(text: str, now: datetime) -> datetime | None:
     """An ISO time, or a delay."""
     words = tidy(text, ordinals=False)
     if not _ISO.fullmatch(words):
@@ -87,7 +110,7 @@ def _read_delay(words: str) -> Duration | None:
     return read_duration(found["length"])
 
 
-def _read_day_and_time(words: str, today: date) -> tuple[list[date] | None, TimeOfDay | None]:
+def _read_day_and_time(words: str, now: datetime, read: _DayReader) -> tuple[list[date] | None, TimeOfDay | None]:
     words = re.sub(r"^(?:at |by )?(?:the )?(?:end of (?:the )?day|eod)\b", "17:00", words)
     words, part = take_part(words)
     readings = []
@@ -95,14 +118,24 @@ def _read_day_and_time(words: str, today: date) -> tuple[list[date] | None, Time
         time_of_day = read_time(time_words)
         if time_words and (not time_of_day or (time_of_day.plain_number and re.search(r"\d", day_words))):
             continue
-        days = read_days(day_words, today)
+        days = read(day_words, now.date())
         if days or not day_words:
-            readings.append((days, within(time_of_day, part)))
+            time_of_day = within(time_of_day, part)
+            readings.append((days and _night_under_way(day_words, time_of_day, now) + days, time_of_day))
     if not readings or readings[0] == (None, None):
         raise Unreadable
     if any(reading != readings[0] for reading in readings):
         raise Unreadable("it can be read in more than one way")
     return readings[0]
+
+
+def _night_under_way(day_words: str, time_of_day: TimeOfDay | None, now: datetime) -> list[date]:
+    """Said just after midnight, "tonight at 2" is in the night that began yesterday."""
+    yesterday = now.date() - timedelta(days=1)
+    if time_of_day and is_after(_instants(yesterday, time_of_day.readings[0], now)[0], now):
+        with suppress(Unreadable):
+            return [day for day in read_days(day_words, yesterday) or () if day == yesterday]
+    return []
 
 
 def _candidates(days: list[date] | None, time_of_day: TimeOfDay | None, now: datetime) -> Iterator[datetime]:
@@ -112,7 +145,7 @@ def _candidates(days: list[date] | None, time_of_day: TimeOfDay | None, now: dat
         yield from _next_on_the_clock(readings, now)
         return
     for day in days:
-        # "Today at 9", said at noon, is the evening's. On any other day the likelier reading stands.
+        # "Today at 11", said at noon, is the evening's. On any other day the likelier reading stands.
         for reading in readings if day == now.date() and len(days) == 1 else readings[:1]:
             yield from _instants(day, reading, now)
 

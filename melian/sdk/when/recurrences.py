@@ -1,17 +1,19 @@
-"""Schedules from words or cron: "every 10 minutes", "every weekday at 8", "0 9 * * 1-5"."""
+"""Schedules from words or cron: "every 10 minutes", "every weekday at 8am", "0 9 * * 1-5"."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from typing import cast
 
 from cronsim import CronSim, CronSimError
 
+from melian.sdk.when.clocks import Times, in_words, listed, read_times, settled
 from melian.sdk.when.days import read_written
 from melian.sdk.when.durations import DAY_SECONDS, read_duration
 from melian.sdk.when.moments import read_moment
 from melian.sdk.when.schedules import Schedule, Unit
-from melian.sdk.when.times import DEFAULT_TIME, MIDNIGHT, PART, read_time, take_part, within
+from melian.sdk.when.times import DEFAULT_TIME, MIDNIGHT, PART, take_part
 from melian.sdk.when.wall import whole_second
 from melian.sdk.when.words import (
     MONTH_NAMES,
@@ -26,7 +28,10 @@ from melian.sdk.when.words import (
     tidy,
 )
 
-_FORMS = '"in 20 minutes", "tomorrow at 9", "2027-03-25 09:00", "every 2 hours", "every weekday at 8" or "0 9 * * 1-5"'
+FORMS = (
+    '"in 20 minutes", "tomorrow at 9am", "every 2 hours" or "every weekday at 8am". Any other date can be given in'
+    ' ISO 8601, as "2027-03-25T09:00", and any other repeat in cron, as "0 9 15 * *"'
+)
 _CRON = re.compile(r"(?:[\d*][\d*,/-]* ){2}[\d*l][\w*,/-]* [\w*,/-]+ [\w*,/#-]+")
 _CRON_NAMES = {
     "@hourly": "0 * * * *",
@@ -54,7 +59,7 @@ _LONGEST_STRIDE = {"day": 366, "week": 104, "month": 60, "year": 10}
 
 
 @dataclass(frozen=True)
-class _Days:
+class Days:
     """`fields` are the last three of a cron line. `from_today` is set when no day was named."""
 
     words: str
@@ -63,16 +68,39 @@ class _Days:
     stride: int
     from_today: bool = False
 
+    @property
+    def as_said(self) -> str:
+        """Words that read back as these days."""
+        return _every(self.stride, self.unit) if self.from_today and self.stride > 1 else self.words
+
 
 def parse_schedule(text: str, now: datetime) -> Schedule:
     """A schedule with an occurrence after `now`, whose zone must be a `ZoneInfo`."""
-    with explaining(text, _FORMS):
-        blank = Schedule(str(now.tzinfo), int(whole_second(now).timestamp()))
-        schedule = _read_cron(text, blank, now) or _read_interval(text, blank) or _read_calendar(text, blank, now)
-        schedule = schedule or replace(blank, start=int(read_moment(text, now).timestamp()))
+    with explaining(text, FORMS):
+        schedule = read_rhythm(text, now) or _read_calendar(text, now) or once(read_moment(text, now))
         if schedule.next_after(now) is None:
             raise Unreadable("it would never happen")
         return schedule
+
+
+def lists_days(text: str) -> bool:
+    """Whether only a list of days says that it repeats, as in "Mon, Wed, Fri". In a sentence that may be once each."""
+    words = _standard(tidy(text))
+    return len(re.findall(rf"\b{WEEKDAY}\b", words)) > 1 and not _RECURS.search(words)
+
+
+def once(moment: datetime) -> Schedule:
+    return Schedule(str(moment.tzinfo), int(whole_second(moment).timestamp()))
+
+
+def read_rhythm(text: str, now: datetime) -> Schedule | None:
+    """Cron or an interval, which have no separate days and times."""
+    return _read_cron(text, once(now), now) or _read_interval(text, once(now))
+
+
+def cron_in_words(line: str, now: datetime) -> str:
+    words: str = CronSim(line, now).explain()
+    return words[0].lower() + words[1:]
 
 
 def _read_cron(text: str, blank: Schedule, now: datetime) -> Schedule | None:
@@ -83,10 +111,9 @@ def _read_cron(text: str, blank: Schedule, now: datetime) -> Schedule | None:
             raise Unreadable("cron takes five fields: minute, hour, day of month, month and day of week")
         return None
     try:
-        words = CronSim(line, now).explain()
+        return replace(blank, crons=(line,), words=cron_in_words(line, now))
     except CronSimError as error:
         raise Unreadable(f"as cron it has a {str(error).lower()}") from None
-    return replace(blank, crons=(line,), words=words[0].lower() + words[1:])
 
 
 def _standard(words: str) -> str:
@@ -107,56 +134,50 @@ def _read_interval(text: str, blank: Schedule) -> Schedule | None:
     return replace(blank, start=blank.start + seconds, seconds=seconds, words=_every(seconds // size, unit))
 
 
-def _read_calendar(text: str, blank: Schedule, now: datetime) -> Schedule | None:
+def _read_calendar(text: str, now: datetime) -> Schedule | None:
+    if not (repeat := read_repeat(text, now.date())):
+        return None
+    days, times = repeat
+    return by_calendar(days, settled(times, days.as_said) or (DEFAULT_TIME,), now)
+
+
+def read_repeat(text: str, today: date) -> tuple[Days, Times] | None:
+    """Its days, and the times that it names, if any. None if it does not speak of repeating."""
     words = _standard(tidy(text))
-    if not _RECURS.search(words):
+    if not (_RECURS.search(words) or lists_days(words)):
         return None
     words, part = take_part(words)
     readings = {
         (days, times)
         for day_words, time_words in splits(words)
-        if (times := _read_times(time_words, part)) and (days := _read_days(day_words, now.date()))
+        if (times := read_times(time_words, part)) is not None and (days := _read_days(day_words, today))
     }
     if len(readings) != 1:
         raise Unreadable("it can be read in more than one way") if readings else Unreadable()
-    days, times = readings.pop()
-    if days.unit != "day" and times[-1] >= MIDNIGHT:
+    return readings.pop()
+
+
+def by_calendar(days: Days, times: Sequence[timedelta], now: datetime) -> Schedule:
+    if days.unit != "day" and max(times) >= MIDNIGHT:
         raise Unreadable('it is unclear which day is meant after midnight, so give a time such as "23:59" or "00:30"')
     clocks = sorted({divmod(time % MIDNIGHT // timedelta(minutes=1), 60) for time in times})
     schedule = replace(
-        blank,
-        words=f"{days.words} at {_listed([f'{hour:02}:{minute:02}' for hour, minute in clocks])}",
+        once(now),
+        words=f"{days.words} at {in_words(times)}",
         crons=tuple(f"{minute} {hour} {fields}" for hour, minute in clocks for fields in days.fields),
     )
     first = None if days.from_today else schedule.next_after(now)
     return replace(schedule, start=int((first or now).timestamp()), unit=days.unit, stride=days.stride)
 
 
-def _read_times(text: str, part: str | None) -> tuple[timedelta, ...] | None:
-    if not text:
-        usual = within(None, part)
-        return usual.readings if usual else (DEFAULT_TIME,)
-    pieces = re.split(r" and |(?:(?<=[ap]m)|(?<=:\d\d)) (?=\d)", text)
-    times = [read_time(piece) for piece in pieces]
-    if times[0] is None or times[0].plain_number or None in times:
-        return None
-    # The commas are gone, so "at 8, 12 and 16" would pass for 08:12 and 16:00.
-    if len(pieces) > 1 and re.search(r"(?<![:\d])\d+ \d", text):
-        raise Unreadable('a list of times needs them in full, as in "8:00, 12:00 and 16:00"')
-    readings = {time.readings[0] for time in (within(time, part) for time in times) if time}
-    if len(readings) < len(times):
-        raise Unreadable("it has the same time twice, so add am and pm")
-    return tuple(sorted(readings))
-
-
-def _read_days(text: str, today: date) -> _Days | None:
+def _read_days(text: str, today: date) -> Days | None:
     if found := _EVERY.search(text):
         stride, unit = int(found[1] or 1), cast(Unit, found[2])
         rest = f"{text[: found.start()]} {text[found.end() :]}".strip()
     elif found := re.fullmatch(rf"(?:on )?every (?:(2) (?={WEEKDAY}))?(.+?)( of the month)?", text):
         stride, rest = int(found[1] or 1), found[2]
         unit = "month" if found[3] else "year" if read_written(rest) else "week"
-    elif _RECURS.search(text):
+    elif _RECURS.search(text) or lists_days(text):
         stride, unit, rest = 1, "week", text
     else:
         return None
@@ -164,7 +185,7 @@ def _read_days(text: str, today: date) -> _Days | None:
         raise Unreadable(f"it can repeat every 1 to {_LONGEST_STRIDE[unit]} {unit}s")
     rest = re.sub(r"^(?:on )?(?:the )?", "", rest)
     if unit == "day":
-        return None if rest else _Days(_every(stride, unit), ("* * *",), unit, stride, from_today=True)
+        return None if rest else Days(_every(stride, unit), ("* * *",), unit, stride, from_today=True)
     reader, default = {
         "week": (_read_weekly, WEEKDAY_NAMES[today.weekday()].lower()),
         "month": (_read_monthly, ordinal(today.day)),
@@ -174,7 +195,7 @@ def _read_days(text: str, today: date) -> _Days | None:
     return days and replace(days, from_today=not rest)
 
 
-def _read_weekly(text: str, stride: int) -> _Days | None:
+def _read_weekly(text: str, stride: int) -> Days | None:
     chosen: set[int] = set()
     for item in re.findall(r"\w+ (?:to|through) \w+|[^ /]+", re.sub(r"\b(?:and|from)\b", "", text)):
         first, *rest = (word if word in WEEKDAYS else word.removesuffix("s") for word in item.split())
@@ -187,12 +208,12 @@ def _read_weekly(text: str, stride: int) -> _Days | None:
             return None
     if not chosen:
         return None
-    names = "weekday" if chosen == _GROUPS["weekday"] else _listed([WEEKDAY_NAMES[day] for day in sorted(chosen)])
+    names = "weekday" if chosen == _GROUPS["weekday"] else listed([WEEKDAY_NAMES[day] for day in sorted(chosen)])
     words = f"every {names}" if stride == 1 else f"every {stride} weeks on {names}"
-    return _Days(words, (f"* * {','.join(str(day + 1) for day in sorted(chosen))}",), "week", stride)
+    return Days(words, (f"* * {','.join(str(day + 1) for day in sorted(chosen))}",), "week", stride)
 
 
-def _read_monthly(text: str, stride: int) -> _Days | None:
+def _read_monthly(text: str, stride: int) -> Days | None:
     fields: tuple[str, ...]
     if found := re.fullmatch(rf"(last|[1-4]{TH}) ({WEEKDAY})", text):
         weekday = WEEKDAYS[found[2]]
@@ -206,24 +227,20 @@ def _read_monthly(text: str, stride: int) -> _Days | None:
             raise Unreadable("there is no such date")
         # A month that is too short takes its last day.
         short_months = {29: ("L 2 *",), 30: ("L 2 *",), 31: ("L * *",)}.get(days[-1], ())
-        names, fields = _listed([ordinal(day) for day in days]), (f"{','.join(map(str, days))} * *", *short_months)
+        names, fields = listed([ordinal(day) for day in days]), (f"{','.join(map(str, days))} * *", *short_months)
     else:
         return None
-    return _Days(f"{_every(stride, 'month')} on the {names}", fields, "month", stride)
+    return Days(f"{_every(stride, 'month')} on the {names}", fields, "month", stride)
 
 
-def _read_yearly(text: str, stride: int) -> _Days | None:
+def _read_yearly(text: str, stride: int) -> Days | None:
     written = read_written(text)
     if not written or not written.month or written.year or written.weekday is not None:
         return None
     day = written.nearest(date(2000, 1, 1), 1)[0]  # A leap year has every date.
     fields = "L 2 *" if (day.month, day.day) == (2, 29) else f"{day.day} {day.month} *"
-    return _Days(f"{_every(stride, 'year')} on {day.day} {MONTH_NAMES[day.month]}", (fields,), "year", stride)
+    return Days(f"{_every(stride, 'year')} on {day.day} {MONTH_NAMES[day.month]}", (fields,), "year", stride)
 
 
 def _every(count: int, unit: str) -> str:
     return f"every {unit}" if count == 1 else f"every {count} {unit}s"
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

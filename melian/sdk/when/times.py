@@ -1,13 +1,15 @@
 """Times of day: "5:30 pm", "quarter past 6", "in the morning"."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from melian.sdk.when.words import Unreadable
+from melian.sdk.when.words import Unreadable, tidy
 
 NOON, MIDNIGHT = timedelta(hours=12), timedelta(hours=24)
 DEFAULT_TIME = timedelta(hours=9)
+_EITHER_FROM, _EITHER_UNTIL = timedelta(hours=4), timedelta(hours=10)
 
 # Each part of a day as (usual, first, last) hours. The night runs on past midnight.
 _PARTS = {"morning": (9, 0, 12), "afternoon": (15, 12, 19), "evening": (18, 16, 24), "night": (20, 18, 29)}
@@ -31,6 +33,31 @@ class TimeOfDay:
     readings: tuple[timedelta, ...]
     plain_number: bool = False
     """Nothing but its place says that it is a time, so next to a date it could as well be a day or a year."""
+
+    @property
+    def could_be_either(self) -> bool:
+        """People do things from 4 to 9 in both halves of the day, so neither reading is the likelier."""
+        return len(self.readings) > 1 and _EITHER_FROM <= min(self.readings) < _EITHER_UNTIL
+
+
+def on_a_clock(reading: timedelta) -> str:
+    """Such as "06:45"."""
+    return "{:02}:{:02}".format(*divmod(reading % MIDNIGHT // timedelta(minutes=1), 60))
+
+
+def words_for(reading: timedelta) -> tuple[str, ...]:
+    """Those that tell it from the reading twelve hours away."""
+    night = ("night", "tonight") if not timedelta(hours=5) <= reading < timedelta(hours=17) else ()
+    return ("am", "morning", *night) if reading < NOON else ("pm", "afternoon", "evening", *night)
+
+
+def clock_time(text: str) -> TimeOfDay | None:
+    """A time with no day. None for any other text."""
+    with suppress(Unreadable):
+        words, part = take_part(tidy(text[:200]))
+        if (found := read_time(words)) or not words:
+            return within(found, part)
+    return None
 
 
 def take_part(text: str) -> tuple[str, str | None]:

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
+from melian.sdk.choices import Choice, NeedsChoice
 from melian.sdk.errors import ToolError
 
 MAX_LENGTH = 200
@@ -12,6 +14,21 @@ MAX_LENGTH = 200
 
 class WhenError(ToolError):
     """A time was not understood, or cannot be used."""
+
+
+class AmbiguousTime(NeedsChoice, WhenError):
+    """A time that was understood, but for a choice such as am or pm. The morning's reading comes first."""
+
+    def within(self, said: str, before: str = "", after: str = "") -> "AmbiguousTime":
+        """The same question about a longer text, of which this time was a part."""
+        return AmbiguousTime(said, [replace(each, value=f"{before}{each.value}{after}") for each in self.choices])
+
+
+class Undecided(Exception):
+    """The cause of an `AmbiguousTime`. `explaining` adds the text."""
+
+    def __init__(self, choices: Sequence[Choice]) -> None:
+        self.choices = choices
 
 
 class Unreadable(Exception):
@@ -29,6 +46,8 @@ def explaining(text: str, forms: str) -> Iterator[None]:
         raise WhenError(f"A time can be at most {MAX_LENGTH} characters long. Try {forms}.")
     try:
         yield
+    except Undecided as error:
+        raise AmbiguousTime(text, error.choices) from None
     except (Unreadable, OverflowError) as error:
         cause = error if isinstance(error, Unreadable) else "it is too far away"
         raise WhenError(f'I can\'t use "{" ".join(text.split())}" as a time: {cause}. Try {forms}.') from None

@@ -1,0 +1,29 @@
+"""An argument that can be read in more than one way, and is not to be guessed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from melian.sdk.errors import ToolError
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    """What the owner reads."""
+    value: str
+    """What the tool takes in place of the unclear value."""
+    words: Sequence[str] = ()
+    """Each is enough to pick it. The first is the one that the owner is told to say."""
+
+
+class NeedsChoice(ToolError):
+    """A model reads the values in the message. The page and a compact model have the owner pick by the labels.
+
+    `said` is the unclear argument's whole value, by which the daemon tells which argument that is.
+    """
+
+    def __init__(self, said: str, choices: Sequence[Choice]) -> None:
+        values = " or ".join(f'"{each.value}"' + (f" ({each.words[0]})" if each.words else "") for each in choices)
+        cure = "Give the one that is meant, or ask if the sense does not tell."
+        super().__init__(f'"{" ".join(said.split())}" could be {values}. {cure}')
+        self.said, self.choices = said, choices

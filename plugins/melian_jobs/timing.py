@@ -1,0 +1,46 @@
+"""Reading when a job is to run, and moving it."""
+
+from datetime import datetime
+
+from melian.sdk import Connection
+from melian.sdk.when import AmbiguousTime, Move, Schedule, parse_move, parse_schedule
+from melian_jobs import jobs, runs
+from melian_jobs.jobs import Job
+
+# The texts of alarms, whose hour is the morning's where it could be either.
+ALARM, WAKE_UP = "alarm", "wake-up alarm"
+
+
+def schedule_for(text: str, when: str, now: datetime) -> Schedule:
+    try:
+        return parse_schedule(when, now)
+    except AmbiguousTime as error:
+        if not _is_alarm(text):
+            raise
+        return parse_schedule(error.choices[0].value, now)
+
+
+def read_move(job: Job, when: str, now: datetime) -> Move:
+    due = job.next_due if job.schedule.repeats else job.due
+    try:
+        return parse_move(when, job.schedule, due, now)
+    except AmbiguousTime as error:
+        in_the_morning = due is None or due.astimezone(now.tzinfo).hour < 12
+        if not (_is_alarm(job.text) and in_the_morning and "am" in error.choices[0].words):
+            raise
+        return parse_move(error.choices[0].value, job.schedule, due, now)
+
+
+def move(db: Connection, job: Job, when: str, now: datetime) -> Job:
+    new = read_move(job, when, now)
+    runs.skip_overdue(db, job, "rescheduled", now)
+    due = new.schedule.next_after(now)
+    if new.only_next and due and job.snoozed_until:
+        due = max(due, job.next_due or due)  # it is the run that was put off that moves again
+    elif new.only_next and due:
+        due = new.schedule.next_after(due)
+    return jobs.change(db, job, schedule=new.schedule.to_json(), next_due=due, snoozed_until=new.only_next, failures=0)
+
+
+def _is_alarm(text: str) -> bool:
+    return text.strip().lower() in (ALARM, WAKE_UP)
