@@ -11,7 +11,7 @@ from functools import partial
 from melian.sdk import Context, Finding, GiveUp, LoginNeeded, MelianError, RetryLater, ToolError, keep_trying
 from melian.sdk.text import count, shorten
 from melian_calendar.backend import Backend, Calendar, Event, Found, open_backend
-from melian_calendar.moments import instant, is_all_day
+from melian_calendar.moments import DAY, instant, is_all_day, length_of
 from melian_calendar.settings import Settings
 
 _REST = timedelta(seconds=5)
@@ -38,7 +38,18 @@ class Entry:
 
     @property
     def takes_time(self) -> bool:
-        return not (self.event.declined or self.event.transparent)
+        return self._concerns_the_owner and not self.only_marks_the_day
+
+    @property
+    def only_marks_the_day(self) -> bool:
+        """One whole day that is marked neither busy nor free: a birthday, or a day off. It is named, not counted."""
+        details = self.event.details
+        one_day = is_all_day(details.start) and length_of(details) <= DAY
+        return one_day and self._concerns_the_owner and not self.event.marked_busy
+
+    @property
+    def _concerns_the_owner(self) -> bool:
+        return self.source.calendar.own_time and not (self.event.declined or self.event.transparent)
 
 
 @dataclass

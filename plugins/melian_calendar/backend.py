@@ -26,6 +26,8 @@ class Calendar:
     primary: bool = False
     notifies: bool = True
     """Whether the service sends invitations."""
+    own_time: bool = True
+    """False for one that the owner only follows, such as a colleague's."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,17 @@ class Event:
     cancelled: bool = False
     declined: bool = False
     transparent: bool = False
+    undecided: str = ""
+    """For an invitation that the owner has neither accepted nor declined: "unanswered" or "tentative"."""
+    marked_busy: bool = False
+    """It says outright that it takes time, which a birthday does not."""
+    doubts: tuple[str, ...] = ()
+    """What could not be read of it, as clauses."""
+
+
+def undecided(answers: Sequence[Answer]) -> str:
+    """From the answers of each of the owner's addresses that was invited."""
+    return "" if {"accepted", "declined"} & set(answers) else "tentative" if "tentative" in answers else "unanswered"
 
 
 @dataclass(frozen=True)

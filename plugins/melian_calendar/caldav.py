@@ -24,6 +24,7 @@ _WRITING = ("all", "write", "write-content", "bind")
 
 @dataclass(frozen=True)
 class _Principal:
+    url: httpx.URL
     homes: Sequence[httpx.URL]
     owner: Owner
     inbox: httpx.URL | None
@@ -39,8 +40,8 @@ class CalDav:
 
     async def calendars(self) -> Sequence[Calendar]:
         principal = await self._principal()
-        names = ("resourcetype", "displayname", "current-user-privilege-set")
-        wanted = [*(f"d:{name}" for name in names), "c:supported-calendar-component-set"]
+        names = ("resourcetype", "displayname", "current-user-privilege-set", "owner")
+        wanted = [*(f"d:{name}" for name in names), "c:supported-calendar-component-set", "c:schedule-calendar-transp"]
         found = [
             entry
             for home in principal.homes
@@ -55,6 +56,7 @@ class CalDav:
                 _is_writable(entry),
                 entry.url.path.rstrip("/") == main,
                 principal.inbox is not None,
+                _is_own_time(entry, principal),
             )
             for entry in sorted(found, key=lambda entry: entry.url.path)
         ]
@@ -145,7 +147,7 @@ class CalDav:
             account = self._account
             addresses = [*entries[0].hrefs("c:calendar-user-address-set"), *account.addresses, account.username]
             inbox = next(iter(_links(entries[0], "c:schedule-inbox-URL")), None)
-            self._known = _Principal(homes, Owner(addresses), inbox)
+            self._known = _Principal(entries[0].url, homes, Owner(addresses), inbox)
         return self._known
 
     async def _principal_url(self) -> httpx.URL:
@@ -185,6 +187,13 @@ def _holds_events(entry: Resource) -> bool:
 def _is_writable(entry: Resource) -> bool:
     rights = "d:current-user-privilege-set/d:privilege"
     return not entry.all(rights) or any(entry.all(f"{rights}/d:{name}") for name in _WRITING)
+
+
+def _is_own_time(entry: Resource, principal: _Principal) -> bool:
+    """Not if it is set to leave free time alone (RFC 6638), or is someone else's and can only be read."""
+    owners = [url.path.rstrip("/") for url in _links(entry, "d:owner")]
+    followed = owners and principal.url.path.rstrip("/") not in owners and not _is_writable(entry)
+    return not (followed or entry.all("c:schedule-calendar-transp/c:transparent"))
 
 
 def _expand(reply: Reply, calendar: str, owner: Owner, start: datetime, end: datetime) -> Found:

@@ -41,6 +41,7 @@ class GoogleCalendar:
                 name=entry.get("summaryOverride") or entry.get("summary") or entry["id"],
                 writable=entry.get("accessRole") in _WRITERS,
                 primary=entry.get("primary", False),
+                own_time=self._is_own_time(entry),
             )
             for entry in entries
         ]
@@ -98,6 +99,14 @@ class GoogleCalendar:
 
     async def close(self) -> None:
         self._api.close()
+
+    def _is_own_time(self, entry: Json) -> bool:
+        """A person's main calendar has their address for its id. Any other is shared, as a family's is."""
+        address, role = entry["id"].lower(), entry.get("accessRole")
+        if address in self._addresses:
+            return True
+        is_a_persons = "@" in address and ".calendar." not in address.partition("@")[2]
+        return not is_a_persons and (role == "owner" or (role in _WRITERS and entry.get("selected", False)))
 
     async def _viewer(self, calendar: str) -> Viewer:
         if calendar not in self._zones:

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from melian.sdk.google import Json
-from melian_calendar.backend import Answer, Details, Event, Guest, Moment, Ref
+from melian_calendar.backend import Answer, Details, Event, Guest, Moment, Ref, undecided
 from melian_calendar.moments import carried, same, zone_of
 
 _ANSWERS: dict[str, Answer] = {"accepted": "accepted", "declined": "declined", "tentative": "tentative"}
@@ -47,6 +47,8 @@ def read(item: Json, viewer: Viewer) -> Event:
         for each in attendees
         if _is_guest(each, viewer)
     )
+    answers = [_ANSWERS.get(each.get("responseStatus"), "unanswered") for each in attendees if viewer.is_owner(each)]
+    inviter = "" if organizer.get("self") or viewer.is_owner(organizer) else organizer.get("email", "")
     return Event(
         ref=Ref(viewer.calendar, series, item["id"]) if series else Ref(viewer.calendar, item["id"]),
         version=item["etag"],
@@ -59,9 +61,11 @@ def read(item: Json, viewer: Viewer) -> Event:
             guests=guests,
             repeats=rule_of(item),
         ),
-        organizer="" if organizer.get("self") or viewer.is_owner(organizer) else organizer.get("email", ""),
-        declined=any(viewer.is_owner(each) and each.get("responseStatus") == "declined" for each in attendees),
-        transparent=item.get("transparency") == "transparent",
+        organizer=inviter,
+        declined="declined" in answers,
+        transparent=item.get("transparency") == "transparent" or item.get("eventType") == "birthday",
+        undecided=undecided(answers) if inviter and answers else "",
+        marked_busy=item.get("transparency") == "opaque" or item.get("eventType") == "outOfOffice",
     )
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import icalendar
@@ -13,15 +13,12 @@ import recurring_ical_events
 from icalendar.timezone import tzp
 
 from melian.sdk import ToolError
-from melian_calendar.backend import Answer, Details, Event, Guest, Moment, Ref
+from melian_calendar.backend import Answer, Details, Event, Guest, Moment, Ref, undecided
+from melian_calendar.ical_slips import RULE_LOST, TIMES, Component, mend, text, values
 from melian_calendar.moments import DAY, instant, is_all_day, later, like, overlaps, wall, zone_of
 from melian_calendar.people import Owner, address_of
 
-# A component's properties are of many types, by name.
-Component: TypeAlias = Any
-
 _ANSWERS: dict[str, Answer] = {"ACCEPTED": "accepted", "DECLINED": "declined", "TENTATIVE": "tentative"}
-_TIMES = ("DTSTART", "DTEND", "RECURRENCE-ID", "EXDATE", "RDATE")
 _EARLIEST_YEAR = {"HOURLY": 2000, "DAILY": 1900, "WEEKLY": 1900, "MONTHLY": 1600, "YEARLY": 1}
 
 
@@ -37,15 +34,6 @@ def _reading() -> Iterator[None]:
         yield
     except Exception as error:
         raise Unreadable from error
-
-
-def values(component: Component, name: str) -> list[Any]:
-    found = component.get(name, [])
-    return found if isinstance(found, list) else [found]
-
-
-def text(component: Component, name: str) -> str:
-    return str(next(iter(values(component, name)), ""))
 
 
 def key_of(moment: Moment) -> str:
@@ -77,6 +65,7 @@ class Item:
         with _reading():
             self.calendar: Component = icalendar.Calendar.from_ical(data)
             self.components: list[Component] = self.calendar.walk("VEVENT")
+            self.doubts = mend(self.calendar)
             _apply_own_zones(self.calendar)
             self.master = next((each for each in self.components if "RECURRENCE-ID" not in each), None)
             self.first = self.components[0] if self.master is None else self.master
@@ -98,7 +87,10 @@ class Item:
                 events = [self._event(each, self._key(each)) for each in found]
             else:
                 events = [self._event(self.first, "")]
-            return [event for event in events if overlaps(event.details, start, end)]
+            events = [event for event in events if overlaps(event.details, start, end)]
+            if RULE_LOST in self.doubts and not events and instant(self._start, UTC) < end:
+                raise Unreadable  # It may fall in this span.
+            return events
 
     def event(self, occurrence: str) -> Event | None:
         with _reading():
@@ -153,21 +145,27 @@ class Item:
             tuple(Guest(address_of(each), str(each.params.get("CN", "")), _answer(each)) for each in guests),
             rules[0].to_ical().decode() if rules else "",
         )
+        answers = [_answer(each) for each in people if self.owner.is_named_by(each)]
+        invited = organizer is not None and not self.owner.is_named_by(organizer)
+        shown_as = text(component, "X-MICROSOFT-CDO-BUSYSTATUS").upper() or text(component, "TRANSP").upper()
         return Event(
             replace(self.ref, occurrence=occurrence),
             self.version,
             details,
-            organizer=address_of(organizer) if organizer and not self.owner.is_named_by(organizer) else "",
+            organizer=address_of(organizer) if invited else "",
             cancelled=_is_cancelled(component) or (self.master is not None and _is_cancelled(self.master)),
-            declined=any(self.owner.is_named_by(each) and _answer(each) == "declined" for each in people),
-            transparent=text(component, "TRANSP").upper() == "TRANSPARENT",
+            declined="declined" in answers,
+            undecided=undecided(answers) if invited and answers else "",
+            transparent=text(component, "TRANSP").upper() == "TRANSPARENT" or shown_as == "FREE",
+            marked_busy=shown_as in ("OPAQUE", "BUSY", "OOF") and "FREQ=YEARLY" not in details.repeats,
+            doubts=tuple(self.doubts),
         )
 
 
 def _apply_own_zones(calendar: Component) -> None:
     """The library keeps the first zone that it met under a name, and Outlook calls many "Customized Time Zone"."""
     definitions = {text(zone, "TZID"): zone for zone in calendar.walk("VTIMEZONE")}
-    for line in (line for event in calendar.walk("VEVENT") for name in _TIMES for line in values(event, name)):
+    for line in (line for event in calendar.walk("VEVENT") for name in TIMES for line in values(event, name)):
         if (definition := definitions.get(line.params.get("TZID"))) is not None:
             for each in getattr(line, "dts", [line]):
                 if (zone := zone_of(each.dt)) and not isinstance(zone, ZoneInfo):

@@ -9,7 +9,8 @@ import icalendar
 
 from melian.sdk import ToolError
 from melian_calendar.backend import Details, Event, Guest, Moment
-from melian_calendar.ical import Component, Item, alters_the_rest, moment_of, text, times, values
+from melian_calendar.ical import Item, alters_the_rest, moment_of, times
+from melian_calendar.ical_slips import Component, text, values
 from melian_calendar.moments import carried, instant, later, length_of, like, same, wall, zone_of
 from melian_calendar.people import Owner, address_of
 from melian_calendar.repeats import is_weekly_on_one_day
@@ -31,7 +32,7 @@ def created(uid: str, details: Details, owner: Owner) -> bytes:
 
 
 def updated(item: Item, event: Event, new: Details) -> bytes:
-    _refuse_ranges(item)
+    _refuse_unsafe_edits(item)
     old, occurrence = event.details, event.ref.occurrence
     moved = not (same(old.start, new.start) and same(old.end, new.end))
     component = _own_component(item, event) if occurrence else item.first
@@ -52,7 +53,7 @@ def without(item: Item, event: Event) -> bytes | None:
     """What is left of the object once the event is deleted, if anything is."""
     if not event.ref.occurrence:
         return None
-    _refuse_ranges(item)
+    _refuse_unsafe_edits(item)
     if (own := item.changed.get(event.ref.occurrence)) is not None:
         _remove(item, own)
     if item.master is not None:
@@ -62,7 +63,9 @@ def without(item: Item, event: Event) -> bytes | None:
     return _written(item.calendar) if item.calendar.walk("VEVENT") else None
 
 
-def _refuse_ranges(item: Item) -> None:
+def _refuse_unsafe_edits(item: Item) -> None:
+    if item.doubts:
+        raise ToolError(f"Changing this event here could spoil it: {item.doubts[0]}. Edit it in your calendar program.")
     if any(map(alters_the_rest, item.components)):
         raise ToolError('This series has a "this and future" change in it. Edit it in your calendar program.')
 

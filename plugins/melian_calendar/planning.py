@@ -8,10 +8,11 @@ from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 from melian.sdk import ToolError
+from melian.sdk.choices import Choice
 from melian.sdk.text import shorten, well_formed
-from melian.sdk.when import WhenError, parse_day, parse_duration
+from melian.sdk.when import AmbiguousTime, WhenError, parse_day, parse_duration
 from melian.sdk.when.durations import Duration
-from melian.sdk.when.times import PART
+from melian.sdk.when.times import PART, clock_time, on_a_clock, words_for
 from melian.sdk.when.wall import monday_of, on_the_clock
 from melian_calendar import repeats
 from melian_calendar.backend import Details, Moment
@@ -22,8 +23,8 @@ _USUAL_LENGTH = timedelta(hours=1)
 _LONGEST_LINE, _LONGEST_NOTES = 300, 4000
 _ALL_DAY = re.compile(r"\b(?:all|whole|full)[ -]?day\b", re.I)
 _SHIFT = re.compile(r"(.{1,100}) (later|earlier)", re.I)
-# "10:00" is left out, since that is also how the 24-hour clock has the morning's.
-_BARE_HOUR = re.compile(r"(?:^| )(?:[1-9](?:[:.]\d\d)?|1[0-2])$")
+# Those from 4 to 9 are asked about. "10:00" is left out, since that is also how the 24-hour clock has the morning's.
+_BARE_HOUR = re.compile(r"(?:^| )(?:[1-3](?:[:.]\d\d)?|1[0-2])$")
 _NEAR_HOURS, _EARLIEST_HOUR = 3, 6
 _NEEDS_A_TIME = "The start has no time of day, so only whole days can be used. Add the time to start."
 _OTHER_DAYS = 'To move this series to other days, give repeat too, such as "every month on the 5th".'
@@ -52,7 +53,10 @@ class Wishes:
 def new_event(wishes: Wishes, now: datetime) -> Details:
     if not _line(wishes.title, "title") or not wishes.start.strip():
         raise ToolError("An event needs a title and a start.")
-    start = _read_start(_without_all_day(wishes.start), None, _in_zone(now, wishes.zone))
+    now_there, words = _in_zone(now, wishes.zone), _without_all_day(wishes.start)
+    if wishes.repeat.strip():
+        _refuse_either_hour(words)
+    start = _read_start(words, None, now_there)
     blank = Details("", start, later(start, DAY if is_all_day(start) else _USUAL_LENGTH))
     return changed_event(blank, replace(wishes, start="", zone=wishes.zone if wishes.end.strip() else ""), now)
 
@@ -180,18 +184,26 @@ def _read_start(text: str, old: Moment | None, now: datetime) -> Moment:
         return _after(_placed(old, now), length if shift[2].lower() == "later" else -length)
     clock: time | None
     if old is not None and (readings := clock_readings(text)):
+        _refuse_either_hour(text)
         reading = wall(wall(old, now.tzinfo).date()) + readings[0]
         day, clock = reading.date(), reading.time()
     else:
-        day, clock = parse_day(text, now)
+        day, clock = parse_day(text, now, ahead=True)
     if isinstance(old, datetime):
         was = wall(old, now.tzinfo).time()
         clock = was if clock is None else _beside(was, clock, text)
     return day if clock is None else on_the_clock(datetime.combine(day, clock), now.tzinfo)
 
 
+def _refuse_either_hour(text: str) -> None:
+    """For a time with no day, whose day is an event's or a repeat's."""
+    if (found := clock_time(text)) and found.could_be_either:
+        choices = [Choice(on_a_clock(each), on_a_clock(each), words_for(each)) for each in sorted(found.readings)]
+        raise AmbiguousTime(text, choices)
+
+
 def _beside(was: time, clock: time, text: str) -> time:
-    """A dinner at seven that is moved to "7:30" stays in the evening."""
+    """A party at nine in the evening that is moved to "10" stays in the evening."""
     other = clock.replace(hour=(clock.hour + 12) % 24)
     is_near = other.hour >= _EARLIEST_HOUR and abs(other.hour - was.hour) <= _NEAR_HOURS
     return other if is_near and _could_be_am_or_pm(text) else clock
@@ -215,13 +227,20 @@ def _read_end(text: str, start: Moment, now: datetime) -> Moment:
     readings = clock_readings(text)
     if isinstance(start, datetime) and readings:
         return first_after(start, readings)
-    day, clock = day_from(text, now, on_the_clock(wall(start), now.tzinfo))
+    try:
+        day, clock = day_from(text, now, on_the_clock(wall(start), now.tzinfo))
+    except AmbiguousTime as error:
+        # "Friday 9" can only end an event of "Friday 7pm" that evening.
+        ends = [datetime.fromisoformat(each.value) for each in error.choices]
+        if len(same_day := [end for end in ends if end > wall(start) and end.date() == wall(start).date()]) != 1:
+            raise
+        day, clock = same_day[0].date(), same_day[0].time()
     if clock is None and isinstance(start, datetime):
         raise ToolError(f'Give the end a time of day too, such as "{day} 17:00".')
     if clock is not None and is_all_day(start):
         raise ToolError(_NEEDS_A_TIME)
     if clock is not None and _could_be_am_or_pm(text):
-        # "Friday 9" ends an event of "Friday 7pm" that evening, and not a week later.
+        # "Friday 11" ends an event of "Friday 7pm" that evening, and not a week later.
         with suppress(WhenError):
             pm_day, pm_clock = day_from(f"{text}pm", now, on_the_clock(wall(start), now.tzinfo))
             if pm_clock and not wall(start) < datetime.combine(day, clock) < datetime.combine(pm_day, pm_clock):

@@ -68,16 +68,19 @@ async def _clashes(ctx: Context, change: Change, details: Details) -> list[str]:
         agenda = await accounts.agenda(start.astimezone(now.tzinfo), end.astimezone(now.tzinfo))
     except ToolError as error:
         return [f"- Clashes: not checked. {error}"]
-    found = [
-        entry.event.details
+    met = [
+        entry
         for entry in agenda.entries
-        if entry.takes_time and not _is_itself(entry, change) and _collides(entry.event.details, slots, now)
+        if not _is_itself(entry, change) and _collides(entry.event.details, slots, now)
     ]
+    found = [entry.event.details for entry in met if entry.takes_time]
+    marks = [shorten(wording.title(entry.event.details), 80) for entry in met if entry.only_marks_the_day]
+    all_day = [f"- Also, all day: {'; '.join(marks[:_MOST_CLASHES])}"] if marks else []
     names = [f"{shorten(wording.title(each), 80)} ({wording.when(each, now)})" for each in found[:_MOST_CLASHES]]
     names += [f"{len(found) - _MOST_CLASHES} more"] if len(found) > _MOST_CLASHES else []
     label = f"Clashes in {_WEEKS_CHECKED} weeks" if repeating else "Clashes"
     unchecked = [f"- Not all was checked. {' '.join(agenda.gaps)}"] if agenda.gaps else []
-    return [f"- {label}: {'; '.join(names) or 'none'}", *unchecked]
+    return [f"- {label}: {'; '.join(names) or 'none'}", *all_day, *unchecked]
 
 
 def _is_itself(entry: Entry, change: Change) -> bool:

@@ -54,6 +54,8 @@ def _line(entry: Entry, label: str, agenda: Agenda, start: datetime, now: dateti
         entry.source.name: len(agenda.sources) > 1,
         "repeats": event.ref.occurrence,
         "declined": event.declined,
+        event.undecided: event.undecided,
+        **dict.fromkeys(event.doubts, True),
     }
     said = "; ".join(note for note, applies in notes.items() if applies)
     return f"- {label}{hours}: {shorten(wording.title(details), 120)}" + (f" ({said})" if said else "")
@@ -100,6 +102,7 @@ async def get_event(ctx: Context, given: str) -> ToolResult:
     entry = await look_up(ctx, given)
     event = entry.event
     states = {"cancelled": event.cancelled, "you declined": event.declined, "shown as free": event.transparent}
+    states |= {note: True for note in (event.undecided, *event.doubts) if note}
     fields = wording.fields(event.details, ctx.now()) | {
         "Guests": wording.people(f"{wording.person(guest)} ({guest.answer})" for guest in event.details.guests),
         "Organizer": shorten(event.organizer, 254),
@@ -139,8 +142,15 @@ async def find_free_time(ctx: Context, when: str, length: str, outside_work: boo
         for day, group in groupby(clocks, key=lambda gap: gap[0].date())
     ]
     more = [f"And {len(gaps) - _MOST_GAPS:,} more after those."] if len(gaps) > _MOST_GAPS else []
-    text = "\n\n".join(["\n".join([heading, *lines]), *more, *_warning(agenda)])
+    text = "\n\n".join(["\n".join([heading, *lines]), *more, *_not_counted(agenda, now), *_warning(agenda)])
     return ToolResult(text, receipt=text)
+
+
+def _not_counted(agenda: Agenda, now: datetime) -> list[str]:
+    """Without titles, which would mark the turn."""
+    days = [wording.day(entry.event.details.start, now) for entry in agenda.entries if entry.only_marks_the_day]
+    named = ", ".join(list(dict.fromkeys(days))[:_MOST_GAPS])
+    return [f"All-day events that are not marked busy were not counted: {named}."] if days else []
 
 
 def _to_the_minute(length: timedelta) -> timedelta:

@@ -9,7 +9,7 @@ from dateutil.rrule import rrulestr
 
 from melian.sdk import ToolError
 from melian.sdk.text import shorten
-from melian.sdk.when import parse_day, parse_schedule
+from melian.sdk.when import AmbiguousTime, parse_day, parse_schedule
 from melian.sdk.when.words import MONTH_NAMES, WEEKDAY_NAMES, ordinal, tidy
 from melian_calendar.backend import Moment
 from melian_calendar.moments import carried, instant, is_all_day, like, same, wall, zone_of
@@ -78,7 +78,7 @@ def read_rule(text: str, start: Moment, now: datetime, old: str = "") -> str:
 
 def _take_ending(words: str, start: Moment, now: datetime, old: Parts) -> tuple[str, Parts]:
     if found := re.search(r"(?:^| )(?:until|till|ending(?: on)?) (.+)", words):
-        last = parse_day(found[1], now)[0]
+        last = parse_day(found[1], now, ahead=True)[0]
         if last < wall(start).date():
             last = day_from(found[1], now, wall(start).replace(tzinfo=now.tzinfo))[0]
         return words[: found.start()], _until(last, start)
@@ -124,6 +124,11 @@ def _read_pattern(words: str, start: Moment, now: datetime) -> Parts:
     clock = wall(start)
     try:
         schedule = parse_schedule(words, clock.replace(tzinfo=now.tzinfo))
+    except AmbiguousTime as error:
+        # The start has settled the "7" of "every Tuesday at 7".
+        if not (same_hour := [each.value for each in error.choices if each.value.endswith(f"{clock:%H:%M}")]):
+            raise refusal from None
+        return _read_pattern(tidy(same_hour[0]), start, now)
     except ToolError:
         raise refusal from None
     if not schedule.crons or "*" in words or "@" in words:

@@ -2,14 +2,15 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
-from melian.sdk.when import WhenError, parse_day, parse_period
+from melian.sdk.when import AmbiguousTime, WhenError, parse_day, parse_period
 from melian.sdk.when.days import YEAR
 from melian.sdk.when.durations import read_duration
-from melian.sdk.when.times import read_time, take_part, within
+from melian.sdk.when.times import clock_time, take_part
 from melian.sdk.when.wall import add_months, is_after, monday_of, on_the_clock
-from melian.sdk.when.words import MONTH, MONTHS, TH, WEEKDAY, Unreadable, explaining, tidy
+from melian.sdk.when.words import MONTH, MONTHS, TH, WEEKDAY, Undecided, Unreadable, explaining, tidy
 from melian_calendar.moments import DAY, wall
 
 Span = tuple[datetime, datetime]
@@ -41,12 +42,7 @@ def read_span(text: str, now: datetime) -> Span:
 
 def clock_readings(text: str) -> tuple[timedelta, ...]:
     """What a time with no day could mean, likeliest first. Empty for any other text."""
-    with suppress(Unreadable):
-        words, part = take_part(tidy(text[:200]))
-        found = read_time(words)
-        if (found or not words) and (found := within(found, part)):
-            return found.readings
-    return ()
+    return found.readings if (found := clock_time(text)) else ()
 
 
 def first_after(start: datetime, readings: tuple[timedelta, ...]) -> datetime:
@@ -58,7 +54,7 @@ def first_after(start: datetime, readings: tuple[timedelta, ...]) -> datetime:
 
 def day_from(text: str, now: datetime, start: datetime) -> tuple[date, time | None]:
     """The end of something that begins at `start`. A weekday, or a date with no year, is counted from there."""
-    return parse_day(text, _counted_from(tidy(text[:200]), now, start))
+    return parse_day(text, _counted_from(tidy(text[:200]), now, start), ahead=True)
 
 
 def _counted_from(words: str, now: datetime, start: datetime) -> datetime:
@@ -81,17 +77,29 @@ def _read(words: str, now: datetime) -> Span:
         first = f"{first} {month[0]}"
     if re.fullmatch(WEEKDAY, first) and (week := re.search(r"(?:this|next) week$", last)):
         first = f"{first} {week[0]}"
-    start = now if first == "now" else _read_one(first, now)[0]
-    if readings := clock_readings(last):
+    readings = clock_readings(last)
+    try:
+        start = now if first == "now" else _read_one(first, now)[0]
+    except Undecided as either:
+        if len(readings) != 1:
+            raise Undecided([replace(each, value=f"{each.value} to {last}") for each in either.choices]) from None
+        # The "pm" of "7 to 9pm" serves both ends, and that of "9 to 5pm" cannot.
+        starts = [on_the_clock(datetime.fromisoformat(each.value), now.tzinfo) for each in either.choices]
+        start = min(starts, key=lambda start: first_after(start, readings) - start)
+    if readings:
         end = first_after(start, readings)
         if last.endswith("pm") and re.search(r" (?:[7-9]|1[01])(?::\d\d)?$", f" {first}") and start.hour:
-            evening = on_the_clock(wall(start) + 12 * _HOUR, now.tzinfo)  # "7 to 9pm"
+            evening = on_the_clock(wall(start) + 12 * _HOUR, now.tzinfo)  # "tomorrow 10 to 11pm"
             return evening if evening < end else start, end
         return start, end
-    with suppress(WhenError):
+    try:
         day, clock = day_from(last, now, start)
-        if clock is not None and not take_part(last)[1]:
-            return start, on_the_clock(datetime.combine(day, clock), now.tzinfo)
+    except AmbiguousTime as error:
+        raise Undecided(error.within(words, before=f"{start:%FT%R} to ").choices) from None
+    except WhenError:
+        clock = None
+    if clock is not None and not take_part(last)[1]:
+        return start, on_the_clock(datetime.combine(day, clock), now.tzinfo)
     return start, _read_one(last, _counted_from(last, now, start))[1]
 
 
@@ -109,10 +117,10 @@ def _read_one(words: str, now: datetime) -> Span:
         )
     day_words, part = take_part(words)
     try:
-        day, clock = day_from(day_words or "today", now, now)
-        if clock is not None:
-            # With its part of the day, which decides between 7:00 and 19:00.
-            day, clock = day_from(words, now, now)
+        # With an hour, the part of the day decides between 7:00 and 19:00. Without one it is the span.
+        day, clock = day_from(words if _has_an_hour(day_words, now) else day_words or "today", now, now)
+    except AmbiguousTime as error:
+        raise Undecided(error.choices) from None
     except WhenError as error:
         raise Unreadable(str(error).partition(" as a time: ")[2].rpartition(". Try ")[0]) from None
     if clock is not None:
@@ -120,6 +128,13 @@ def _read_one(words: str, now: datetime) -> Span:
         return start, on_the_clock(start + _HOUR, now.tzinfo)
     first, last = _PART_HOURS[part] if part else (0, 24)
     return _at(day, now, first), _at(day, now, last)
+
+
+def _has_an_hour(words: str, now: datetime) -> bool:
+    try:
+        return day_from(words or "today", now, now)[1] is not None
+    except AmbiguousTime:
+        return True
 
 
 def _read_days(words: str, today: date) -> tuple[date, date] | None:

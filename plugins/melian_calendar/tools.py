@@ -150,7 +150,7 @@ async def calendar_find_free_time(
 async def calendar_create_event(
     ctx: Context,
     title: str,
-    start: Annotated[str, "day and time; a day alone is all day"],
+    start: Annotated[str, "day and time, with am or pm; a day alone is all day"],
     end: End = "",
     location: str = "",
     notes: str = "",

@@ -105,6 +105,7 @@ class FakeCalendar(FakeGoogle):
             "attendees": attendees,
             "status": "cancelled" if seed.cancelled else "confirmed",
             "transparency": "transparent" if seed.transparent else None,
+            "eventType": "outOfOffice" if seed.marked_busy else None,
             "reminders": ALARM,
         }
         event = self._store(calendar, merged(event, more))

@@ -47,6 +47,7 @@ class Seed:
     """Addresses and their answers. OWNER may be among them."""
     cancelled: bool = False
     transparent: bool = False
+    marked_busy: bool = False
 
 
 class Server(Protocol):
@@ -198,7 +199,7 @@ def _component(seed, uid, start, end):
         "LOCATION": seed.location,
         "ORGANIZER": (seed.organizer or seed.guests) and f"mailto:{seed.organizer or OWNER}",
         "STATUS": seed.cancelled and "CANCELLED",
-        "TRANSP": seed.transparent and "TRANSPARENT",
+        "TRANSP": "TRANSPARENT" if seed.transparent else seed.marked_busy and "OPAQUE",
     }
     for name, value in properties.items():
         if value:

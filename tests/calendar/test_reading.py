@@ -99,7 +99,7 @@ def test_free_time_is_working_hours_less_what_really_takes_time(radicale, start)
         Seed("Cancelled", at(14, 15), at(14, 16), cancelled=True),
         Seed("Declined", at(14, 16), at(14, 17), organizer=BOSS, guests={OWNER: "declined"}),
         Seed("Birthday", date(2027, 1, 14), date(2027, 1, 15), transparent=True),
-        Seed("Away", date(2027, 1, 15), date(2027, 1, 16)),
+        Seed("Away", date(2027, 1, 15), date(2027, 1, 16), marked_busy=True),
     ]:
         radicale.add(seed)
     owner = start()

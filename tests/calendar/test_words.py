@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from melian.sdk import ToolError
+from melian.sdk.when import AmbiguousTime
 from melian_calendar import planning, repeats, wording
 from melian_calendar.backend import Details
 from melian_calendar.moments import length_of
@@ -95,8 +96,10 @@ def test_a_span_that_cannot_be_used_says_why(text, cause):
         ({"start": "Friday 10pm", "end": "1am"}, "Fri 15 Jan, 22:00 to Sat 16 Jan 01:00"),
         ({"start": "Friday 7pm", "end": "Friday 9"}, "Fri 15 Jan, 19:00–21:00"),
         ({"start": "Friday 7pm", "end": "15 Jan at 9:30"}, "Fri 15 Jan, 19:00–21:30"),
-        ({"start": "Friday 7am", "end": "Friday 9"}, "Fri 15 Jan, 07:00–09:00"),
-        ({"start": "Friday 7pm", "end": "Saturday 9"}, "Fri 15 Jan, 19:00 to Sat 16 Jan 09:00"),
+        ({"start": "Friday 7am", "end": "9"}, "Fri 15 Jan, 07:00–09:00"),
+        ({"start": "Friday 7pm", "end": "Friday 11"}, "Fri 15 Jan, 19:00–23:00"),
+        ({"start": "Tuesday 7pm", "repeat": "every Tuesday at 7"}, "Tue 19 Jan, 19:00–20:00"),
+        ({"start": "10 Jan"}, "Mon 10 Jan 2028, all day"),
         ({"start": "2027-01-15T15:00:00+01:00", "end": "90 minutes"}, "Fri 15 Jan, 14:00–15:30"),
         (
             {"start": "Friday 9am", "end": "10:30", "zone": "new york"},
@@ -116,10 +119,10 @@ def test_a_new_event_is_at_the_time_that_was_meant(wishes, when):
 @pytest.mark.parametrize(
     ("hour", "start", "when"),
     [
-        (19, "7:30", "Fri 15 Jan, 19:30–20:30"),
-        (19, "Saturday at 8", "Sat 16 Jan, 20:00–21:00"),
-        (6, "6:30", "Fri 15 Jan, 06:30–07:30"),
-        (7, "4", "Fri 15 Jan, 16:00–17:00"),
+        (19, "7:30pm", "Fri 15 Jan, 19:30–20:30"),
+        (21, "Saturday at 10", "Sat 16 Jan, 22:00–23:00"),
+        (6, "06:30", "Fri 15 Jan, 06:30–07:30"),
+        (7, "3", "Fri 15 Jan, 15:00–16:00"),
         (19, "Saturday morning at 8", "Sat 16 Jan, 08:00–09:00"),
         (20, "10:00", "Fri 15 Jan, 10:00–11:00"),
         (19, "an hour later", "Fri 15 Jan, 20:00–21:00"),
@@ -202,3 +205,43 @@ def test_any_wishes_give_a_sound_event_or_a_clear_refusal(start, end, repeat):
         event = planning.new_event(Wishes("x", start, end, repeat=repeat), NOW)
         assert type(event.start) is type(event.end) and length_of(event).total_seconds() >= 0
         assert "by the rule" not in wording.fields(event, NOW)["Repeats"]
+
+
+def readings(work):
+    with pytest.raises(AmbiguousTime) as raised:
+        work()
+    return [choice.value for choice in raised.value.choices]
+
+
+@pytest.mark.parametrize(
+    ("wishes", "both"),
+    [
+        ({"start": "Friday at 7"}, ["2027-01-15T07:00", "2027-01-15T19:00"]),
+        ({"start": "3 May 5:30"}, ["2027-05-03T05:30", "2027-05-03T17:30"]),
+        ({"start": "at 6", "repeat": "every weekday"}, ["06:00", "18:00"]),
+        ({"start": "Friday 7am", "end": "Friday 9"}, ["2027-01-15T09:00", "2027-01-15T21:00"]),
+        ({"start": "Friday 7pm", "end": "Saturday 9"}, ["2027-01-16T09:00", "2027-01-16T21:00"]),
+    ],
+)
+def test_a_new_events_hour_that_could_be_either_is_not_guessed(wishes, both):
+    assert readings(lambda: planning.new_event(Wishes("x", **wishes), NOW)) == both
+
+
+@pytest.mark.parametrize(("start", "hours"), [("7:30", [7, 19]), ("Saturday at 8", [8, 20]), ("4", [4, 16])])
+def test_an_event_is_not_moved_to_an_hour_that_could_be_either(start, hours):
+    def moved(start):
+        return planning.changed_event(Details("x", at(15, 19), at(15, 20)), Wishes(start=start), NOW)
+
+    assert [moved(each).start.hour for each in readings(lambda: moved(start))] == hours
+
+
+@pytest.mark.parametrize(
+    ("text", "spans"),
+    [
+        ("Friday at 7", [(at(15, 7), at(15, 8)), (at(15, 19), at(15, 20))]),
+        ("Friday 6 to 8", [(at(15, 6), at(15, 8)), (at(15, 18), at(15, 20))]),
+        ("Friday 2pm to Saturday 9", [(at(15, 14), at(16, 9)), (at(15, 14), at(16, 21))]),
+    ],
+)
+def test_a_span_whose_hour_could_be_either_offers_both(text, spans):
+    assert [read_span(each, NOW) for each in readings(lambda: read_span(text, NOW))] == spans
