@@ -179,6 +179,6 @@ def distinctive(secrets: Secrets, files: list[Path]) -> list[str]:
     for path in files:
         with suppress(OSError, ValueError):
             if path.is_file() and path.stat().st_size < 20_000:
-                values.add(path.read_text(encoding="utf-8-sig").strip())
+                values.add(decode(path.read_bytes()).strip())
     strong = [each for each in values if len(each) >= (8 if re.search(r"\d", each) and not each.isdigit() else 14)]
     return sorted((each for each in strong if not each.startswith(("/", "~"))), key=len, reverse=True)
