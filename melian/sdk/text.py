@@ -63,7 +63,7 @@ def decode(data: bytes, charset: str | None = None) -> str:
 def decode_file(data: bytes, charset: str | None = None) -> str:
     """As `decode`, for what may not be text at all."""
     if is_binary(data):
-        raise ToolError("It is not text. Save it again as UTF-8.")
+        raise ToolError("It is not text, since it holds NUL bytes. Save it again as UTF-8.")
     return decode(data, charset)
 
 

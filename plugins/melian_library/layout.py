@@ -24,6 +24,7 @@ class Line:
     opens: bool = False
     """There is a gap above it."""
     at_edge: bool = False
+    columns: str = ""
 
 
 def scanned_lines(text: str) -> list[Line]:
@@ -60,7 +61,7 @@ class Layout:
         for end in range(1, len(lines) + 1):
             resized = end < len(lines) and headings[start] and lines[end].size != lines[start].size
             if end == len(lines) or lines[end].opens or headings[end] != headings[start] or resized:
-                yield Block(self._joined(lines[start:end]), headings[start])
+                yield Block(self._joined(lines[start:end]), headings[start], lines[start].columns)
                 start = end
 
     def _is_large(self, line: Line) -> bool:

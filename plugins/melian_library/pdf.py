@@ -50,11 +50,14 @@ def read(path: Path) -> Iterator[dict[str, Any]]:
 def _lines(page: Any) -> Iterator[Line]:
     _, low, _, high = page.get_bbox()
     margin, above, printed = (high - low) * _MARGIN, math.inf, list(lines(page))
-    for place, (words, (size, height), last) in enumerate(printed):
+    for place, (words, (size, height), last, is_row, columns) in enumerate(printed):
         outermost = place < 3 or place >= len(printed) - 3
         at_edge = outermost and not low + margin < height < high - margin
-        yield Line(words, min(size, last.size), not -size < above - height < size * 1.45, at_edge)
-        above = last.height
+        opens = is_row or not -size < above - height < size * 1.45
+        yield Line(
+            words, min(size, last.size), opens, at_edge and words.count(" | ") < 2, columns
+        )  # a table's head is repeated too
+        above = math.inf if is_row else last.height
 
 
 def _is_scan(page: Any, characters: int) -> bool:

@@ -26,8 +26,8 @@ _ENDED_BY = {"p": _LINES, "li": {"li"}, "dt": {"dt", "dd"}, "dd": {"dt", "dd"}}
 _TAGS = {"sup": Style.RAISED, "sub": Style.LOWERED} | dict.fromkeys(("s", "strike", "del"), Style.STRUCK)
 _SCRIPTS = {"msup": Style.RAISED, "msub": Style.LOWERED}  # in MathML, of the second child
 _CSS = {
-    Style.RAISED: re.compile(r"vertical-align\s*:\s*super", re.I),
-    Style.LOWERED: re.compile(r"vertical-align\s*:\s*sub", re.I),
+    Style.RAISED: re.compile(r"vertical-align\s*:\s*super|(?<![\w-])top\s*:\s*-0?\.[3-6]\d*em", re.I),
+    Style.LOWERED: re.compile(r"vertical-align\s*:\s*sub|(?<![\w-])top\s*:\s*0?\.33em", re.I),
     Style.STRUCK: re.compile("line-through", re.I),
 }
 _HIDDEN = re.compile(r"(?<![\w-])display\s*:\s*none", re.I)

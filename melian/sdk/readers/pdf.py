@@ -7,15 +7,20 @@ import math
 import re
 from collections.abc import Iterator
 from ctypes import c_double
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
+from melian.sdk.readers import pdf_tables
 from melian.sdk.readers.blocks import Style, written
+from melian.sdk.readers.pdf_tables import Piece
 from melian.sdk.text import well_formed
 
 _NUMBER = re.compile(r"(\S)\s{0,3}?([-+\u2212–]?[0-9](?:[-+,\u2212–]?[0-9]){0,19})")
+_WORD = re.compile(r"\S(?:\S|\r\n)*(?<=\S)")
+_LONG_LINE = 60  # characters
+_LETTER = 0.5  # wide, at most and on average, times the size of the type
 _SMALLER = 0.87
 _THICKEST_RULE = 3  # points
 _MOST_PATHS = 500  # a page with more is a drawing
@@ -31,10 +36,19 @@ class PrintedLine(NamedTuple):
     text: str
     first: Type
     last: Type
+    is_row: bool = False
+    columns: str = ""
 
 
 def lines(page: Any) -> Iterator[PrintedLine]:
     """`page` is PDFium's. It marks a hyphen that ended a line with U+FFFE, and does not break the line there."""
+    printed = list(_lines(page))
+    rows = pdf_tables.rows([pdf_tables.spaced(words, *line.first) for line, words in printed])
+    for place, (line, _) in enumerate(printed):
+        yield line._replace(text=row.text, is_row=True, columns=row.columns) if (row := rows.get(place)) else line
+
+
+def _lines(page: Any) -> Iterator[tuple[PrintedLine, list[Piece]]]:
     text = page.get_textpage()
     whole = re.sub("[\U00010000-\U0010ffff]", _as_pair, text.get_text_range(errors="replace"))
     styles, joins = dict.fromkeys(_struck(page, text), Style.STRUCK), set[int]()
@@ -45,14 +59,52 @@ def lines(page: Any) -> Iterator[PrintedLine]:
         if after and abs(_type(text, after.end()).height - _type(text, base).height) < 1:
             joins.update((end, end + 1))
     breaks = [found.start() for found in re.finditer("\r\n", whole) if found.start() not in joins]
-    for start, end in zip([0, *breaks], [*breaks, len(whole)], strict=True):
+    breaks = sorted(
+        [*breaks, *(at for line in pairwise([0, *breaks, len(whole)]) for at in _missed(whole, text, *line))]
+    )
+
+    def spelt(places: range) -> str:
+        if styles.keys().isdisjoint(places):
+            return well_formed(whole[places.start : places.stop])
+        return well_formed(written((whole[at], styles.get(at, Style.PLAIN)) for at in places if at not in joins))
+
+    for start, end in pairwise([0, *breaks, len(whole)]):
         if words := whole[start:end].strip():
             first = whole.index(words, start)
-            places = range(first, first + len(words))
-            if styles and not styles.keys().isdisjoint(places):
-                words = written((whole[at], styles.get(at, Style.PLAIN)) for at in places if at not in joins)
+            places, opening = range(first, first + len(words)), _type(text, first)
             last = next((at for at in reversed(places) if at not in styles and at not in joins), first)
-            yield PrintedLine(well_formed(words), _type(text, first), _type(text, last))
+            line = PrintedLine(spelt(places), opening, _type(text, last))
+            spans = [places] if _is_prose(text, words, places, opening.size) else _words_in(whole, places)
+            yield line, [Piece(spelt(each), _box(text, each[0])[0], _box(text, each[-1])[1]) for each in spans]
+
+
+def _missed(whole: str, text: Any, start: int, end: int) -> Iterator[int]:
+    """PDFium joins a line of one character to the line above it, so that 2,050 over 9 would be 2,0509."""
+    letters = (at for at in range(end - 1, start - 1, -1) if not whole[at].isspace())
+    for below, above in pairwise(letters):
+        size, height = _type(text, below)
+        is_upright = abs(math.sin(raw.FPDFText_GetCharAngle(text, below))) < 0.5
+        if _type(text, above).height - height < size or not is_upright or whole[above] == "\ufffe":
+            return
+        yield below
+
+
+def _is_prose(text: Any, words: str, line: range, size: float) -> bool:
+    """Such a line has no room for gaps. Placing each word of a book would make it half as slow again to read."""
+    width = _box(text, line[-1])[1] - _box(text, line[0])[0]
+    return "\ufffe" in words or (len(words) > _LONG_LINE and width < _LETTER * size * len(words))
+
+
+def _words_in(whole: str, line: range) -> list[range]:
+    return [range(*word.span()) for word in _WORD.finditer(whole, line.start, line.stop)]
+
+
+def _box(text: Any, offset: int) -> tuple[float, float]:
+    """A letter's left and right."""
+    raw.FPDFText_GetLooseCharBox(
+        text.raw, raw.FPDFText_GetCharIndexFromTextIndex(text.raw, offset), box := raw.FS_RECTF()
+    )
+    return box.left, box.right
 
 
 def _as_pair(found: re.Match[str]) -> str:

@@ -20,6 +20,8 @@ _HIDDEN = " (hidden)"
 # Of a number format: text in quotes, an escaped letter, a currency, what only pads or colours, digits, and the rest.
 _FORMAT = re.compile(r'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*]|[_*].|\[[^]]*]|([0#?][0#?,]*(?:\.[0#?]*)?)|(.)', re.DOTALL)
 _STRING = re.compile(rb"<(si|is)><r>.*?</\1>", re.DOTALL)
+_MARGIN = re.compile(rb"<(?:odd|even|first)(Header|Footer)\b[^>/]*>[^<]*</\w+>")
+_MARGIN_CODE = re.compile(r'&(&)|&(?:"[^"]*"|K[\da-fA-F+-]{6}|\d+|[A-Z])')  # a font, a colour, a size, a field
 _SHIFTS = {"superscript": Style.RAISED, "subscript": Style.LOWERED}
 
 
@@ -32,15 +34,16 @@ def read_workbook(data: bytes) -> Document:
     if data.startswith(OLD_OFFICE):
         return Document("", list(_xls(data)))
     if data.startswith(b"PK"):
-        return Document("", list(_xlsx(data)))
+        return Document("", list(_xlsx(Archive(data))))
     return html.read(data) if re.search("<table", decode_file(data), re.IGNORECASE) else read_csv(data)
 
 
-def _xlsx(data: bytes) -> Iterator[Block]:
+def _xlsx(archive: Archive) -> Iterator[Block]:
     with needing_extra("library"):
         from openpyxl import load_workbook
 
-    file = _with_styles_written(Archive(data))
+    parts = {name: archive.read(name) for name in archive.names if name.endswith((".xml", ".rels"))}
+    file = _with_styles_written(parts)
     # Read only, since a merged range or a stray format can span a million rows.
     shown, typed = (load_workbook(file, read_only=True, data_only=each) for each in (True, False))
     for sheet, formulas in zip(shown.worksheets, typed.worksheets, strict=True):
@@ -48,10 +51,15 @@ def _xlsx(data: bytes) -> Iterator[Block]:
         formulas.reset_dimensions()
         rows = (list(map(_xlsx_cell, *pair)) for pair in zip(sheet.rows, formulas.values, strict=True))
         yield from section(sheet.title + _HIDDEN * (sheet.sheet_state != "visible"), table(rows))
+    margins = [found for part in parts.values() for found in _MARGIN.finditer(part)]
+    for kind in ("Header", "Footer"):
+        coded = (fromstring(found[0]).text or "" for found in margins if found[1] == kind.encode())
+        texts = (" ".join(_MARGIN_CODE.sub(lambda code: code[1] or " ", each).split()) for each in coded)
+        yield from section(f"Page {kind.lower()}", [Block(text) for text in dict.fromkeys(texts) if text != "Page"])
 
 
-def _with_styles_written(archive: Archive) -> io.BytesIO:
-    """A copy without pictures. When it only reads, openpyxl would drop the styles within a cell."""
+def _with_styles_written(parts: dict[str, bytes]) -> io.BytesIO:
+    """When it only reads, openpyxl would drop the styles within a cell."""
 
     def plain(found: re.Match[bytes]) -> bytes:
         if b"<rPr" not in found[0]:
@@ -60,9 +68,8 @@ def _with_styles_written(archive: Archive) -> io.BytesIO:
         return b'<%b><t xml:space="preserve">%b</t></%b>' % (found[1], escape(text).encode(), found[1])
 
     with ZipFile(file := io.BytesIO(), "w") as copy:
-        for name in archive.names:
-            if name.endswith((".xml", ".rels")):
-                copy.writestr(name, _STRING.sub(plain, archive.read(name)))
+        for name, part in parts.items():
+            copy.writestr(name, _STRING.sub(plain, part))
     return file
 
 

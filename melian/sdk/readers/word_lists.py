@@ -42,7 +42,7 @@ class Lists:
         def spelt(slot: re.Match[str]) -> str:
             level = levels.get(at := int(slot[1]) - 1, levels[depth])
             form = "decimal" if levels[depth].find("isLgl") is not None else value(level, "numFmt")
-            return _spelt(counts.setdefault(at, _number(value(level, "start"))), form)
+            return numeral(counts.setdefault(at, _number(value(level, "start"))), form)
 
         return re.sub(r"%([1-9])", spelt, value(levels[depth], "lvlText")[:100])
 
@@ -51,7 +51,8 @@ def _number(text: str) -> int:
     return int(text[:4]) if text[:4].isdecimal() else 0
 
 
-def _spelt(number: int, form: str) -> str:
+def numeral(number: int, form: str) -> str:
+    """`form` is as Word names it."""
     text = "" if form == "none" else f"{number:02}" if form == "decimalZero" else str(number)
     if form.endswith("Letter") and number:
         text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
