@@ -20,6 +20,7 @@ USUAL: dict[str, list[str | Path]] = {
     "peers": ["peers"],
     "footprint": ["footprint"],
     "recall": ["recall", LOCOMO],
+    "changed-facts": ["changed_facts", "aside", LOCOMO],
     "scale": ["scale", LOCOMO, HWU64, ISARCASM],
     "crashes": ["crashes"],
     "year": ["year"],

@@ -39,72 +39,6 @@ def test_core_memory_is_capped_versioned_and_can_be_undone(melian):
     assert melian.call("core_memory_read")["result"] == "family: A long and careful account of everyone"
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("My sister lives in Porto", "my sister lives in porto."),
-        ("My sister lives in Porto", "Sam's sister is living in Porto"),
-        ("My dog is called Biscuit", "The user's dog's name is Biscuit"),
-        ("I am allergic to peanuts", "Sam has a peanut allergy"),
-        ("I ride my bike to work", "I ride my bicycle to work"),
-    ],
-)
-def test_a_repeat_is_merged(melian, old, new):
-    remember(melian, old, new)
-    assert facts(melian) == [new]
-    assert melian.call("archival_memory_insert", text=old)["result"].startswith("Already")
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("My sister lives in Porto", "My sister lives in Lisbon"),
-        ("I live in Leeds", "I moved to York"),
-        ("My favourite colour is blue", "My favourite colour is green"),
-        ("The gate code is 4417", "The gate code is now 9021"),
-        ("I eat meat", "I no longer eat meat"),
-        ("My dentist appointment is on Tuesday", "My dentist appointment is on Friday"),
-        ("I work at Initech", "I work at Globex"),
-        ("i live in leeds", "i live in york"),
-        ("I take my pills before breakfast", "I take my pills after breakfast"),
-        ("Ana is allergic to eggs", "Ana was allergic to eggs"),
-        ("The wifi password is hunter2", "The wifi password is swordfish"),
-    ],
-)
-def test_a_changed_fact_supersedes_the_old_one_and_can_be_undone(melian, old, new):
-    remember(melian, old, new)
-    assert facts(melian) == [new]
-    assert old not in melian.call("archival_memory_search", query=old)["result"]
-    melian.data("memory_undo")
-    assert facts(melian) == [old]
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("My sister lives in Porto", "My brother lives in Porto"),
-        ("I am allergic to peanuts", "I am allergic to shellfish"),
-        ("My sister is a nurse", "My sister is vegetarian"),
-        ("I owe Tom 20 euros", "Tom owes me 20 euros"),
-        ("My flight to Rome is at 9", "My flight from Rome is at 9"),
-        ("My dog is called Biscuit and he hates thunder", "My dog is called Biscuit and he loves cheese"),
-        ("I drive a blue Volvo", "I drive my son to school on Mondays"),
-        ("I was born in Porto", "I was born in 1985"),
-        ("My mother's birthday is 3 May", "My mother's birthday is a big deal to her"),
-        ("My brother lives in Leeds", "My brother lives in a small flat"),
-        ("I like jazz", "I like blues"),
-        ("I work at Initech", "I work as a tester"),
-        ("Ana's birthday is on 3 May", "Rui's birthday is on 9 June"),
-        ("Ana owes Rui money", "Rui owes Ana money"),
-        ("I ran a marathon in 2019", "I ran a marathon in 2023"),
-        ("Locker 12 holds the skis", "Locker 14 holds the skis"),
-    ],
-)
-def test_different_facts_are_both_kept(melian, old, new):
-    remember(melian, old, new)
-    assert facts(melian) == [old, new]
-
-
 def test_the_owner_can_edit_and_remove_a_fact(melian):
     remember(melian, "The spare key is under the pot")
     melian.data("memory_edit", name="1", text="The spare key is with the neighbour")
@@ -112,16 +46,6 @@ def test_the_owner_can_edit_and_remove_a_fact(melian):
     assert melian.call("archival_memory_delete", id=1)["ok"]
     assert "no fact 1" in melian.call("archival_memory_delete", id=1)["result"]
     assert melian.data("memory_search", query="key") == []
-
-
-@pytest.mark.parametrize("then", ["forget that my locker code is 4417", "remember that my locker code is 9021"])
-def test_a_fact_that_has_gone_does_not_come_back_through_the_message_that_told_it(melian, model, then):
-    for text in ("remember that my locker code is 4417", then, "/new"):
-        melian.ask(text)
-        melian.indexed()
-    melian.ask("what is my locker code?")
-    assert len(model.requests) == 1
-    assert "4417" not in prompt_text(model.requests[0])
 
 
 @pytest.mark.parametrize("word", ["small", "light", "cost", "owner", "Melian", "text"])

@@ -20,12 +20,13 @@ def test_a_new_trait_shapes_the_very_next_reply(melian, model):
     assert ["Speaks like a sailor" in request["messages"][0]["content"] for request in model.requests] == [False, True]
 
 
-def test_a_rewording_reinforces_up_to_ten(melian):
+def test_a_rewording_reinforces_up_to_ten_and_the_older_wording_is_kept_in_its_history(melian):
     evolve(melian, "Prefers short answers")
     melian.clock.advance(days=1)
     assert {evolve(melian, "Prefers brief answers")["action"] for _ in range(12)} == {"reinforced"}
-    trait = traits(melian)["Prefers short answers"]
+    trait = traits(melian)["Prefers brief answers"]
     assert (trait["strength"], trait["formed"][:10], trait["reinforced"][:10]) == (10, "2027-01-13", "2027-01-14")
+    assert trait["earlier"] == ["Prefers short answers"]
 
 
 @pytest.mark.parametrize(
@@ -37,18 +38,35 @@ def test_a_rewording_reinforces_up_to_ten(melian):
         ("Uses formal language", "Uses informal language"),
         ("Always asks follow-up questions", "Never asks follow-up questions"),
         ("Makes more jokes", "Makes fewer jokes"),
+        ("Writes dates day/month", "Writes dates month/day"),
+        ("Answers in English", "Answers in Portuguese"),
+        ("Gives temperatures in Celsius", "Gives temperatures in Fahrenheit"),
         ("Prefers tables over lists", "Prefers lists over tables"),
     ],
 )
-def test_an_opposite_does_not_reinforce_and_takes_the_old_ones_place(melian, model, old, new):
-    evolve(melian, old)
-    assert evolve(melian, new)["action"] == "formed"
-    assert traits(melian)[old]["strength"] == 3
+def test_the_later_of_two_traits_rules_and_neither_wording_is_lost(melian, model, old, new):
+    for earlier, later in ((old, new), (new, old)):
+        evolve(melian, earlier)
+        evolve(melian, later)
+        melian.ask("hello")
+        system = model.requests[-1]["messages"][0]["content"]
+        assert system.index(later) > system.find(earlier)
+        assert "the later rules" in system
+        kept = traits(melian)
+        assert earlier in kept or earlier in kept[later]["earlier"]
+
+
+def test_a_strong_trait_is_never_in_a_full_prompt_without_the_weak_one_that_overrules_it(melian, model):
+    for _ in range(8):
+        evolve(melian, "Answers in English")
+    evolve(melian, "Answers in Portuguese")
+    for number in range(40):
+        for _ in range(2):
+            evolve(melian, f"Knows topic {number}")
     melian.ask("hello")
-    assert evolve(melian, old)["action"] == "reinforced"
-    melian.ask("hello")
-    systems = [request["messages"][0]["content"] for request in model.requests]
-    assert [(old in system, new in system) for system in systems] == [(False, True), (True, False)]
+    system = model.requests[-1]["messages"][0]["content"]
+    assert system.index("Answers in Portuguese") > system.index("Answers in English")
+    assert system.count("Knows topic") < 40
 
 
 def test_past_a_hundred_the_least_retained_go_and_the_prompt_stays_small(melian, model):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Set
 
 from melian.agent.conclusions import conclusion, units
+from melian.agent.polarity import opposed
 from melian.memory import sameness
 from melian.memory.embedder import Embedder
-from melian.memory.polarity import opposed
 from melian.memory.words import denies, words
 
 _SAME_MEANING = 0.85

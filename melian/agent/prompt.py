@@ -4,27 +4,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from melian.agent import history
+from melian.agent.notes import notes
 from melian.agent.personality import Personality
 from melian.agent.phrasing import tells_news
 from melian.agent.selection import Offer
 from melian.agent.sight import MOST_IMAGES, Sight, is_image
 from melian.agent.turns import Scene
 from melian.config.schema import Backend, Config
+from melian.memory.later import LATER_TOKENS
 from melian.memory.memory import Memory
-from melian.memory.recall import OWNER
 from melian.memory.words import asks_about_themselves
 from melian.models.messages import IMAGE_TOKENS, Message, ModelError, Request
 from melian.models.routes import sees
 from melian.models.transports import EMBEDDED_CONTEXT_TOKENS
 from melian.sdk.clock import Clock
 from melian.sdk.memory import Hit
-from melian.sdk.text import estimate_tokens, shorten
+from melian.sdk.text import estimate_tokens
 
 _COMPACT_HISTORY_TOKENS = 700  # a small machine takes seconds for each hundred
 _COMPACT_REPLY_TOKENS = 400
 _COMPACT_TRAIT_TOKENS = 50
 _COMPACT_RECALLED = 3
-_LONGEST_RECALLED = 400  # characters
 _NOTES_SHARE = 0.25
 _TOOLS_SHARE = 0.75  # of the room that the message leaves
 
@@ -63,7 +63,7 @@ class Prompts:
         traits, few = await self._memory.spirit.strongest(budget, min(budget, _COMPACT_TRAIT_TOKENS))
         relevant = earlier.relevant if earlier else await self._memory.relevant(scene.turn.text)
         core = await self._memory.core.read()
-        scene.remembered = [*core.values(), *(hit.text for hit in relevant)]
+        scene.remembered = [*core.values(), *(each.text for hit in relevant for each in (hit, *hit.later))]
         return Recollection(core, traits, few, relevant)
 
     def system(self, scene: Scene, recollection: Recollection, *, compact: bool) -> Message:
@@ -75,7 +75,7 @@ class Prompts:
         parts = [
             self._personality.text("persona"),
             self._personality.text("compact" if compact else "rules"),
-            _listed("Your traits:", traits),
+            _listed("Your traits:", traits) + "\nIf two clash, the later rules." * (len(traits) > 1),
             _listed("Core memory:", [f"{section}: {text}" for section, text in recollection.core.items()]),
             " ".join(about),
             scene.summary and f"Earlier in this conversation:\n{scene.summary}",
@@ -116,12 +116,12 @@ class Prompts:
         history_room = min(room - notes_room, _COMPACT_HISTORY_TOKENS) if compact else room - notes_room
         kept = history.latest_that_fit(scene.earlier, history_room, compact=compact)
         shown = [] if compact else [turn.text for turn in kept]  # a weak model overlooks what is further up
-        notes = self._notes(recollection.relevant, [*shown, scene.turn.text], notes_room, compact)
-        if compact and not notes and not scene.turn.steps and asks_about_themselves(scene.turn.text):
+        recalled = self._notes(recollection.relevant, [*shown, scene.turn.text], notes_room, compact)
+        if compact and not recalled and not scene.turn.steps and asks_about_themselves(scene.turn.text):
             # Without this it invents an answer. Said on every turn, it makes it deny its notes.
             question = replace(question, content=f"{question.content}\n[{self._personality.text('compact-no-notes')}]")
         past = [message for turn in kept for message in history.finished(turn, compact=compact)]
-        messages = [system, *past, replace(question, content=notes + question.content), *work, *correction]
+        messages = [system, *past, replace(question, content=recalled + question.content), *work, *correction]
         messages[-1] = replace(messages[-1], content=messages[-1].content + last_words)
         messages = self._sight.shown(messages) if images else messages
         if compact:
@@ -145,15 +145,10 @@ class Prompts:
         return [Message("user", preface + turn.text + attached, files=turn.images), *work]
 
     def _notes(self, relevant: list[Hit], seen: list[str], tokens: int, compact: bool) -> str:
-        zone, lines = self._config().user.zone, []
-        heading = "[Notes from memory:\n"
-        tokens -= estimate_tokens(heading) + 1
-        for hit in self._memory.fresh(relevant, seen)[: _COMPACT_RECALLED if compact else None]:
-            who = "the owner" if hit.speaker in ("", OWNER) else hit.speaker
-            line = f'- {hit.time.astimezone(zone):%Y-%m-%d}, {who}: "{shorten(hit.text, _LONGEST_RECALLED)}"\n'
-            if (tokens := tokens - estimate_tokens(line)) >= 0:
-                lines.append((hit.time, line))
-        return heading + "".join(line for _, line in sorted(lines)) + "]\n" if lines else ""
+        most, zone = self._config().memory.recalled, self._config().user.zone
+        if compact:
+            return notes(relevant, seen, min(most, _COMPACT_RECALLED), tokens, LATER_TOKENS // 2, zone)
+        return notes(relevant, seen, most, tokens, LATER_TOKENS, zone)
 
 
 def _listed(heading: str, items: Sequence[str]) -> str:

@@ -48,15 +48,15 @@ def edit(name: Name, text: str) -> None:
     """Reword a fact, or set a section of core memory."""
     if not text.strip():
         raise WrongCall("The text is empty. `melian memory forget` removes a fact or a section.")
-    client.request("memory_edit", name=name, text=text)
-    say("Saved. `melian memory undo` takes it back.")
+    change = client.request("memory_edit", name=name, text=text)["change"]
+    say(f"Saved. `melian memory undo {change}` takes it back." if change else "It says that already.")
 
 
 @memory.command()
 def forget(name: Name) -> None:
     """Remove a fact or a section, in a way that can be undone."""
-    client.request("memory_edit", name=name, text="")
-    say("Removed. `melian memory undo` brings it back, and `melian memory erase` removes every trace.")
+    change = client.request("memory_edit", name=name, text="")["change"]
+    say(f"Removed. `melian memory undo {change}` brings it back, and `melian memory erase` removes every trace.")
 
 
 @memory.command()
@@ -67,10 +67,13 @@ def changes(limit: Annotated[int, typer.Option(min=1, max=1_000)] = 20, as_json:
 
 
 @memory.command()
-def undo(as_json: AsJson = False) -> None:
-    """Take back the latest change. Run it again to go further back."""
-    change = client.request("memory_undo")
-    show(change, f"Took back: {_change(change)}", as_json)
+def undo(
+    change: Annotated[int | None, typer.Argument(help="Its number in `melian memory changes`.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take back one change, or the latest."""
+    undone = client.request("memory_undo", change=change)
+    show(undone, f"Took back: {_change(undone).strip()}", as_json)
 
 
 memory.command()(erase)
@@ -118,9 +121,11 @@ def in_batches(messages: Iterable[dict[str, str]]) -> Iterator[list[dict[str, st
 
 def _line(hit: dict[str, Any]) -> str:
     speaker = f"{hit['speaker']}: " if hit["speaker"] else ""
-    return f"{hit['id']:>6}  {hit['time'][:10]}  {speaker}{shorten(hit['text'], 300)}{' (marked)' * hit['marked']}"
+    line = f"{hit['id']:>6}  {hit['time'][:10]}  {speaker}{shorten(hit['text'], 300)}{' (marked)' * hit['marked']}"
+    return "\n".join([line, *(f"{'':8}later: {_line(each).strip()}" for each in hit.get("later", ()))])
 
 
 def _change(change: dict[str, Any]) -> str:
     before, after = (f"“{shorten(change[key], 100)}”" if change[key] else "nothing" for key in ("before", "after"))
-    return f"{change['time'][:16].replace('T', ' ')}  {change['kind']} {change['name']}: {before} → {after}"
+    time = change["time"][:16].replace("T", " ")
+    return f"{change['id']:>6}  {time}  {change['kind']} {change['name']}: {before} → {after}"

@@ -11,6 +11,7 @@ from melian.config.schema import Config
 from melian.daemon.protocol import Client
 from melian.daemon.server import Operation
 from melian.memory import versions
+from melian.memory.core import section_name
 from melian.memory.memory import Memory
 from melian.memory.recall import Imported
 from melian.sdk.memory import YEARS, Hit
@@ -82,29 +83,37 @@ class MemoryOperations:
             "facts": [self._row(hit) for hit in await self.memory.archive.all()],
         }
 
-    async def memory_edit(self, client: Client, name: str, text: str) -> None:
+    async def memory_edit(self, client: Client, name: str, text: str) -> dict[str, int | None]:
         """`name` is a fact's number or a section of core memory. With no text, it is removed."""
+        (last,) = await self.store.rows("SELECT coalesce(max(id), 0) AS id FROM memory_versions")
         if name.isdecimal():
-            fact = int(name[:19])
-            await (
-                self.memory.archive.insert(text, replaces=fact) if text.strip() else self.memory.archive.delete(fact)
-            )
+            fact, archive = int(name[:19]), self.memory.archive
+            await (archive.insert(text, replaces=fact) if text.strip() else archive.delete(fact))
+            changed = "fact", str(fact)
         else:
             await (self.memory.core.update(name, text) if text.strip() else self.memory.core.clear(name))
+            changed = "core", section_name(name)
+        sql = "SELECT min(id) AS id FROM memory_versions WHERE id > ? AND kind = ? AND name = ?"
+        return {"change": (await self.store.rows(sql, (last["id"], *changed)))[0]["id"]}
 
     async def memory_changes(self, client: Client, limit: Limit = 20) -> list[dict[str, Any]]:
         rows = await self.store.rows("SELECT * FROM memory_versions ORDER BY id DESC LIMIT ?", (limit,))
         return [self._change(dict(row)) for row in rows]
 
-    async def memory_undo(self, client: Client) -> dict[str, Any]:
-        change = await self.store.transaction(versions.undo)
+    async def memory_undo(self, client: Client, change: int | None = None) -> dict[str, Any]:
+        undone = await self.store.transaction(lambda db: versions.undo(db, change))
         self.memory.index.wake()
-        return self._change(dict(change))
+        return self._change(dict(undone))
 
     def _row(self, hit: Hit) -> dict[str, Any]:
         time = hit.time.astimezone(self.config().user.zone).isoformat(timespec="seconds")
-        return {"id": hit.id, "text": hit.text, "time": time, "speaker": hit.speaker, "marked": hit.marked}
+        row = {"id": hit.id, "text": hit.text, "time": time, "speaker": hit.speaker, "marked": hit.marked}
+        return (
+            row | {"later": [self._row(each) for each in sorted(hit.later, key=lambda each: each.time)]}
+            if hit.later
+            else row
+        )
 
     def _change(self, row: dict[str, Any]) -> dict[str, Any]:
         time = datetime.fromtimestamp(row["time"], self.config().user.zone).isoformat(timespec="seconds")
-        return {key: row[key] for key in ("kind", "name", "before", "after")} | {"time": time}
+        return {key: row[key] for key in ("id", "kind", "name", "before", "after")} | {"time": time}

@@ -1,121 +1,98 @@
-"""Archival memory: facts, found by search. A repeat is merged, and a changed fact replaces the old one."""
+"""Archival memory: facts, found by search. Only the same words merge, and only the owner's word replaces."""
 
-import asyncio
-from collections.abc import Callable
+import re
+from collections.abc import Iterable
 
-from melian.memory.embedder import Embedder
-from melian.memory.facts import relate
+from melian.memory import facts
 from melian.memory.index import VectorIndex
-from melian.memory.search import FACTS, MESSAGES, Search, to_hit
+from melian.memory.later import LATER_TOKENS, within_budget
+from melian.memory.search import FACTS, Search, to_hit
 from melian.memory.versions import set_fact
-from melian.memory.words import stems
 from melian.sdk.clock import Clock
-from melian.sdk.database import Connection
+from melian.sdk.database import Connection, Row
 from melian.sdk.errors import ToolError
 from melian.sdk.memory import Hit, Stored
 from melian.store.database import Store
 
 LONGEST_FACT = 4_000
-_COMPARED = 8
 
 
 class Archive:
-    def __init__(
-        self,
-        store: Store,
-        search: Search,
-        index: VectorIndex,
-        embedder: Embedder,
-        clock: Clock,
-        owner: Callable[[], str],
-    ) -> None:
+    def __init__(self, store: Store, search: Search, index: VectorIndex, clock: Clock) -> None:
         self._store = store
         self._search = search
         self._index = index
-        self._embedder = embedder
         self._clock = clock
-        self._owner = owner
-        self._inserting = asyncio.Lock()
 
-    async def insert(self, text: str, *, marked: bool = False, replaces: int | None = None) -> Stored:
-        async with self._inserting:
-            write = await self.prepare(text, marked=marked, replaces=replaces)
-            stored = await self._store.transaction(write)
+    async def insert(
+        self, text: str, *, marked: bool = False, replaces: int | None = None, turn: int | None = None
+    ) -> Stored:
+        text, now = _checked(text), self._clock.now().timestamp()
+
+        def insert(db: Connection) -> Stored:
+            old = None if replaces is None else _existing(db, replaces)
+            # What others may have written replaces nothing.
+            stored = _replace(db, old, text, now) if old and not marked else _add(db, text, now, marked=marked)
+            facts.told_in(db, stored.id, turn)
+            return stored
+
+        stored = await self._store.transaction(insert)
+        await self._index.embed_now([stored.id])  # so that it comes along with older facts from the next turn on
         self._index.wake()
         return stored
 
-    async def prepare(
-        self, text: str, *, marked: bool = False, replaces: int | None = None
-    ) -> Callable[[Connection], Stored]:
-        """Decide what a fact means for those already kept, and return the write, for the caller's transaction."""
-        text = " ".join(text.split())
-        if not 0 < len(text) <= LONGEST_FACT:
-            raise ToolError(f"A fact must have 1 to {LONGEST_FACT:,} characters. Split a longer one.")
-        now = self._clock.now().timestamp()
-        old, repeated = (await self.get(replaces), False) if replaces is not None else await self._match(text, marked)
-        if old is None or (marked and not repeated):  # what others may have written supersedes nothing
-            return lambda db: Stored(set_fact(db, None, text, now, marked=marked), "added")
-        if marked:
-            return lambda db: Stored(int(old.id), "merged", old.text)
-        outdated = [] if repeated else await self._messages_saying(old.text, but_not=text)
-
-        def replace(db: Connection) -> Stored:
-            """Even a repeat takes the newer wording, so that a difference which was missed is not lost."""
-            _stop_volunteering(db, outdated)
-            return Stored(
-                set_fact(db, int(old.id), text, now),
-                "merged" if repeated else "superseded",
-                "" if old.marked else old.text,
-            )
-
-        return replace
+    def learn(self, db: Connection, text: str, told: float, turn: int, about: Iterable[int]) -> None:
+        """In the caller's transaction, add what the owner said at `told`, on the subject of the facts `about`."""
+        fact = _add(db, _checked(text), self._clock.now().timestamp(), told=told).id
+        facts.told_in(db, fact, turn)
+        facts.link(db, fact, about)
 
     async def search(self, query: str, limit: int = 10) -> list[Hit]:
-        return await self._search.entries(FACTS, query, limit)
+        hits = await self._search.entries(FACTS, query, limit)
+        return within_budget(await self._search.with_later(hits, unasked=False), LATER_TOKENS)
+
+    async def find(self, text: str) -> list[Hit]:
+        return [to_hit(row) for row in await self._store.run(lambda db: facts.by_words(db, text))]
 
     async def all(self) -> list[Hit]:
-        rows = await self._store.rows("SELECT * FROM entries WHERE collection = ? ORDER BY id", (FACTS,))
-        return [to_hit(row) for row in rows]
+        """Oldest first, each with the later ones that it is linked to."""
+        rows = await self._store.rows("SELECT * FROM entries WHERE collection = ? ORDER BY time, id", (FACTS,))
+        return await self._search.with_linked([to_hit(row) for row in rows])
 
     async def get(self, fact_id: int) -> Hit:
-        row = await self._store.row(
-            "SELECT * FROM entries WHERE id = ? AND collection = ?", (fact_id if abs(fact_id) < 2**63 else 0, FACTS)
-        )
-        if row is None:
-            raise ToolError(f"There is no fact {fact_id}. Search or list the facts to see their numbers.")
-        return to_hit(row)
+        return to_hit(await self._store.run(lambda db: _existing(db, fact_id)))
 
     async def delete(self, fact_id: int) -> Hit:
-        fact = await self.get(fact_id)
-        outdated = await self._messages_saying(fact.text)
-
-        def delete(db: Connection) -> None:
-            _stop_volunteering(db, outdated)
+        def delete(db: Connection) -> Hit:
+            fact = to_hit(_existing(db, fact_id))
             set_fact(db, fact_id, None, self._clock.now().timestamp())
+            return fact
 
-        await self._store.transaction(delete)
-        return fact
-
-    async def _messages_saying(self, fact: str, but_not: str = "") -> list[Hit]:
-        """Where a fact was told. They would bring it back into a prompt after it has gone."""
-        told, newer = stems(fact), stems(but_not) - stems(fact)
-        _, hits = await self._search.volunteers(fact, _COMPARED)
-        return [hit for hit in hits if told <= stems(hit.text) and not (newer and newer <= stems(hit.text))]
-
-    async def _match(self, text: str, marked: bool) -> tuple[Hit | None, bool]:
-        """The fact that this one repeats (True) or changes (False)."""
-        changed = None
-        for old in await self.search(text, _COMPARED):
-            relation = await relate(text, old.text, self._embedder, self._owner())
-            if relation == "repeats":
-                return old, True
-            if relation == "changes" and not marked:
-                changed = changed or old
-        return changed, False
+        return await self._store.transaction(delete)
 
 
-def _stop_volunteering(db: Connection, messages: list[Hit]) -> None:
-    for hit in messages:
-        sql = "UPDATE entries SET volunteer = 0 WHERE conversation = ? AND text = ? RETURNING id"
-        for row in db.execute(sql, (hit.conversation, hit.text)).fetchall():
-            db.execute("UPDATE sketches SET volunteer = 0 WHERE collection = ? AND id = ?", (MESSAGES, row["id"]))
+def _checked(text: str) -> str:
+    if not 0 < len(text := text.strip()) <= LONGEST_FACT:
+        raise ToolError(f"A fact must have 1 to {LONGEST_FACT:,} characters. Split a longer one.")
+    return " ".join(part.strip() for part in re.split(r"[\r\n]+", text))
+
+
+def _existing(db: Connection, fact: int) -> Row:
+    if (row := facts.by_id(db, fact if abs(fact) < 2**63 else 0)) is None:
+        raise ToolError(f"There is no fact {fact}. Search or list the facts to see their numbers.")
+    return row
+
+
+def _add(db: Connection, text: str, now: float, *, marked: bool = False, told: float | None = None) -> Stored:
+    if (old := next(iter(facts.by_words(db, text)), None)) is None:
+        return Stored(set_fact(db, None, text, now, marked=marked, told=told), "added")
+    # Others' words must not make an old fact the latest, and nor must an old message that is read late.
+    if not marked and (told is None or told > old["time"]):
+        set_fact(db, old["id"], text, now, told=told)
+    return Stored(old["id"], "merged", "" if old["marked"] else old["text"])
+
+
+def _replace(db: Connection, old: Row, text: str, now: float) -> Stored:
+    same = facts.same_words(text) == facts.same_words(old["text"])
+    fact = set_fact(db, old["id"], text, now)
+    return Stored(fact, "merged" if same else "superseded", "" if old["marked"] else old["text"])

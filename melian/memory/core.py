@@ -21,7 +21,7 @@ class CoreMemory:
         return await self._store.run(_sections)
 
     async def update(self, section: str, text: str) -> str:
-        name, text = _name(section), text.strip()
+        name, text = section_name(section), text.strip()
         if not text:
             raise ToolError(f"The text is empty. To remove the section {name}, clear it.")
 
@@ -39,7 +39,7 @@ class CoreMemory:
         return name
 
     async def clear(self, section: str) -> None:
-        name = _name(section)
+        name = section_name(section)
 
         def clear(db: Connection) -> None:
             if name not in (sections := _sections(db)):
@@ -57,7 +57,7 @@ def _size(sections: dict[str, str]) -> int:
     return sum(estimate_tokens(f"{name}: {text}") for name, text in sections.items())
 
 
-def _name(section: str) -> str:
+def section_name(section: str) -> str:
     name = re.sub(r"\W+", "_", section.lower()).strip("_")
     if not 0 < len(name) <= 40:
         raise ToolError('A section needs a name of 1 to 40 letters, such as "family".')

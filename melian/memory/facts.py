@@ -1,97 +1,82 @@
-"""Whether a new fact repeats an old one, changes it, or is another fact. In doubt it is another, and both are kept.
+"""Facts as rows: finding one by its very words, dating it, and tying it to other facts and to messages."""
 
-Embeddings alone cannot tell: "likes" and "does not like", or Porto and Lisbon, are nearly the same vector.
-"""
-
+import json
 import re
-from dataclasses import dataclass
-from typing import Literal
+import unicodedata
+from collections.abc import Iterable
 
-from melian.memory.embedder import Embedder
-from melian.memory.polarity import opposed, swapped
-from melian.memory.words import content_words, figures, negative, stem, stems, words
+from melian.memory.search import FACTS, MESSAGES
+from melian.sdk.database import Connection, Row
 
-Relation = Literal["repeats", "changes", "differs"]
-
-_SYNONYMS = 0.82  # cosines between single words
-_SAME_KIND = 0.5
-_LONGEST_VALUE = 4  # words
-_FILLER = stems("now anymore longer actually currently these days still new called named name")
-_ROLES = frozenset({"me", "him", "her", "them", "us", "from", "by", "with", "over", "under"})
-_PAST = frozenset({"was", "were", "had", "used"})
-# What these give has one value at a time, whereas "likes" or "is allergic to" can have many.
-_ONE_AT_A_TIME = (
-    r"(?:live|lives|living|based) (?:in|at|on)|(?:work|works|working) (?:at|for|as)|drives?|born (?:in|on)|called|named"
-)
-_VERBS = [re.compile(rf"\b(?:{verbs})\b", re.I) for verbs in (_ONE_AT_A_TIME, r"(?:is|are|am)(?: on| at| in)?")]
-_HAS_ONE_VALUE = re.compile(r"\b(?:favou?rite|password|code|pin|number|address|name|job)\b", re.I)
+_SHORTEST_QUOTED = 3  # words; fewer turn up in messages about anything
 
 
-@dataclass(frozen=True)
-class _Statement:
-    """A sentence that gives one short value, as "my sister lives in" gives "Porto"."""
-
-    subject: frozenset[str]
-    value: str
-    only_one: bool
-
-    @property
-    def kind(self) -> str:
-        if self.subject & stems("password code") and " " not in self.value:
-            return "any characters"
-        return "figure" if figures(self.value) else "name" if re.search(r"\b[A-ZÀ-Þ]", self.value) else "words"
+def same_words(text: str) -> str:
+    """Equal for two texts that differ only in letter case, spacing or a closing full stop."""
+    return " ".join(unicodedata.normalize("NFC", text.casefold()).replace("’", "'").split()).removesuffix(".")
 
 
-async def relate(new: str, old: str, embedder: Embedder, owner: str) -> Relation:
-    ignored = _FILLER | stems(owner)
-    only_new, only_old = stems(new) - stems(old) - ignored, stems(old) - stems(new) - ignored
-    small_words = set(words(new)) ^ set(words(old))
-    if small_words & _ROLES or swapped(new, old) or _reordered(new, old):
-        return "differs"
-    if not only_new and not only_old:
-        return "changes" if opposed(new, old) or small_words & _PAST else "repeats"
-    if negative(new) != negative(old) or not (only_new and only_old):
-        return "differs"
-    new_words, old_words = _spelt(new, only_new), _spelt(old, only_old)
-    vectors = await embedder.embed_all([new_words, old_words])
-    closeness = float(vectors[0] @ vectors[1]) if vectors else 0.0
-    stated, was_stated = _statement(new, ignored), _statement(old, ignored)
-    if stated and was_stated and stated.subject == was_stated.subject:
-        one_word_each = stated.only_one and len(only_new) == len(only_old) == 1
-        if stated.kind == was_stated.kind and (stated.kind != "words" or one_word_each or closeness >= _SAME_KIND):
-            return "changes"
-    if all(word[0].isdigit() for word in only_new | only_old):
-        # "Leaves at 9" is a value, but "locker 12 holds..." names a thing, and a year another occasion.
-        is_value = set(words(new)[-2:]) >= set(new_words.split()) and not re.fullmatch(r"(19|20)\d\d", new_words)
-        return "changes" if is_value and len(stems(new) & stems(old) - ignored) >= 2 else "differs"
-    particular = figures(new_words) or any(stem(name.lower()) in only_new for name in _names(new.partition(" ")[2]))
-    return "repeats" if closeness >= _SYNONYMS and not particular and not opposed(new, old) else "differs"
+def by_id(db: Connection, fact: int | None) -> Row | None:
+    row: Row | None = db.execute("SELECT * FROM entries WHERE id = ? AND collection = ?", (fact, FACTS)).fetchone()
+    return row
 
 
-def _statement(text: str, ignored: set[str]) -> _Statement | None:
-    text = re.sub(r"\b(?:(?:has|have) )?moved to\b", "lives in", re.sub(r"['’]m\b", " am", text)).rstrip(".!")
-    verb = _VERBS[0].search(text) or _VERBS[1].search(text)
-    if verb is None:
-        return None
-    value = re.sub(r"\b(?:now|currently|an?|the)\b", "", text[verb.end() :]).strip()
-    subject = stems(text[: verb.end()]) - ignored | ({"as"} if verb[0].endswith(" as") else set())
-    says_more = re.search(r"[,;]|\b(?:and|but|to|of|with|about|for|at|in|on|my)\b(?! \d)", value)
-    if not subject or says_more or not 0 < len(value.split()) <= _LONGEST_VALUE:
-        return None
-    return _Statement(
-        frozenset(subject), value, verb.re is _VERBS[0] or bool(_HAS_ONE_VALUE.search(text[: verb.start()]))
+def by_words(db: Connection, text: str) -> list[Row]:
+    wanted = same_words(text)
+    rows = db.execute("SELECT * FROM entries WHERE collection = ? ORDER BY time DESC", (FACTS,))
+    return [row for row in rows if same_words(row["text"]) == wanted]
+
+
+def just_after_the_last(db: Connection, time: float) -> float:
+    """Of two facts told in the same instant, the second is still the later."""
+    sql = "SELECT max(time) + 0.0001 FROM entries WHERE collection = ? AND time >= ?2 AND time < ?2 + 1"
+    return float(db.execute(sql, (FACTS, time)).fetchone()[0] or time)
+
+
+def put(db: Connection, fact: int | None, text: str | None, marked: bool, time: float) -> int:
+    """Add a fact (`fact` is None), reword one, or remove one (`text` is None). Returns its id."""
+    db.execute("DELETE FROM entries WHERE id = ? AND collection = ?", (fact, FACTS))
+    if text is None:
+        return fact or 0
+    added = db.execute(
+        "INSERT INTO entries (id, collection, text, marked, volunteer, time) VALUES (?, ?, ?, ?, ?, ?)",
+        (fact, FACTS, text, marked, not marked, time),
     )
+    return added.lastrowid or 0
 
 
-def _reordered(new: str, old: str) -> bool:
-    """Who owes whom lies in the order of the names or figures."""
-    in_new, in_old = _names(new), _names(old)
-    return [name for name in in_new if name in in_old] != [name for name in in_old if name in in_new]
+def link(db: Connection, fact: int, others: Iterable[int]) -> None:
+    pairs = [pair for other in others if other != fact for pair in ((fact, other), (other, fact))]
+    db.executemany("INSERT OR IGNORE INTO fact_links VALUES (?, ?)", pairs)
 
 
-def _names(text: str) -> list[str]:
-    return [word for word in re.findall(r"\b[A-ZÀ-Þ\d]\w*", text) if content_words(word)]
+def told_in(db: Connection, fact: int, turn: int | None) -> None:
+    if turn is not None:
+        db.execute("INSERT OR IGNORE INTO fact_sources VALUES (?, ?)", (fact, turn))
 
 
-def _spelt(text: str, wanted: set[str]) -> str:
-    return " ".join(word for word in content_words(text) if stem(word) in wanted)
+def silence_messages(db: Connection, fact: Row, successor: str | None) -> list[int]:
+    """Take the messages that told a fact out of automatic recall, or they would bring it back. Returns their ids."""
+    told = db.execute(
+        "SELECT id, text FROM fact_sources CROSS JOIN entries USING (turn) WHERE fact = ? AND volunteer", (fact["id"],)
+    ).fetchall()
+    if len(terms := re.findall(r"[^\W_]+", fact["text"])) >= _SHORTEST_QUOTED:
+        near = db.execute(
+            """SELECT id, entries.text FROM entry_words CROSS JOIN entries ON id = entry_words.rowid
+               WHERE entry_words MATCH ? AND entries.collection = ? AND volunteer""",
+            (f'text: "{" ".join(terms)}"', MESSAGES),
+        )
+        told += [row for row in near if _quotes(row["text"], fact["text"])]
+    ids = sorted({row["id"] for row in told if not (successor and _quotes(row["text"], successor))})
+    set_volunteer(db, ids, False)
+    return ids
+
+
+def set_volunteer(db: Connection, messages: list[int], volunteer: bool) -> None:
+    for table in ("entries", "sketches"):
+        sql = f"UPDATE {table} SET volunteer = ? WHERE collection = ? AND id IN (SELECT value FROM json_each(?))"
+        db.execute(sql, (volunteer, MESSAGES, json.dumps(messages)))
+
+
+def _quotes(message: str, fact: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(same_words(fact))}(?![^\s.,;!])", same_words(message)))

@@ -1,6 +1,6 @@
 """The parts of memory, wired together, and what they volunteer for a prompt."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from melian.config.schema import Config
@@ -29,7 +29,7 @@ class Memory:
         self.index = VectorIndex(store, self.embedder, clock, lambda: config().memory.embedder)
         self._search = search = Search(store, self.embedder, lambda: clock.now().astimezone(config().user.zone))
         self.core = CoreMemory(store, clock, lambda: config().memory.core_tokens)
-        self.archive = Archive(store, search, self.index, self.embedder, clock, lambda: config().user.name)
+        self.archive = Archive(store, search, self.index, clock)
         self.recall = Recall(store, search, self.index)
         self.spirit = Spirit(store, self.embedder, clock)
 
@@ -47,30 +47,29 @@ class Memory:
         return await self.index.phrases(phrases)
 
     async def relevant(self, message: str) -> list[Hit]:
-        """Facts, then earlier messages, that bear on this one."""
-        asked = stems(message[:2_000])
-        if not asked or not self._config().memory.recalled:
+        """Facts, then earlier messages, that bear on this one, each with the later facts on its subject."""
+        asked, most = stems(message[:2_000]), self._config().memory.recalled
+        if not asked or not most:
             return []
-        found = await self._search.volunteers(message, _CONSIDERED)
-        return [hit for hits in found for hit in hits if _bears_on(hit, asked)]
+        facts, messages = await self._search.volunteers(message, max(_CONSIDERED, most))
+        hits = [hit for hit in facts if _bears_on(hit, asked)][:most]
+        hits += [hit for hit in messages if _bears_on(hit, asked)]
+        return await self._search.with_later(hits, unasked=True) if facts else hits
+
+    async def facts_near(self, message: str, limit: int) -> list[Hit]:
+        """Of those that may be put in a prompt."""
+        return (await self._search.volunteers(message, limit))[0]
 
     async def search_everything(self, query: str, limit: int) -> list[Hit]:
         """Facts and messages. Their scores are on different scales, so facts that bear on the query simply lead."""
         facts, messages = await self.archive.search(query, limit), await self.recall.search(query, limit)
-        leading = [hit for hit in facts if _bears_on(hit, stems(query))][: max(limit // 2, limit - len(messages), 1)]
+        matches = [hit for hit in facts if _bears_on(hit, stems(query))]
         top = max([0.0, *(hit.score for hit in messages)])
-        return [*(replace(hit, score=round(top + max(hit.score, 0), 4)) for hit in leading), *messages][:limit]
-
-    def fresh(self, hits: list[Hit], seen: Collection[str]) -> list[Hit]:
-        """The best of `hits` that say something which the prompt does not hold already."""
-        chosen: list[tuple[Hit, set[str]]] = []
-        for hit in (hit for hit in hits if hit.text not in seen):
-            if len(chosen) == self._config().memory.recalled:
-                break
-            said = stems(hit.text) - {"remember"}
-            if not any(said <= other for _, other in chosen):
-                chosen.append((hit, said))
-        return [hit for hit, _ in chosen]
+        leading = {hit.id: replace(hit, score=round(top + max(hit.score, 0), 4)) for hit in matches}
+        leading = dict(list(leading.items())[: max(limit // 2, limit - len(messages), 1)])
+        for later in matches[0].later if matches else ():
+            leading.setdefault(later.id, replace(later, score=top))
+        return [*leading.values(), *messages][:limit]
 
 
 def _bears_on(hit: Hit, asked: set[str]) -> bool:

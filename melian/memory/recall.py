@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from melian.memory.index import VectorIndex
+from melian.memory.later import LATER_TOKENS, within_budget
 from melian.memory.query import period
 from melian.memory.search import MESSAGES, Search, to_hit
 from melian.memory.words import is_question
@@ -36,10 +37,13 @@ def _volunteer(speaker: str, text: str, marked: bool) -> bool:
 
 def record(db: Connection, turn: int, conversation: str, speaker: str, text: str, marked: bool, time: float) -> None:
     """Make a message searchable, in the transaction that stores it."""
+    # "Remember that ..." says nothing that its fact does not.
+    sql = "SELECT 1 FROM fact_sources JOIN messages USING (turn) WHERE turn = ? AND author = 'reflex'"
+    volunteer = _volunteer(speaker, text, marked) and not db.execute(sql, (turn,)).fetchone()
     db.execute(
         """INSERT INTO entries (collection, turn, conversation, speaker, text, marked, volunteer, time)
            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-        (MESSAGES, turn, conversation, speaker, text, marked, _volunteer(speaker, text, marked), time),
+        (MESSAGES, turn, conversation, speaker, text, marked, volunteer, time),
     )
 
 
@@ -52,7 +56,8 @@ class Recall:
     async def search(
         self, query: str, limit: int = 10, *, since: datetime | None = None, until: datetime | None = None
     ) -> list[Hit]:
-        return await self._search.messages(query, limit, period(since, until))
+        hits = await self._search.messages(query, limit, period(since, until))
+        return within_budget(await self._search.with_later(hits, unasked=False), LATER_TOKENS)
 
     async def latest(self, limit: int, *, since: datetime | None = None, until: datetime | None = None) -> list[Hit]:
         rows = await self._store.rows(

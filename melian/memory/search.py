@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from melian.memory.embedder import Embedder
 from melian.memory.hybrid import Hybrid
+from melian.memory.later import LaterFacts
 from melian.memory.query import ALL_TIME, Period, Query, period
 from melian.memory.ranking import Ranking
 from melian.memory.timeline import Timeline
@@ -33,6 +34,7 @@ def to_hit(row: Row, score: float = 0.0, similarity: float | None = None) -> Hit
         marked=bool(row["marked"]),
         score=score,
         similarity=similarity,
+        entry=row["id"],
     )
 
 
@@ -42,6 +44,7 @@ class Search:
         self._embedder = embedder
         self._now = now
         self.timeline = Timeline(MESSAGES)
+        self._later = LaterFacts(FACTS)
 
     async def entries(self, collection: str, text: str, limit: int, among: Sequence[str] | None = None) -> list[Hit]:
         """Facts, or what is on a shelf."""
@@ -68,6 +71,15 @@ class Search:
             return _hits(db, facts), _hits(db, Ranking(db, self._current(db), query, unasked=True).best(limit))
 
         return await self._store.run(find)
+
+    async def with_later(self, hits: list[Hit], *, unasked: bool) -> list[Hit]:
+        """Each with the later facts that may be on its subject."""
+        ids = [hit.entry for hit in hits]
+        return hits and await self._store.run(lambda db: _joined(db, hits, self._later.of(db, ids, unasked=unasked)))
+
+    async def with_linked(self, hits: list[Hit]) -> list[Hit]:
+        ids = [hit.entry for hit in hits]
+        return await self._store.run(lambda db: _joined(db, hits, self._later.linked(db, ids, unasked=False)))
 
     async def coverage(self, collection: str, text: str, ids: Sequence[int]) -> dict[int, float]:
         terms = list(dict.fromkeys(content_words(text[:_LONGEST_QUERY])))[:_MOST_TERMS]
@@ -96,6 +108,14 @@ class Search:
     def _current(self, db: Connection) -> Timeline:
         self.timeline.catch_up(db)
         return self.timeline
+
+
+def _joined(db: Connection, hits: list[Hit], later: dict[int, dict[int, float]]) -> list[Hit]:
+    return [
+        replace(hit, later=_hits(db, [(fact, tie, None) for fact, tie in ties.items()])) if ties else hit
+        for hit in hits
+        for ties in [later[hit.entry]]
+    ]
 
 
 def _holds_any(db: Connection, collection: str) -> bool:

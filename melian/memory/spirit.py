@@ -4,12 +4,14 @@ import asyncio
 import math
 import tomllib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Literal
 
 from melian.config.home import DATA
 from melian.memory.embedder import Embedder, Vector, from_blobs, to_blob
-from melian.memory.polarity import opposed
+from melian.memory.facts import same_words
+from melian.memory.withdrawn import withdraw
 from melian.memory.words import figures, stems
 from melian.sdk.clock import Clock
 from melian.sdk.database import Connection, Row
@@ -23,9 +25,10 @@ Evolved = tuple[Literal["formed", "reinforced"], Trait]
 MOST_TRAITS = 100
 LONGEST_TRAIT = 200
 _SAME_TRAIT = 0.85
-_SAME_SUBJECT = 0.6
+_SAME_SUBJECT = 0.45
 _FIRST_STRENGTH = 3
 _HALF_LIFE_DAYS = 90
+_ALL = "SELECT * FROM traits ORDER BY strength DESC, reinforced DESC, id DESC"
 
 
 def retention(trait: Trait, now: datetime) -> float:
@@ -50,15 +53,18 @@ class Spirit:
         """Give a new home the starting traits. Ones that the owner removes do not come back."""
 
         def seed(db: Connection) -> None:
+            now = self._clock.now().timestamp()
             if not db.execute("SELECT 1 FROM sqlite_sequence WHERE name = 'traits'").fetchone():
                 for start in self._defaults["traits"]:
-                    self._form(db, start["trait"], start["category"], start["strength"], None)
+                    self._form(db, start["trait"], start["category"], start["strength"], None, now)
 
         await self._store.transaction(seed, flush=False)
 
     async def traits(self) -> list[Trait]:
-        rows = await self._store.rows("SELECT * FROM traits ORDER BY strength DESC, reinforced DESC, id DESC")
-        return [_trait(row) for row in rows]
+        earlier: dict[int, list[tuple[datetime, str]]] = {}
+        for row in await self._store.rows("SELECT * FROM trait_wordings ORDER BY time"):
+            earlier.setdefault(row["trait"], []).append((datetime.fromtimestamp(row["time"], UTC), row["wording"]))
+        return [replace(_trait(row), earlier=earlier.get(row["id"], [])) for row in await self._store.rows(_ALL)]
 
     async def growth(self) -> dict[int, list[tuple[datetime, int]]]:
         growth: dict[int, list[tuple[datetime, int]]] = {}
@@ -67,43 +73,52 @@ class Spirit:
         return growth
 
     async def strongest(self, *budgets: int) -> list[list[str]]:
-        """The traits for a prompt, for each budget of tokens."""
-        active = [trait for trait in await self.traits() if not trait.overruled]
-        return [_within(active, tokens) for tokens in budgets]
+        """The traits for a prompt, oldest first, for each budget of tokens."""
+        rows = await self._store.rows(_ALL)
+        return [_within(rows, tokens) for tokens in budgets]
 
     async def evolve(self, trait: str, category: str) -> Evolved:
         async with self._evolving:
             return await self._store.transaction(await self.prepare(trait, category))
 
-    async def prepare(self, trait: str, category: str) -> Callable[[Connection], Evolved]:
-        """Compare a trait with those there are, and return the write, for the caller's transaction."""
+    async def prepare(self, trait: str, category: str, told: float | None = None) -> Callable[[Connection], Evolved]:
+        """Compare a trait with those there are, and return the write, for the caller's transaction.
+
+        `told` is when the owner asked for it, if that was not just now.
+        """
         trait, category = " ".join(trait.split()), category.strip().lower()
         if not 0 < len(trait) <= LONGEST_TRAIT or not 0 < len(category) <= 40:
             raise ToolError(f"A trait needs 1 to {LONGEST_TRAIT} characters, and a one-word category such as tone.")
         vector = await self._embedder.embed(trait)
-        near = [(closeness, row) for closeness, row in await self._compare(trait, vector) if closeness >= _SAME_SUBJECT]
-        opposites = [row["id"] for _, row in near if opposed(trait, row["trait"])]
         same = [
             (closeness, row["id"])
-            for closeness, row in near
-            if closeness >= _SAME_TRAIT and row["id"] not in opposites and figures(trait) == figures(row["trait"])
+            for closeness, row in await self._compare(trait, vector)
+            if closeness >= _SAME_TRAIT and figures(trait) == figures(row["trait"])
         ]
 
         def write(db: Connection) -> Evolved:
-            db.executemany("UPDATE traits SET overruled = 1 WHERE id = ?", [(other,) for other in opposites])
-            if same and (reinforced := self._reinforce(db, max(same)[1])):
-                return "reinforced", reinforced
-            formed = self._form(db, trait, category, _FIRST_STRENGTH, vector)
+            time = _just_after_the_last(db, self._clock.now().timestamp() if told is None else told)
+            if old := same and db.execute("SELECT * FROM traits WHERE id = ?", (max(same)[1],)).fetchone():
+                if told is None or time > old["reinforced"]:
+                    _reword(db, old, trait, vector, time)
+                return "reinforced", _reinforce(db, old["id"])
+            formed = self._form(db, trait, category, _FIRST_STRENGTH, vector, time)
             self._prune(db, sparing=formed.id)
             return "formed", formed
 
         return write
 
     async def remove(self, trait_id: int) -> Trait:
-        rows = await self._store.execute("DELETE FROM traits WHERE id = ? RETURNING *", (trait_id,))
-        if not rows:
-            raise ToolError(f"There is no trait {trait_id}. `melian spirit list` shows their numbers.")
-        return _trait(rows[0])
+        def remove(db: Connection) -> Trait:
+            earlier = db.execute("SELECT wording FROM trait_wordings WHERE trait = ?", (trait_id,)).fetchall()
+            rows = db.execute("DELETE FROM traits WHERE id = ? RETURNING *", (trait_id,)).fetchall()
+            if not rows:
+                raise ToolError(f"There is no trait {trait_id}. `melian spirit list` shows their numbers.")
+            for wording in (rows[0]["trait"], *(row["wording"] for row in earlier)):
+                withdraw(db, "trait", wording)
+            return _trait(rows[0])
+
+        return await self._store.transaction(remove)
 
     async def _compare(self, trait: str, vector: Vector | None) -> list[tuple[float, Row]]:
         rows = await self._store.rows("SELECT * FROM traits")
@@ -118,16 +133,9 @@ class Spirit:
         cosines = from_blobs([row["vector"] or blobs[row["id"]] for row in rows]) @ vector
         return list(zip(cosines.tolist(), rows, strict=True))
 
-    def _reinforce(self, db: Connection, trait_id: int) -> Trait | None:
-        rows = db.execute(
-            """UPDATE traits SET strength = min(strength + 1, 10), times = times + 1, reinforced = ?, overruled = 0
-               WHERE id = ? RETURNING *""",
-            (self._clock.now().timestamp(), trait_id),
-        ).fetchall()
-        return _trait(rows[0]) if rows else None
-
-    def _form(self, db: Connection, trait: str, category: str, strength: int, vector: Vector | None) -> Trait:
-        now = self._clock.now().timestamp()
+    def _form(
+        self, db: Connection, trait: str, category: str, strength: int, vector: Vector | None, now: float
+    ) -> Trait:
         rows = db.execute(
             """INSERT INTO traits (trait, category, strength, formed, reinforced, vector)
                VALUES (?, ?, ?, ?, ?, ?) RETURNING *""",
@@ -138,19 +146,61 @@ class Spirit:
     def _prune(self, db: Connection, sparing: int) -> None:
         others = [_trait(row) for row in db.execute("SELECT * FROM traits WHERE id != ? ORDER BY id DESC", (sparing,))]
         now = self._clock.now()
-        others.sort(key=lambda trait: (not trait.overruled, retention(trait, now)), reverse=True)
+        others.sort(key=lambda trait: retention(trait, now), reverse=True)
         db.executemany("DELETE FROM traits WHERE id = ?", [(trait.id,) for trait in others[MOST_TRAITS - 1 :]])
 
 
-def _within(strongest_first: list[Trait], tokens: int) -> list[str]:
-    """The latest trait is always among them, so that it shapes the very next reply."""
-    latest = max(strongest_first, key=lambda trait: (trait.reinforced, trait.id), default=None)
-    chosen = []
-    for trait in sorted(strongest_first, key=lambda trait: trait is not latest):
-        if (size := estimate_tokens(trait.trait) + 1) <= tokens:
-            chosen.append(trait)
-            tokens -= size
-    return [trait.trait for trait in sorted(chosen, key=lambda trait: trait.id)]  # a steady order stays cached
+def _just_after_the_last(db: Connection, time: float) -> float:
+    """Of two traits asked for in the same instant, the second is still the later."""
+    sql = "SELECT max(reinforced) + 0.0001 FROM traits WHERE reinforced >= ?1 AND reinforced < ?1 + 1"
+    return float(db.execute(sql, (time,)).fetchone()[0] or time)
+
+
+def _reword(db: Connection, old: Row, trait: str, vector: Vector | None, time: float) -> None:
+    """An embedding hardly tells "day/month" from "month/day", so the newer wording is the one to keep."""
+    if same_words(trait) != same_words(old["trait"]):
+        db.execute("DELETE FROM trait_wordings WHERE trait = ? AND wording = ?", (old["id"], trait))
+        db.execute(
+            "INSERT OR REPLACE INTO trait_wordings VALUES (?, ?, ?)", (old["id"], old["trait"], old["reinforced"])
+        )
+    sql = "UPDATE traits SET trait = ?, vector = ?, reinforced = ? WHERE id = ?"
+    db.execute(sql, (trait, None if vector is None else to_blob(vector), time, old["id"]))
+
+
+def _reinforce(db: Connection, trait_id: int) -> Trait:
+    sql = "UPDATE traits SET strength = min(strength + 1, 10), times = times + 1 WHERE id = ? RETURNING *"
+    return _trait(db.execute(sql, (trait_id,)).fetchall()[0])
+
+
+def _within(strongest_first: list[Row], tokens: int) -> list[str]:
+    """The latest is always among them, so that it shapes the very next reply.
+
+    None is there without the last one on its subject, which may overrule it.
+    """
+    by_time = sorted(strongest_first, key=lambda row: (row["reinforced"], row["id"]))
+    size = {row["id"]: estimate_tokens(row["trait"]) + 1 for row in by_time}
+    if sum(size.values()) <= tokens:
+        return [row["trait"] for row in by_time]
+    chosen: set[int] = set()
+    for row in [by_time[-1], *strongest_first]:
+        if row["id"] not in chosen and size[row["id"]] <= tokens:
+            later = by_time[[each["id"] for each in by_time].index(row["id"]) + 1 :]
+            for each in [*_on_its_subject(row, later), row]:
+                if each["id"] not in chosen:
+                    if size[each["id"]] > tokens:
+                        break
+                    chosen.add(each["id"])
+                    tokens -= size[each["id"]]
+    return [row["trait"] for row in by_time if row["id"] in chosen]
+
+
+def _on_its_subject(trait: Row, later: list[Row]) -> list[Row]:
+    """The last of them that is near it, and the nearest."""
+    if not later or any(row["vector"] is None for row in (trait, *later)):
+        return [row for row in later if row["category"] == trait["category"]][-1:]
+    cosines = from_blobs([row["vector"] for row in later]) @ from_blobs([trait["vector"]])[0]
+    near = [row for row, cosine in zip(later, cosines, strict=True) if cosine >= _SAME_SUBJECT]
+    return [near[-1], later[int(cosines.argmax())]] if near else []
 
 
 def _overlap(one: set[str], other: set[str]) -> float:
@@ -159,13 +209,4 @@ def _overlap(one: set[str], other: set[str]) -> float:
 
 def _trait(row: Row) -> Trait:
     formed, reinforced = (datetime.fromtimestamp(row[column], UTC) for column in ("formed", "reinforced"))
-    return Trait(
-        row["id"],
-        row["trait"],
-        row["category"],
-        row["strength"],
-        formed,
-        reinforced,
-        row["times"],
-        bool(row["overruled"]),
-    )
+    return Trait(row["id"], row["trait"], row["category"], row["strength"], formed, reinforced, row["times"])

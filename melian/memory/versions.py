@@ -1,57 +1,101 @@
 """The only way that core memory and facts change, so that each change is recorded and can be undone."""
 
-from melian.memory.search import FACTS
+import json
+
+from melian.memory import facts
+from melian.memory.facts import same_words
+from melian.memory.withdrawn import withdraw
 from melian.sdk.database import Connection, Row
 from melian.sdk.errors import ToolError
+from melian.sdk.text import shorten
 
 
 def set_section(db: Connection, section: str, text: str | None, now: float) -> None:
-    old = db.execute("DELETE FROM core_memory WHERE section = ? RETURNING text", (section,)).fetchall()
-    if text is not None:
-        db.execute("INSERT INTO core_memory VALUES (?, ?)", (section, text))
-    _record(db, "core", section, old[0]["text"] if old else None, text, now)
+    _record(db, "core", section, _put_section(db, section, text), text, now)
 
 
-def set_fact(db: Connection, fact: int | None, text: str | None, now: float, *, marked: bool = False) -> int:
-    """Add a fact (`fact` is None), reword one, or remove one (`text` is None). Returns its id."""
-    old = db.execute("SELECT * FROM entries WHERE id = ? AND collection = ?", (fact, FACTS)).fetchone()
-    fact_id = _put_fact(db, fact, text, marked, now)
-    _record(db, "fact", str(fact_id), old["text"] if old else None, text, now, old)
+def set_fact(
+    db: Connection, fact: int | None, text: str | None, now: float, *, marked: bool = False, told: float | None = None
+) -> int:
+    """Add a fact (`fact` is None), reword one, or remove one (`text` is None). `told` dates it, if not `now`."""
+    old = facts.by_id(db, fact)
+    silenced = _take_away(db, old, text)
+    fact_id = facts.put(db, fact, text, marked, facts.just_after_the_last(db, now if told is None else told))
+    _record(db, "fact", str(fact_id), old["text"] if old else None, text, now, old, json.dumps(silenced))
     return fact_id
 
 
-def undo(db: Connection) -> Row:
-    """Take back the latest change, and return its record."""
-    change: Row | None = db.execute("SELECT * FROM memory_versions ORDER BY id DESC").fetchone()
-    if change is None:
+def undo(db: Connection, change_id: int | None) -> Row:
+    """Take back one change, or the latest, and return its record."""
+    sql = "SELECT * FROM memory_versions WHERE id = ?1 OR ?1 IS NULL ORDER BY id DESC"
+    change: Row | None = db.execute(sql, (change_id,)).fetchone()
+    if change is None and change_id is None:
         raise ToolError("There is no change to memory to undo.")
+    if change is None:
+        raise ToolError(
+            f"There is no change {change_id}. It may be undone already; `melian memory changes` lists them."
+        )
     db.execute("DELETE FROM memory_versions WHERE id = ?", (change["id"],))
     if change["kind"] == "fact":
-        _put_fact(db, int(change["name"]), change["before"], change["before_marked"], change["before_time"])
+        _undo_fact(db, change)
     else:
-        db.execute("DELETE FROM core_memory WHERE section = ?", (change["name"],))
-        if change["before"] is not None:
-            db.execute("INSERT INTO core_memory VALUES (?, ?)", (change["name"], change["before"]))
+        _require_unchanged(change, _put_section(db, change["name"], change["before"]))
     return change
 
 
-def _put_fact(db: Connection, fact: int | None, text: str | None, marked: bool, time: float) -> int:
-    db.execute("DELETE FROM entries WHERE id = ? AND collection = ?", (fact, FACTS))
-    if text is None:
-        return fact or 0
-    added = db.execute(
-        "INSERT INTO entries (id, collection, text, marked, volunteer, time) VALUES (?, ?, ?, ?, ?, ?)",
-        (fact, FACTS, text, marked, not marked, time),
-    )
-    return added.lastrowid or 0
+def _undo_fact(db: Connection, change: Row) -> None:
+    fact, text, time, marked = int(change["name"]), change["before"], change["before_time"], change["before_marked"]
+    present = facts.by_id(db, fact)
+    _require_unchanged(change, present["text"] if present else None)
+    _take_away(db, present, text)
+    for retold in facts.by_words(db, text) if text else []:
+        if retold["id"] != fact:
+            facts.put(db, retold["id"], None, False, 0)
+            linked = db.execute("SELECT other FROM fact_links WHERE fact = ?", (retold["id"],))
+            facts.link(db, fact, [row["other"] for row in linked])
+            time, marked = max(time, retold["time"]), marked and retold["marked"]
+    facts.put(db, fact, text, marked, time)
+    facts.set_volunteer(db, json.loads(change["silenced"]), True)
+    db.execute("DELETE FROM withdrawn WHERE kind = 'fact' AND text = ?", (text,))
+
+
+def _require_unchanged(change: Row, present: str | None) -> None:
+    if present not in (change["after"], change["before"]):
+        since = f"now reads “{shorten(present, 100)}”" if present else "has been deleted since"
+        raise ToolError(
+            f"That was not undone, because the {'fact' if change['kind'] == 'fact' else 'section'} {since}. "
+            "Undo the later change first, or edit it."
+        )
+
+
+def _take_away(db: Connection, old: Row | None, successor: str | None) -> list[int]:
+    if old is None or (successor and same_words(successor) == same_words(old["text"])):
+        return []
+    withdraw(db, "fact", old["text"])
+    return facts.silence_messages(db, old, successor)
+
+
+def _put_section(db: Connection, section: str, text: str | None) -> str | None:
+    """Returns the text that it had."""
+    old = db.execute("DELETE FROM core_memory WHERE section = ? RETURNING text", (section,)).fetchall()
+    if text is not None:
+        db.execute("INSERT INTO core_memory VALUES (?, ?)", (section, text))
+    return str(old[0]["text"]) if old else None
 
 
 def _record(
-    db: Connection, kind: str, name: str, before: str | None, after: str | None, now: float, old: Row | None = None
+    db: Connection,
+    kind: str,
+    name: str,
+    before: str | None,
+    after: str | None,
+    now: float,
+    old: Row | None = None,
+    silenced: str = "[]",
 ) -> None:
     if before != after:
         db.execute(
-            """INSERT INTO memory_versions (kind, name, before, after, before_marked, before_time, time)
-               VALUES (?, ?, ?, ?, ?, ?, ?)""",
-            (kind, name, before, after, old["marked"] if old else 0, old["time"] if old else None, now),
+            """INSERT INTO memory_versions (kind, name, before, after, before_marked, before_time, time, silenced)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            (kind, name, before, after, old["marked"] if old else 0, old["time"] if old else None, now, silenced),
         )

@@ -27,6 +27,10 @@ class Hit:
     marked: bool = False
     score: float = 0.0
     similarity: float | None = None
+    later: Sequence["Hit"] = ()
+    """Facts told since, that may be on its subject. Show them with it, dated. Their `score` is the tie's strength."""
+    entry: int = 0
+    """Its row in the store, which differs from `id` for an imported message."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,8 @@ class Trait:
     formed: datetime
     reinforced: datetime
     times: int
-    overruled: bool
+    earlier: Sequence[tuple[datetime, str]] = ()
+    """Its former wordings, oldest first, each with when it was last said."""
 
 
 class CoreMemory(Protocol):
@@ -59,8 +64,15 @@ class CoreMemory(Protocol):
 
 
 class Archive(Protocol):
-    async def insert(self, text: str, *, marked: bool = False, replaces: int | None = None) -> Stored: ...
+    async def insert(
+        self, text: str, *, marked: bool = False, replaces: int | None = None, turn: int | None = None
+    ) -> Stored:
+        """`turn` is `ctx.caller.turn`, whose message leaves automatic recall if the fact is ever deleted."""
+
     async def search(self, query: str, limit: int = 10) -> list[Hit]: ...
+    async def find(self, text: str) -> list[Hit]:
+        """The facts in these very words, case and spacing aside."""
+
     async def get(self, fact_id: int) -> Hit: ...
     async def delete(self, fact_id: int) -> Hit: ...
 

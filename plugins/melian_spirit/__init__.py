@@ -1,5 +1,6 @@
 """Lets Melian's manner grow from what the owner asks of it."""
 
+from datetime import datetime
 from typing import Annotated, Any
 
 from melian.sdk import Context, Effect, Listing, Plugin, SpiritChunk, ToolResult, Trait
@@ -40,7 +41,8 @@ async def list_traits(ctx: Context) -> Listing:
     """List the traits, strongest first."""
     traits = await ctx.memory.spirit.traits()
     lines = [
-        f"{each.id:>4}  {each.strength:>2}/10  {each.category:<10} {each.trait}{' (overruled)' * each.overruled}"
+        f"{each.id:>4}  {each.strength:>2}/10  {each.category:<10} {each.trait}"
+        + "".join(f"\n{'':24}was: {wording}" for _, wording in reversed(each.earlier))
         for each in traits
     ]
     return Listing([_row(ctx, trait) for trait in traits], "\n".join(lines) or "There are no traits.")
@@ -58,23 +60,17 @@ async def show(ctx: Context) -> View:
     traits, growth = await ctx.memory.spirit.traits(), await ctx.memory.spirit.growth()
 
     def item(trait: Trait) -> Item:
-        formed = trait.formed.astimezone(ctx.host.zone)
         since = f", reinforced {count(trait.times, 'time')}" if trait.times else ""
         actions = [
             Action("Strengthen", "spirit_evolve", {"trait": trait.trait, "category": trait.category}),
             Action("Remove", "remove", {"id": trait.id}, destroys=True, kind="command"),
         ]
         gauge = Gauge(10, growth.get(trait.id) or [(trait.reinforced, trait.strength)])
-        return Item(
-            trait.trait, f"Formed {formed.day} {formed:%b %Y}{since}", [Tag(trait.category)], actions, gauge=gauge
-        )
+        wordings = [Item(wording, f"Last said {_day(ctx, time)}") for time, wording in reversed(trait.earlier)]
+        detail, inside = f"Formed {_day(ctx, trait.formed)}{since}", Section("Earlier wordings", wordings)
+        return Item(trait.trait, detail, [Tag(trait.category)], actions, gauge=gauge, inside=inside)
 
-    sections = [
-        Section("Traits", [item(trait) for trait in traits if not trait.overruled]),
-        Section(
-            "Overruled by something you said later", [item(each) for each in traits if each.overruled], folded=True
-        ),
-    ]
+    sections = [Section("Traits", [item(trait) for trait in traits])]
     about = "How Melian has learnt to be with you. A trait grows each time that you ask for it again."
     return View(about, sections, "There are no traits. Try saying “keep your answers short”.")
 
@@ -84,4 +80,9 @@ def _row(ctx: Context, trait: Trait) -> dict[str, Any]:
         name: getattr(trait, name).astimezone(ctx.host.zone).isoformat(timespec="seconds")
         for name in ("formed", "reinforced")
     }
-    return vars(trait) | dates
+    return vars(trait) | dates | {"earlier": [wording for _, wording in trait.earlier]}
+
+
+def _day(ctx: Context, time: datetime) -> str:
+    local = time.astimezone(ctx.host.zone)
+    return f"{local.day} {local:%b %Y}"

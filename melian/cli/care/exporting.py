@@ -24,12 +24,12 @@ _PARTS = {
     "core": ("Core memory", "SELECT section, text FROM core_memory ORDER BY section", "\n## {section}\n\n{text}\n"),
     "facts": (
         "Facts\n",
-        f"SELECT id, text, time, marked FROM entries WHERE collection = '{FACTS}' ORDER BY id",
+        f"SELECT id, text, time, marked FROM entries WHERE collection = '{FACTS}' ORDER BY time, id",
         "- {text} ({time:.10})\n",
     ),
     "spirit": (
         "Spirit\n",
-        "SELECT trait, category, strength, formed, reinforced, overruled FROM traits ORDER BY strength DESC, id",
+        "SELECT trait, category, strength, formed, reinforced FROM traits ORDER BY strength DESC, id",
         "- {trait} ({category}, strength {strength})\n",
     ),
 }
@@ -76,7 +76,7 @@ def _records(db: Connection, zone: ZoneInfo, query: str, *parameters: str) -> It
         record = {column[0]: value for column, value in zip(rows.description, row, strict=True)}
         for key in record.keys() & {"time", "formed", "reinforced"}:
             record[key] = datetime.fromtimestamp(record[key], zone).isoformat(timespec="seconds")
-        yield record | {key: bool(record[key]) for key in record.keys() & {"marked", "overruled"}}
+        yield record | {key: bool(record[key]) for key in record.keys() & {"marked"}}
 
 
 def _write(stem: Path, title: str, records: Iterable[Record], line: str) -> int:

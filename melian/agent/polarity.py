@@ -1,4 +1,4 @@
-"""Whether two sentences on one subject pull opposite ways. An embedding hardly notices: a negation measures 0.93."""
+"""Whether two answers to one question pull opposite ways. An embedding hardly notices: a negation measures 0.93."""
 
 import re
 from itertools import product
@@ -8,15 +8,9 @@ from melian.memory.words import negative, stems, words
 _OPPOSITES = [
     (stems(left), stems(right))
     for left, right in [
-        ("short shorter brief concise terse succinct", "long longer lengthy detailed verbose elaborate thorough"),
-        ("formal professional", "casual relaxed"),
-        ("serious", "playful funny humorous"),
-        ("blunt direct", "gentle diplomatic"),
+        ("short shorter", "long longer"),
         ("warm", "cold"),
-        ("simple plain", "technical complex"),
-        ("morning early", "evening night late"),
-        ("metric celsius kilometres kilometers", "imperial fahrenheit miles"),
-        ("british", "american"),
+        ("early", "late"),
         ("fast quick", "slow"),
         ("high", "low"),
     ]
