@@ -22,6 +22,7 @@ import structlog
 from benchmarks.figures import report
 from benchmarks.measuring import percent
 from benchmarks.recall import messages
+from melian.agent.learning import MOST_KNOWN
 from melian.memory.later import LaterFacts
 from melian.sdk.testing import ScriptedModel
 from melian.sdk.text import estimate_tokens
@@ -76,6 +77,7 @@ def measure(name: str, changed: list[list[str]], others: list[str], draw: random
                 melian.clock.advance(minutes=10)
             linked = prompts()
             results = [melian.call("archival_memory_search", query=question)["result"] for _, _, question in changed]
+            near = [melian.run(melian.daemon.memory.facts_near(new, MOST_KNOWN)) for _, new, _ in changed]
             with patch.object(LaterFacts, "of", lambda self, db, entries, unasked: dict.fromkeys(entries, ())):
                 alone = prompts("again: ")
         finally:
@@ -83,7 +85,9 @@ def measure(name: str, changed: list[list[str]], others: list[str], draw: random
     for where, texts, target in (("prompt", linked, 90), ("search", results, 90), ("prompt, unlinked", alone, None)):
         came = [new in text for (old, new, _), text in zip(changed, texts, strict=True) if old in text]
         label = f"{name}: in the {where}, of {len(came)}"
-        report(label, percent(came), "%", at_least=target, chart="Later facts that came with the older")
+        report(label, percent(came), "%", at_least=target)
+    offered = [old in [hit.text for hit in hits] for (old, _, _), hits in zip(changed, near, strict=True)]
+    report(f"{name}: the older fact is among those that a learning call is shown", percent(offered), "%")
     extra = [estimate_tokens(one) - estimate_tokens(other) for one, other in zip(linked, alone, strict=True)]
     report(f"{name}: extra tokens, mean", statistics.mean(extra))
     report(f"{name}: extra tokens, most", max(extra), at_most=150)

@@ -56,7 +56,7 @@ def main(path: str, embedder: str = "onnx") -> None:
     for name, shares in by_talk.items():
         report(f"Evidence recall, {name}", statistics.mean(shares), chart="LoCoMo evidence recall in the first ten")
     shares = [share for each in by_talk.values() for share in each]
-    report(f"LoCoMo evidence recall in the first ten, {len(shares)} questions", statistics.mean(shares), at_least=0.82)
+    report(f"LoCoMo evidence recall in the first ten, {len(shares)} questions", statistics.mean(shares), at_least=0.83)
 
 
 if __name__ == "__main__":

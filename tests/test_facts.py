@@ -79,8 +79,10 @@ def test_the_same_words_merge_and_a_retelling_is_the_latest(melian, model):
 def test_a_change_in_other_words_comes_with_the_older_fact_dated(melian, model, old, new, question):
     remember(melian, old, "Our cat hates the vacuum cleaner")
     melian.clock.advance(days=30)
-    remember(melian, new, "Rooibos has no caffeine")
-    assert notes(melian, model, question) == [f'- 2027-01-13, the owner: "{old}"', f'- 2027-02-12, the owner: "{new}"']
+    remember(melian, new, "Granny bakes scones on Sundays")
+    shown = notes(melian, model, question)
+    assert shown[:2] == [f'- 2027-01-13, the owner: "{old}"', f'- 2027-02-12, the owner: "{new}"']
+    assert "cat" not in str(shown)
     assert f"(2027-02-12) {new}" in melian.call("archival_memory_search", query=old, limit=1)["result"]
     (found,) = melian.data("memory_search", query=old, limit=1)
     assert new in [later["text"] for later in found["later"]]

@@ -31,8 +31,8 @@ _MOST_COMPACT_FACTS = 5
 _MOST_TRAITS = 3
 _MESSAGE_TOKENS = 400
 _INPUT_TOKENS = 3_000
-_MOST_KNOWN = 30
-_KNOWN_TOKENS = 700
+MOST_KNOWN = 60
+_KNOWN_TOKENS = 1_200
 _GROUNDED = 0.6  # the share of a fact's words that the owner must have used
 _PERSONAL = re.compile(r"\b(i|im|my|me|mine|we|our|us)\b", re.I)
 _ABOUT_THE_OWNER = re.compile(r"(I|My)\b(?! (prefer|want|like))", re.I)
@@ -110,8 +110,8 @@ class Learner:
 
     async def _known(self, said: Sequence[_Said]) -> list[Hit]:
         """The facts nearest to each message, taken in turn."""
-        near = [await self._memory.facts_near(each.text, _MOST_KNOWN) for each in said]
-        return list({hit.id: hit for hits in zip_longest(*near) for hit in hits if hit}.values())[:_MOST_KNOWN]
+        near = [await self._memory.facts_near(each.text, MOST_KNOWN) for each in said]
+        return list({hit.id: hit for hits in zip_longest(*near) for hit in hits if hit}.values())[:MOST_KNOWN]
 
     async def _facts(self, facts: dict[str, list[int]], said: Sequence[_Said], known: Sequence[Hit]) -> list[Write]:
         name, found = stems(self._config().user.name), []

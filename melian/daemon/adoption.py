@@ -1,6 +1,5 @@
 """Takes in another assistant's memory. It only adds, and what it has added once it never adds again."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ from melian.config.home import Home
 from melian.config.schema import Config
 from melian.daemon.protocol import Client
 from melian.memory.archive import LONGEST_FACT
+from melian.memory.facts import same_words
 from melian.memory.memory import Memory
 from melian.memory.search import FACTS
 from melian.memory.versions import set_fact, set_section
@@ -74,24 +74,20 @@ class Adoption:
         return {"text": text, "tokens": estimate_tokens(text), "cut": cut, "kept_own": taken and bool(entries)}
 
 
-def _key(text: str) -> bytes:
-    return hashlib.sha256(" ".join(text.casefold().split()).rstrip(".").encode()).digest()
-
-
-def _ever_held(db: Connection) -> set[bytes]:
+def _ever_held(db: Connection) -> set[str]:
     """Earlier versions count, so that what the owner has since reworded or forgotten does not come back."""
     rows = db.execute(
         """SELECT text FROM entries WHERE collection = ? UNION ALL SELECT text FROM core_memory
            UNION ALL SELECT after FROM memory_versions WHERE after IS NOT NULL""",
         (FACTS,),
     )
-    return {_key(line) for (text,) in rows for line in text.splitlines()}
+    return {same_words(line) for (text,) in rows for line in text.splitlines()}
 
 
-def _new(entries: list[str], known: set[bytes]) -> list[str]:
+def _new(entries: list[str], known: set[str]) -> list[str]:
     new = []
     for entry in entries:
-        if (key := _key(entry)) not in known:
+        if (key := same_words(entry)) not in known:
             known.add(key)
             new.append(" ".join(entry.split()))
     return new

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from melian.cli.care.assistants import gather
-from melian.cli.care.notes import outlined, separated
+from melian.cli.care.notes import Outline, separated
 from melian.sdk.text import estimate_tokens
 from tests.harness import prompt_text
 
@@ -81,15 +81,67 @@ def test_each_layout_is_read_however_it_was_saved(tmp_path, files, expected, sav
     assert (found.source, found.profile, found.facts, found.persona, days) == expected
 
 
+LIVED_IN = """# MEMORY.md - Long-term memory
+
+- (work) laptop is a T14
+- (home) laptop is an X1 (2021)
+- [x] renewed passport
+- [ ] book the ferry
+- Cat: (grey)
+- Edit this file on Fridays
+
+## Ana
+
+- likes tea
+
+### Food
+
+- no nuts
+
+## Rui moved to Faro
+
+# Zoë
+
+**School**
+- Year 4
+
+Clubs:
+1. judo
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("MEMORY.md", LIVED_IN),
+        ("memory/MEMORY.md", LIVED_IN),
+        ("memories/MEMORY.md", LIVED_IN),
+        ("memories/MEMORY.md", LIVED_IN.replace("\n- ", "\n§\n- ")),
+    ],
+)
+def test_every_line_is_kept_with_the_headings_that_it_stands_under(tmp_path, path, text):
+    assert gather(lay_out(tmp_path, {path: text})).facts == [
+        *("(work) laptop is a T14", "(home) laptop is an X1 (2021)", "[x] renewed passport", "[ ] book the ferry"),
+        *("Cat: (grey)", "Edit this file on Fridays", "Ana: likes tea", "Ana: Food: no nuts", "Rui moved to Faro"),
+        *("Zoë: School: Year 4", "Zoë: Clubs: judo"),
+    ]
+
+
+def test_what_is_left_out_of_a_starter_file_is_shown(spawned, cli, tmp_path):
+    preview = cli("import", lay_out(tmp_path / "nanobot", NANOBOT), "--dry-run")
+    left_out = preview.stdout.partition("Left out")[2]
+    assert all(line in left_out for line in ("[ ] Formal", "Role: (your role)", "(Things to note)"))
+
+
 @given(st.lists(st.lists(st.text("abcé1", min_size=1), min_size=1).map(" ".join)))
 def test_no_entry_is_lost_or_joined(entries):
-    assert outlined("\n".join(f"- {entry}" for entry in entries)) == entries
+    assert Outline().entries("\n".join(f"- {entry}" for entry in entries)) == entries
     assert separated("\n§\n".join(entries)) == entries
 
 
 @given(st.text("-#*|>`[x]():§ \na"))
 def test_any_markdown_gives_entries_of_one_line(text):
-    assert all(entry.strip() and "\n" not in entry for entry in outlined(text))
+    assert all(entry.strip() and "\n" not in entry for entry in Outline().entries(text))
 
 
 def test_import_previews_asks_and_adds_once(spawned, model, cli, tmp_path):

@@ -62,8 +62,11 @@ def test_memory_is_searched_edited_and_erased(page, melian):
     press(page, "Save")
     press(page, "Delete: the spare key is under the mat")
     expect(page.locator(".name")).to_have_text(["Zebedee owes me ten euros"])
+    melian.call("core_memory_update", section="pets", text="A tortoise")
     press(page, "Undo")
-    expect(page.locator(".name")).to_have_count(2)
+    expect(page.locator(".name")).to_have_text(
+        ["A tortoise", "the spare key is under the mat", "Zebedee owes me ten euros"]
+    )
     page.get_by_label("Search memory").fill("zebedee")
     expect(page.locator(".group")).to_contain_text(["Best matches"])
     expect(page.locator(".name").first).to_have_text("Zebedee owes me ten euros")

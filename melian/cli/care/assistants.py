@@ -2,14 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
-from melian.cli.care.notes import outlined, pieces, separated
+from melian.cli.care.notes import Outline, pieces, separated
 from melian.cli.client import WrongCall
 from melian.cli.output import printable
 from melian.daemon.backup.redaction import looks_secret
@@ -31,22 +30,23 @@ class Belongings:
     notes: list[dict[str, str]] = field(default_factory=list)
     """Dated, in the form of imported messages."""
     skipped: list[str] = field(default_factory=list)
+    """For each entry that looks like a secret, its file."""
+    unfilled: list[str] = field(default_factory=list)
 
 
 def gather(folder: Path) -> Belongings:
     found = _recognise(folder)
-    read, plain = partial(_read, found), partial(outlined, headings=False)
     if found.source == "hermes":
         memories = _find(found.root, "memories") or found.root
-        found.profile = read(_find(memories, "user.md"), _hermes)
-        found.facts = read(_find(memories, "memory.md"), _hermes)
+        found.profile = _read(found, _find(memories, "user.md"))
+        found.facts = _read(found, _find(memories, "memory.md"))
     else:
-        found.profile = read(_find(found.root, "user.md"), outlined)
-        found.facts = read(_find(found.root, "memory.md") or _find(found.root, "memory", "memory.md"), outlined)
+        found.profile = _read(found, _find(found.root, "user.md"), form=True)
+        found.facts = _read(found, _find(found.root, "memory.md") or _find(found.root, "memory", "memory.md"))
         found.notes = list({note["id"]: note for note in _notes(found)}.values())
-    identity = read(_find(found.root, "identity.md"), plain)
+    identity = _read(found, _find(found.root, "identity.md"), form=True, headings=False)
     found.persona = [f"Your {line[0].lower()}{line[1:]}" for line in identity if re.match(r"(?i)(name|vibe):", line)]
-    found.persona += read(_find(found.root, "soul.md"), plain)
+    found.persona += _read(found, _find(found.root, "soul.md"), form=True, headings=False)
     return found
 
 
@@ -67,11 +67,6 @@ def _recognise(folder: Path) -> Belongings:
     )
 
 
-def _hermes(text: str) -> list[str]:
-    """A file that was written by hand has no separators."""
-    return entries if len(entries := separated(text)) > 1 else outlined(text)
-
-
 def _find(folder: Path, *names: str) -> Path | None:
     """In any letter case."""
     for name in names:
@@ -81,12 +76,16 @@ def _find(folder: Path, *names: str) -> Path | None:
     return folder
 
 
-def _read(found: Belongings, path: Path | None, cut: Callable[[str], list[str]]) -> list[str]:
+def _read(found: Belongings, path: Path | None, *, form: bool = False, headings: bool = True) -> list[str]:
     if path is None or not path.is_file():
         return []
     if path.stat().st_size > _LARGEST_FILE or is_binary(data := path.read_bytes()):
         raise MelianError(f"{path} is not text, or is over {_LARGEST_FILE // 1_000_000} MB. Nothing was imported.")
-    entries = cut(printable(_INVISIBLE.sub("", decode(data))))
+    text, name = printable(_INVISIBLE.sub("", decode(data))), _day(path.name) or path.stem
+    # A Hermes file that was written by hand has headings, or no separators.
+    if found.source != "hermes" or len(entries := separated(text)) < 2 or re.search(r"^#+ ", text, re.M):
+        entries = (outline := Outline(name, form, headings)).entries(text)
+        found.unfilled += [line for line in outline.unfilled if not looks_secret(line)]
     kept = [entry for entry in entries if not looks_secret(entry)]
     found.skipped += [str(path.relative_to(found.root))] * (len(entries) - len(kept))
     return [piece for entry in kept for piece in pieces(entry)]
@@ -98,7 +97,7 @@ def _notes(found: Belongings) -> Iterator[dict[str, str]]:
     for path in sorted(folder.iterdir()) if folder and folder.is_dir() else []:
         day = _day(path.name)
         if path.suffix.lower() == ".md" and (day or path.name.lower() == "history.md"):
-            for text in _read(found, path, outlined):
+            for text in _read(found, path):
                 if day := _day(text) or day:
                     digest = hashlib.sha256(f"{day} {text}".encode()).hexdigest()[:20]
                     said = {"id": digest, "time": f"{day}T12:00", "text": text}

@@ -13,7 +13,7 @@ from melian.cli.care.assistants import Belongings, gather
 from melian.cli.memory import in_batches
 from melian.cli.output import say, show
 from melian.sdk import MelianError
-from melian.sdk.text import count
+from melian.sdk.text import count, shorten
 
 _NAMES = {"openclaw": "OpenClaw", "hermes": "Hermes", "nanobot": "nanobot"}
 _MOST_BYTES = 1_900_000  # one line of the socket
@@ -58,6 +58,7 @@ def _preview(found: Belongings, plan: dict[str, Any], notes: list[dict[str, str]
         (f"Core memory, as the section {plan['section']}", plan["core"]),
         (count(len(plan["facts"]), "fact"), plan["facts"]),
         (f"The persona, about {persona['tokens']} tokens in every request", persona["text"].splitlines()),
+        ("Left out, as a starter file's own text", [shorten(line, 100) for line in found.unfilled]),
     ):
         lines += [f"\n{heading}:", *(f"  {entry}" for entry in entries)] if entries else []
     remarks = [

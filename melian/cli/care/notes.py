@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -12,10 +13,12 @@ from melian.memory.archive import LONGEST_FACT
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?:[\w-]+:.*\n(?:[ \t-].*\n)*?)+?---[ \t]*$", re.M)
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.M)
 _LONGEST_LABEL = 100
-# What the assistants' starter files say until someone fills them in.
+_LABEL = re.compile(r"[^:]{1,60}:")
+# What the assistants' starter files say until someone fills them in: any file's paragraphs, and a form's lines.
+_STARTER_PARAGRAPH = re.compile(r"[_*]?\([^()]*\)[_*]?|\W*this file (?:stores|is automatically).*", re.I)
 _UNFILLED = re.compile(
-    r"\[ \].*|(?:[^:]{0,60}:)?\s*(?:[_*]?\(.*\)[_*]?)?|\w+ \.\.\."
-    r"|\W*(?:this file (?:stores|is automatically|is yours)|edit this file|information about the user"
+    r"\[ \].*|(?:[^:]{0,60}:)?\s*(?:[_*]?\([^()]*\)[_*]?)?|\w+ \.\.\."
+    r"|\W*(?:this file is yours|edit this file|information about the user"
     r"|learn about the person|the more you know|fill this in|replace the example|store stable user|use one directive"
     r"|save this file at|begin each directive|keep only current directives|when a preference changes"
     r"|keep stable communication|\[agent workspace\]).*",
@@ -28,41 +31,72 @@ def separated(text: str) -> list[str]:
     return [" ".join(entry.split()) for entry in _SEPARATOR.split(text) if entry.strip()]
 
 
-def outlined(text: str, *, headings: bool = True) -> list[str]:
-    """Each paragraph, list item and table row, after the heading and the item that it stands under."""
-    text = _SEPARATOR.sub("", _FRONT_MATTER.sub("", text.replace("\xa0", " ")))
-    entries, heading = list[str](), ""
-    for node in SyntaxTreeNode(MarkdownIt("commonmark").enable("table").parse(text)).children:
-        if node.type == "heading":
-            heading = _text(node).rstrip(":") if headings and node.tag != "h1" else ""
-        else:
-            entries += _entries(node, heading)
-    return entries
-
-
 def pieces(entry: str) -> list[str]:
     return [entry] if len(entry) <= LONGEST_FACT else textwrap.wrap(entry, LONGEST_FACT)
 
 
-def _entries(node: SyntaxTreeNode, under: str) -> Iterator[str]:
-    if node.type in ("paragraph", "tr", "fence", "code_block", "html_block"):
-        if not _UNFILLED.fullmatch(text := _text(node)) and not (node.type == "fence" and node.info == "md"):
-            yield _labelled(under, text)
-    elif node.type == "list_item" and len(node.children) > 1 and node.children[0].type == "paragraph":
-        yield from _entries(node.children[0], under)
-        for child in node.children[1:]:
-            yield from _entries(child, _labelled(under, _text(node.children[0]).rstrip(":")))
-    elif node.type != "thead":
-        for child in node.children:
-            yield from _entries(child, under)
+@dataclass
+class Outline:
+    name: str = ""
+    """The file's. A top heading that repeats it is a title, and labels nothing."""
+    form: bool = False
+    """The file starts as questions to fill in and boxes to tick."""
+    headings: bool = True
+    unfilled: list[str] = field(default_factory=list)
+    """What `entries` left out as the starter file's own text."""
+
+    def entries(self, text: str) -> list[str]:
+        """Each paragraph, list item and table row, after the headings and the item that it stands under."""
+        text = _SEPARATOR.sub("", _FRONT_MATTER.sub("", text.replace("\xa0", " ")))
+        nodes = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").parse(text)).children
+        entries, above = list[str](), dict[str, str]()
+        for node in nodes:
+            if node.type == "heading":
+                above = {tag: heading for tag, heading in above.items() if tag < node.tag}
+                if not self.headings or (node.tag == "h1" and self.name and self.name.lower() in _text(node).lower()):
+                    continue
+                if not self.form and (_stands_alone(node) or len(_text(node)) > _LONGEST_LABEL):
+                    entries += self._entry(_text(node), [*above.values()])
+                above[node.tag] = _text(node)
+            elif not _labels_a_list(node):
+                label = [_text(before)] if (before := node.previous_sibling) and _labels_a_list(before) else []
+                entries += self._within(node, [*above.values(), *label])
+        return entries
+
+    def _within(self, node: SyntaxTreeNode, labels: list[str]) -> Iterator[str]:
+        if node.type in ("paragraph", "tr", "fence", "code_block", "html_block"):
+            text = _text(node)
+            starter = node.type == "paragraph" and node.level == 0 and _STARTER_PARAGRAPH.fullmatch(text)
+            if starter or (self.form and (_UNFILLED.fullmatch(text) or (node.type == "fence" and node.info == "md"))):
+                self.unfilled += [text] if text and not _LABEL.fullmatch(text) else []
+            else:
+                yield from self._entry(text, labels)
+        elif node.type == "list_item" and len(node.children) > 1 and node.children[0].type == "paragraph":
+            if not _LABEL.fullmatch(label := _text(node.children[0])):
+                yield from self._within(node.children[0], labels)
+            for child in node.children[1:]:
+                yield from self._within(child, [*labels, label])
+        elif node.type != "thead":
+            for child in node.children:
+                yield from self._within(child, labels)
+
+    def _entry(self, text: str, labels: list[str]) -> list[str]:
+        text = re.sub(r"^\[[xX]\] ", "", text) if self.form else text
+        return [": ".join([*(label[:_LONGEST_LABEL].rstrip(":") for label in labels if label), text])] if text else []
 
 
-def _labelled(label: str, text: str) -> str:
-    return f"{label[:_LONGEST_LABEL]}: {text}" if label else text
+def _stands_alone(heading: SyntaxTreeNode) -> bool:
+    return (after := heading.next_sibling) is None or (after.type == "heading" and after.tag <= heading.tag)
+
+
+def _labels_a_list(node: SyntaxTreeNode) -> bool:
+    """As "Ana:" or "**Ana**" does, on a line of its own."""
+    if node.type != "paragraph" or not node.next_sibling or not node.next_sibling.type.endswith("_list"):
+        return False
+    return bool(_LABEL.fullmatch(_text(node)) or re.fullmatch(r"\*\*[^*]{1,60}\*\*", node.children[0].content))
 
 
 def _text(node: SyntaxTreeNode) -> str:
     if node.children and node.type != "inline":
         return "; ".join(filter(None, map(_text, node.children)))
-    said = re.sub(r"<!--.*?(?:-->|\Z)|\*\*", "", node.content, flags=re.S)
-    return re.sub(r"^\[[xX]\] ", "", " ".join(said.split()))
+    return " ".join(re.sub(r"<!--.*?(?:-->|\Z)|\*\*", "", node.content, flags=re.S).split())

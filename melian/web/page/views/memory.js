@@ -18,14 +18,14 @@ export function memory() {
   });
 
   async function change(name, text, done) {
-    await post("/memory/edit", { name, text });
+    const { change } = await post("/memory/edit", { name, text });
     await view.refresh();
     const undo = attempt(() =>
-      post("/memory/undo")
+      post("/memory/undo", { change })
         .then(view.refresh)
         .then(() => toast("Undone.")),
     );
-    toast([done, " ", h("button.link", { onclick: undo }, "Undo")]);
+    toast(change ? [done, " ", h("button.link", { onclick: undo }, "Undo")] : done);
   }
 
   function editing(name, text) {
@@ -44,12 +44,14 @@ export function memory() {
     ];
   }
 
-  function hit({ id, text, time, speaker, marked }) {
+  function hit({ id, text, time, speaker, marked, later = [] }) {
     const who = speaker === "owner" ? "You" : capital(speaker);
     const tags = marked ? [{ text: "may be someone else's words", tone: "warning" }] : [];
+    const since = later.map((each) => `later, ${day(each.time)}: “${each.text}”`);
     return row({
+      key: `${speaker}${id}`,
       title: text,
-      detail: [who, day(time)].filter(Boolean).join(" · "),
+      detail: [who, day(time), ...since].filter(Boolean).join(" · "),
       tags,
       actions: speaker ? [] : editing(id, text),
     });
@@ -62,7 +64,7 @@ export function memory() {
     );
     if (!sections.length && !facts.length)
       return empty("Nothing is remembered yet. Try saying “remember that I take my coffee black”.");
-    const latest = facts.toSorted((one, other) => Date.parse(other.time) - Date.parse(one.time)).slice(0, shown);
+    const latest = facts.toReversed().slice(0, shown);
     const more =
       facts.length > shown &&
       h("button.link.earlier", { onclick: () => ((shown += PAGE), view.refresh()) }, "Show older");
