@@ -98,3 +98,9 @@ def probe(probe_site, monkeypatch):
     """Installs tests/third_party as a package of its own. Ask for it before the daemon."""
     monkeypatch.syspath_prepend(probe_site)
     monkeypatch.setenv("PYTHONPATH", str(probe_site))
+
+
+@pytest.fixture
+def in_the_cloud(monkeypatch):
+    """The scripted model's loopback address counts as a provider's."""
+    monkeypatch.setattr("melian.models.routes._is_nearby", lambda url: False)

@@ -187,6 +187,27 @@ def test_usage_and_cost_are_recorded_for_each_call(melian, model):
     assert melian.ask("hello").chunks[-1]["usage"]["input_tokens"] > 100, "estimated when the server gives none"
 
 
+@pytest.mark.parametrize(
+    ("stated", "cost"),
+    [
+        ({}, 0.0075),
+        ({"input_usd_per_million": 1}, 0.0035),
+        ({"input_usd_per_million": 0, "output_usd_per_million": 0}, 0),
+    ],
+)
+def test_a_cloud_model_with_no_known_price_counts_at_a_cautious_one(melian, model, in_the_cloud, stated, cost):
+    melian.configure(
+        budget={"daily_usd": 0.008 if not stated else 0.0036}, models={"light": [backend(model, **stated)]}
+    )
+    model.say(with_usage("Hi.", prompt_tokens=1_000, completion_tokens=100))
+    assert melian.ask("hello").chunks[-1]["cost"] == pytest.approx(cost)
+    assert ("budget.daily_usd" in (melian.ask("hello").error or "")) == bool(cost)
+
+
+def test_an_unlisted_model_on_the_owners_machine_is_free(melian):
+    assert melian.ask("hello").chunks[-1]["cost"] == 0
+
+
 def test_a_known_model_is_priced_from_the_list_with_its_cache_discount(melian, model):
     melian.configure(models={"light": [backend(model, "gpt-4o-mini")]})
     model.say(

@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from melian.cli.output import say
 from melian.cli.prompts import Prompts
 from melian.config.home import Home
 from melian.sdk.errors import MelianError
 
-Tiers = dict[str, dict[str, str]]
+Tiers = dict[str, dict[str, Any]]
 _EMBEDDED = "local/auto"
 _MOST_LISTED = 8
 _ROOM_FOR_A_FULL_MODEL = 15 * 2**30  # a 16 GB machine reports somewhat less than 16
@@ -47,6 +48,7 @@ def choose_model() -> None:
     from melian.cli.local_servers import find_servers
     from melian.config.editing import ConfigFile
     from melian.models.embedded import fetch
+    from melian.models.prices import unpriced
     from melian.models.trial import try_out
 
     home = Home.from_environment()
@@ -73,6 +75,11 @@ def choose_model() -> None:
             say(f"That did not work: {problem}.")
             if not _prompts.confirm("Save it anyway?"):
                 raise MelianError("Nothing was changed.")
+    prices: dict[str, dict[str, float]] = {}
+    for backend in tiers.values():
+        if (model := backend["model"]) not in prices:
+            prices[model] = _ask_price(model, unpriced(config.backend(backend)))
+        backend |= prices[model]
     if key:
         reference = _stored(home, tiers["light"]["model"].partition("/")[0], key)
         tiers = {tier: backend | {"api_key": reference} for tier, backend in tiers.items()}
@@ -93,6 +100,28 @@ def recommendation() -> str:
     if (tier := ladder.starting_rungs(memory)[0].tier) == "tiny":
         return f"{found} Recommended: a provider. Only the tiny embedded model fits here, with the compact profile."
     return f"{found} Recommended: the compact profile, on the embedded model at {tier}. A provider runs the full one."
+
+
+def _ask_price(model: str, sides: list[str]) -> dict[str, float]:
+    from melian.models.prices import CAUTIOUS_USD_PER_MILLION
+    from melian.sdk.wizard import ask_until_valid
+
+    if sides:
+        say(f"The price of {model} is not known, and the daily cap in dollars needs it.")
+    given = {}
+    for side in sides:
+        question = f"US dollars for a million {side} tokens (empty to count {CAUTIOUS_USD_PER_MILLION[side]})"
+        if (usd := ask_until_valid(_prompts, question, _typed_price, "")) is not None:
+            given[f"{side}_usd_per_million"] = usd
+    return given
+
+
+def _typed_price(answer: str) -> float | None:
+    if found := re.fullmatch(r"\$? ?(\d{1,4}|\d{0,4}\.\d+|\d{1,4},\d\d?|0,\d+) ?\$?", answer):
+        return float(found[1].replace(",", "."))
+    if answer:
+        raise MelianError("That is not a price. Type a number, such as 0.60, or 0 for a free model.")
+    return None
 
 
 def _on_a_server(address: str, model: str) -> dict[str, str]:

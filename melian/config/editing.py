@@ -25,10 +25,10 @@ class ConfigFile:
     def set(self, table: str, key: str, value: Any) -> None:
         self._document.setdefault(table, tomlkit.table(is_super_table=isinstance(value, dict)))[key] = value
 
-    def backend(self, table: dict[str, str]) -> Backend:
+    def backend(self, table: dict[str, Any]) -> Backend:
         return check(Backend, table, self._path, ("models", "light"))
 
-    def set_models(self, tiers: dict[str, dict[str, str]]) -> None:
+    def set_models(self, tiers: dict[str, dict[str, Any]]) -> None:
         self._document["models"] = {tier: [backend] for tier, backend in tiers.items()}
 
     def save(self) -> None:

@@ -26,8 +26,10 @@ from melian.daemon.outbox import Outbox
 from melian.memory.memory import Memory
 from melian.models.messages import Message, ModelError, Request
 from melian.models.pool import Pool
+from melian.models.routes import is_local, routes
 from melian.sdk import Address, Channel, Clock, Context, Folders, Outcome, Plugin, Received
 from melian.sdk.drawing import ImageModel
+from melian.sdk.errors import NoLocalModel
 from melian.sdk.text import tidy, well_formed
 from melian.store.database import Store, StoreError
 
@@ -140,9 +142,14 @@ class DaemonHost:
     async def is_answering(self) -> bool:
         return bool(await self.db.row("SELECT 1 FROM turns WHERE state != 'done' AND state != 'waiting'"))
 
-    async def ask_light(self, instructions: str, text: str, schema: dict[str, Any] | None = None) -> str:
+    async def ask_light(
+        self, instructions: str, text: str, schema: dict[str, Any] | None = None, *, local_only: bool = False
+    ) -> str:
         request = Request([Message("system", instructions), Message("user", text)], schema=schema)
-        if (said := await self._pool.complete(lambda _: request, purpose="plugin")).cut_off:
+        options = [route for route in routes(self._config(), "light") if not local_only or is_local(route.backend)]
+        if not options:
+            raise NoLocalModel("There is no model on your own machines.")
+        if (said := await self._pool.complete(lambda _: request, purpose="plugin", options=options)).cut_off:
             raise ModelError("The model's reply was cut off by its token limit.")
         return said.text
 

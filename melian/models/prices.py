@@ -1,16 +1,12 @@
-"""What a call costs, from the owner's own figures or from the price list that LiteLLM ships."""
+"""What a call costs: by the owner's own figures, or by LiteLLM's list, or else at a cautious price."""
 
-import functools
-import importlib.util
-import json
-import mmap
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from melian.config.schema import Backend
+from melian.models.model_list import listing
+from melian.models.routes import is_local
 
-_LONGEST_ENTRY = 16_000
+CAUTIOUS_USD_PER_MILLION = {"input": 5, "output": 25}  # as much as the large providers' best models
 
 
 @dataclass(frozen=True)
@@ -27,34 +23,19 @@ class Price:
 
 
 def price(backend: Backend) -> Price:
-    """Zero when it is unknown; the token budget still holds then."""
-    if backend.input_usd_per_million is not None or backend.output_usd_per_million is not None:
-        per_token = (backend.input_usd_per_million or 0) / 1e6
-        return Price(per_token, per_token, (backend.output_usd_per_million or 0) / 1e6)
-    entry = listing(backend)
-    per_token = entry.get("input_cost_per_token") or 0.0
-    return Price(
-        per_token, entry.get("cache_read_input_token_cost") or per_token, entry.get("output_cost_per_token") or 0.0
-    )
+    known = _known(backend)
+    assumed = {side: 0 if is_local(backend) else usd / 1e6 for side, usd in CAUTIOUS_USD_PER_MILLION.items()} | known
+    cached = None if backend.input_usd_per_million is not None else listing(backend).get("cache_read_input_token_cost")
+    return Price(assumed["input"], cached or assumed["input"], assumed["output"])
 
 
-def listing(backend: Backend) -> dict[str, Any]:
-    return {} if backend.embedded else _listed(backend.model) or _listed(backend.model.partition("/")[2])
+def unpriced(backend: Backend) -> list[str]:
+    """Those of "input" and "output" that count at the cautious price."""
+    return [] if is_local(backend) else [side for side in CAUTIOUS_USD_PER_MILLION if side not in _known(backend)]
 
 
-@functools.cache
-def _listed(model: str) -> dict[str, Any]:
-    """One entry of the list. Importing LiteLLM, or parsing all of it, would cost more memory than the daemon has."""
-    spec = importlib.util.find_spec("litellm")
-    path = Path(spec.origin if spec and spec.origin else "").with_name("model_prices_and_context_window_backup.json")
-    if not path.is_file():
-        return {}
-    heading = f"{json.dumps(model)}: {{".encode()
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as prices:
-        if (found := prices.find(heading)) < 0:
-            return {}
-        start = found + len(heading) - 1
-        entry: dict[str, Any] = json.JSONDecoder().raw_decode(
-            prices[start : start + _LONGEST_ENTRY].decode(errors="ignore")
-        )[0]
-        return entry
+def _known(backend: Backend) -> dict[str, float]:
+    listed = {side: listing(backend).get(f"{side}_cost_per_token") for side in CAUTIOUS_USD_PER_MILLION}
+    stated = {"input": backend.input_usd_per_million, "output": backend.output_usd_per_million}
+    known = {side: usd for side, usd in listed.items() if usd is not None}
+    return known | {side: usd / 1e6 for side, usd in stated.items() if usd is not None}

@@ -6,7 +6,7 @@ from functools import cache
 from urllib.parse import urlsplit
 
 from melian.config.schema import TIERS, Backend, Config, Tier
-from melian.models.prices import listing
+from melian.models.model_list import listing
 
 _NEAREST: dict[Tier, tuple[Tier, ...]] = {
     "light": ("light", "heavy", "coder", "thinking"),

@@ -119,8 +119,13 @@ class Host(Protocol):
     async def is_answering(self) -> bool:
         """Whether a turn is running or queued. Background work that needs a model should wait until none is."""
 
-    async def ask_light(self, instructions: str, text: str, schema: dict[str, Any] | None = None) -> str:
-        """One call to the light model for background work, within the day's budget. `schema` holds it to JSON."""
+    async def ask_light(
+        self, instructions: str, text: str, schema: dict[str, Any] | None = None, *, local_only: bool = False
+    ) -> str:
+        """One call to the light model for background work, within the day's budget. `schema` holds it to JSON.
+
+        With `local_only`, the text stays on the owner's machines, or `NoLocalModel` is raised.
+        """
 
     async def look(self, images: Sequence[Path], question: str) -> str | None:
         """Ask a model that can see about up to four PNG or JPEG files in the workspace. None if there is none."""

@@ -63,3 +63,7 @@ def require_extra(extra: str, *libraries: str) -> None:
     with needing_extra(extra):
         if missing := [name for name in libraries if find_spec(name) is None]:
             raise ModuleNotFoundError(name=missing[0])
+
+
+class NoLocalModel(MelianError):
+    """The text was to stay on the owner's machines, and every model is in the cloud."""

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from melian.sdk import Context, Listing
+from melian.sdk import Context, Listing, ToolError
 from melian.sdk.text import count
 from melian_knowledge.desk import desk_of
 from melian_knowledge.tools import knowledge_delete, plugin
@@ -76,14 +76,26 @@ async def trust(ctx: Context, note: str) -> Listing:
 
     await look(ctx)
     async with desk_of(ctx).lock:
-        if note.endswith("/"):
-            chosen = await notes.where(ctx, "instr(path, ?) = 1", note.removeprefix("./").lstrip("/"))
-        else:
-            chosen = [await finding.named(ctx, note)]
-        for each in chosen:
+        for each in (chosen := await finding.note_or_folder(ctx, note)):
             each.marked = False
             await notes.keep(ctx, each)
     return Listing([each.id for each in chosen], f"Counted as your own words: {count(len(chosen), 'note')}.")
+
+
+@plugin.command("refine")
+async def refine(ctx: Context, note: str) -> Listing:
+    """Let the light model, even a cloud one, refine a note or all that is now in a folder such as journal/."""
+    from melian_knowledge import finding, notes
+
+    if not ctx.settings.refine:
+        raise ToolError("Refining is turned off. Set plugins.knowledge.refine to true.")
+    await look(ctx)
+    async with desk_of(ctx).lock:
+        chosen = [each for each in await finding.note_or_folder(ctx, note) if each.status.get("refining") != "done"]
+        for each in chosen:
+            each.to_refine = each.cloud_allowed = True
+            await notes.keep(ctx, each)
+    return Listing([each.id for each in chosen], f"The light model will be sent {count(len(chosen), 'note')}.")
 
 
 @plugin.command("delete")
@@ -134,4 +146,7 @@ async def status(ctx: Context) -> Listing:
     problems += [f"Note {each['id']}: {json.loads(each['record']).get('problem')}" for each in failing]
     rows = {"notes": row[0], "pending": row[1], "to_refine": row[2] or 0, "problems": problems}
     summary = f"{count(row[0], 'note')} in {desk.folder}; {row[1]:,} pending, {row[2] or 0:,} to refine."
+    held_back = "json_extract(status, '$.refining') = 'held back' AND NOT to_refine"
+    if await ctx.db.row(f"SELECT 1 FROM knowledge_notes WHERE {held_back}"):
+        summary += " Imported and found notes go to a cloud model only after `melian knowledge refine FOLDER/`."
     return Listing(rows | {"folder": str(desk.folder)}, "\n".join([summary, *problems]))

@@ -61,8 +61,8 @@ async def latest(
     return await notes.where(ctx, newest, *values, min(limit, total[0]), deleted=deleted), total[0]
 
 
-async def named(ctx: Context, name: str) -> Note:
-    """By its number, its path, or its title or a part of that."""
+async def named(ctx: Context, name: str, *, exactly: bool = False) -> Note:
+    """By its number, its path or its title. Unless `exactly`, a part of its title will do."""
     name = name.strip().removeprefix("knowledge/")
     if number := re.fullmatch(r"(?:note )?#?([0-9]{1,15})", name, re.I):
         found = await notes.where(ctx, "id = ?", int(number[1]))
@@ -70,9 +70,23 @@ async def named(ctx: Context, name: str) -> Note:
         found = await notes.where(
             ctx, "?1 != '' AND (path IN (?1, ?1 || '.md') OR title = ?1 COLLATE NOCASE) LIMIT 10", name
         )
-        found = found or await notes.where(ctx, "length(?1) > 3 AND instr(lower(title), lower(?1)) LIMIT 10", name)
+        near = found or await notes.where(ctx, "length(?1) > 3 AND instr(lower(title), lower(?1)) LIMIT 10", name)
+        if exactly and near and not found:
+            raise ToolError(f"No note has just that title. If it is one of these, give its number:{_choices(near)}")
+        found = near
     if not found:
         raise ToolError("There is no such note. Search or list the notes for its number.")
     if len(found) > 1:
-        raise ToolError(f"Several notes fit: {', '.join(str(note.id) for note in found)}. Give one's number.")
+        raise ToolError(f"Several notes fit. Give one's number:{_choices(found)}")
     return found[0]
+
+
+async def note_or_folder(ctx: Context, name: str) -> list[Note]:
+    if name.endswith("/"):
+        return await notes.where(ctx, "instr(path, ?) = 1", name.removeprefix("./").lstrip("/"))
+    return [await named(ctx, name)]
+
+
+def _choices(found: list[Note]) -> str:
+    """An error does not mark the turn, so it holds no title that someone else may have written."""
+    return "".join(f"\n#{note.id} {'' if note.marked else note.title}".rstrip() for note in found)

@@ -67,4 +67,6 @@ def _read(path: Path, name: str, marked: bool, zone: tzinfo) -> Note:
         written = datetime.fromisoformat(str(given.get("created") or given.get("date")))
         if 1900 < written.year < 3000:
             created = written.replace(tzinfo=written.tzinfo or zone).timestamp()
-    return Note(content, text, marked, "imported", created, name=name, head=head, title=Path(name).stem)
+    note = Note(content, text, marked, "imported", created, name=name, head=head, title=Path(name).stem)
+    note.imported_from = files.shown(str(path))
+    return note

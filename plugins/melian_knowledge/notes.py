@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import re
 import secrets
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from melian.sdk import Connection, Context, Row, Shelf
@@ -14,11 +15,12 @@ LONGEST = 500_000  # characters
 _PASSAGE = 1_000  # about what the embedder reads
 _JSON = ("facts", "record", "status", "entries")
 _MOST_AWAITING_THE_MODEL = 20
+_COPY = re.compile(r"(?: copy| - Copy| \(copy\))(?=\.\w+$)")
 
 
 @dataclass
 class Note:
-    """migrations/001_notes.sql describes the fields."""
+    """migrations/ describes the fields."""
 
     original: str
     text: str
@@ -44,6 +46,8 @@ class Note:
     tries: int = 0
     due: float | None = 0
     to_refine: bool = False
+    imported_from: str = ""
+    cloud_allowed: bool = False
 
     @property
     def folder(self) -> str:
@@ -97,7 +101,7 @@ async def add(ctx: Context, note: Note, *, unless_since: float | None = None) ->
         note.digest = digest_of(note.text)
         twins = "SELECT * FROM knowledge_notes WHERE (first_digest = ?1 OR digest = ?1) AND created >= ?2"
         for twin in db.execute(twins, (note.digest, unless_since)):
-            if _is_again(note, twin):
+            if _is_again(note, from_row(twin), ctx.host.zone):
                 return from_row(twin)
         note.first_digest = note.first_digest or note.digest
         if ctx.settings.refine and "refining" not in note.status:
@@ -117,9 +121,23 @@ async def add(ctx: Context, note: Note, *, unless_since: float | None = None) ->
         desk.has_work, desk.busy_at = True, ctx.host.clock.now()
 
 
-def _is_again(note: Note, twin: Row) -> bool:
-    """Files made from one template share their text, and differ in their front matter alone."""
-    return not note.head or note.head == twin["head"] or digest_of(note.original) == digest_of(twin["original"])
+def _is_again(note: Note, twin: Note, zone: tzinfo) -> bool:
+    """The same text is another note on another day or in another file, as "took the evening dose" is."""
+    if note.head and note.head != twin.head and digest_of(note.original) != digest_of(twin.original):
+        return False  # files made from one template differ in their front matter alone
+    same_day = note.time.astimezone(zone).date() == twin.time.astimezone(zone).date()
+    if note.source == "said":
+        return same_day
+    if twin.source == "imported" and not twin.imported_from:  # only its name was recorded
+        return _is_same_path(note.name, twin.name)
+    same_name = _is_same_path(note.name, twin.name) or _is_same_path(note.name, twin.path)
+    return note.imported_from == twin.imported_from or (same_day and same_name)
+
+
+def _is_same_path(one: str, other: str) -> bool:
+    """Each may be from a different folder above the file, or be a file manager's copy of it."""
+    one, other = _COPY.sub("", one), _COPY.sub("", other)
+    return f"/{one}".endswith(f"/{other}") or f"/{other}".endswith(f"/{one}")
 
 
 async def keep(ctx: Context, note: Note, label: str | None = None) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from melian.sdk import Context, MelianError
+from melian.sdk.errors import NoLocalModel
 from melian.sdk.retrying import pause
 from melian.sdk.text import first_tokens, plain_words, shorten, well_formed
 from melian_knowledge import capture, feelings, files, kinds, notes, parsing, placing, schemas
@@ -41,6 +42,8 @@ async def refine_one(ctx: Context) -> None:
             return None
         try:
             answer = asking.result()
+        except NoLocalModel:
+            await _finish(ctx, note, schema, {}, "held back")
         except (MelianError, ValueError, RecursionError, TimeoutError) as error:
             breaker.failed(error, clock.now())
             await _finish(ctx, note, schema, {}, "failed")
@@ -64,7 +67,8 @@ async def _ask(ctx: Context, note: Note, schema: Schema | None) -> dict[str, Any
     if fields:
         shape["fields"] = _object(dict.fromkeys(fields, text))
         instructions += f"- fields: these, each empty unless the note says: {json.dumps(fields, ensure_ascii=False)}\n"
-    reply = await ctx.host.ask_light(instructions, first_tokens(note.text, _TOKENS_READ), _object(shape))
+    start, local_only = first_tokens(note.text, _TOKENS_READ), note.source != "said" and not note.cloud_allowed
+    reply = await ctx.host.ask_light(instructions, start, _object(shape), local_only=local_only)
     answer: dict[str, Any] = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])
     return answer
 
@@ -77,7 +81,7 @@ async def _finish(ctx: Context, asked: Note, schema: Schema | None, answer: dict
     async with desk_of(ctx).lock:
         if (note := (await notes.by_ids(ctx, [asked.id])).get(asked.id)) is None or note.text != asked.text:
             return None
-        note.record["model_calls"] = calls = note.record.get("model_calls", 0) + (status != "skipped")
+        note.record["model_calls"] = calls = note.record.get("model_calls", 0) + (status in ("done", "failed"))
         note.status["refining"], note.to_refine = status, status == "failed" and calls < _MOST_TRIES
         if not answer or await notes.is_partly_erased(ctx, note):
             return await notes.keep(ctx, note)

@@ -15,7 +15,7 @@ _NOTE = (
 _POINTS_ELSEWHERE = r"(?:it|this|that|down|one|(?:\w+ )?(?:down|for (?:me|later))|the above|to (?:my|the) .*)$"
 
 
-@plugin.reflex("knowledge_save", "{said}")  # the colon matters, and a sentence's own words would match without it
+@plugin.reflex("knowledge_save", "{said...}")  # the colon matters, and a sentence's own words would match without it
 async def _save(ctx: Context, said: str) -> dict[str, Any] | None:
     found = re.match(_NOTE, said, re.I)
     return {"text": found["text"]} if found and not re.match(_POINTS_ELSEWHERE, found["text"], re.I) else None

@@ -41,6 +41,7 @@ async def _take(ctx: Context, path: str, content: str, present: dict[str, str]) 
     claims = "uid = ? OR path = ? COLLATE NOCASE OR digest = ?", uid, path, digest
     living = await notes.where(ctx, *claims)
     deleted = await notes.where(ctx, "uid = ? OR digest = ? ORDER BY id DESC", uid, digest, deleted=True)
+    deleted = [note for note in deleted if note.uid == uid or PurePosixPath(note.path).name == PurePosixPath(path).name]
     # A note whose own file is still there has only been copied.
     free = [note for note in living if note.path == path or note.path not in present]
     free = [note for note in free if note.path or note.uid == uid]

@@ -112,7 +112,7 @@ async def knowledge_list(
 async def _which(ctx: Context, args: dict[str, Any]) -> str:
     from melian_knowledge import finding, wording
 
-    return f"Delete {wording.line(ctx, await finding.named(ctx, args['note']))}"
+    return f"Delete {wording.line(ctx, await finding.named(ctx, args['note'], exactly=True))}"
 
 
 @plugin.tool(effect=Effect.STEER, preview=_which, examples={"delete note 12": {"note": "12"}})
@@ -120,7 +120,7 @@ async def knowledge_delete(ctx: Context, note: Annotated[str, "Its number or tit
     """Delete a note."""
     from melian_knowledge import deleting, finding
 
-    gone = await deleting.delete(ctx, (await finding.named(ctx, note)).id)
+    gone = await deleting.delete(ctx, (await finding.named(ctx, note, exactly=True)).id)
     text = f"Deleted note {gone.id}, “{gone.title}”. `melian knowledge undelete {gone.id}` brings it back."
     return ToolResult(text, untrusted=gone.marked)
 

@@ -238,6 +238,38 @@ def test_the_model_refines_later_and_chooses_nothing_outside(book, model):
     assert len(model.requests) == 1
 
 
+def test_imported_and_found_notes_reach_a_cloud_model_only_after_a_yes(book, model, in_the_cloud, tmp_path):
+    def sent():
+        book.until(lambda: not (status := book.run("status"))["to_refine"] and not status["pending"])
+        return sorted(request["messages"][-1]["content"] for request in model.requests)
+
+    book.configure(refine=True, refine_after_seconds=0)
+    model.default = refinement()
+    (tmp_path / "vault/diary").mkdir(parents=True)
+    (tmp_path / "vault/diary/monday.md").write_text("Imported words")
+    book.run("import", folder=str(tmp_path / "vault"), mine=True)
+    book.write("clipped.md", "Found words")
+    book.save("Said words")
+    assert sent() == ["Said words"]
+    assert len(book.run("refine", note="diary/")) == 1
+    assert sent() == ["Imported words", "Said words"]
+
+
+def test_a_found_note_is_refined_unasked_on_the_owners_own_machine(book, model):
+    book.configure(refine=True, refine_after_seconds=0)
+    model.default = refinement(tags=["puzzle"])
+    book.write("clipped.md", "Found words")
+    book.until(lambda: "puzzle" in book.run("show", note="clipped").get("tags", ()))
+
+
+def test_a_note_is_saved_as_typed_and_deleted_only_by_its_whole_title(book):
+    book.melian.ask("note: the guest password is hunter2!")
+    (note,) = book.run("list")
+    assert note["text"] == "the guest password is hunter2!"
+    assert f"#1 {note['title']}" in book.melian.call("knowledge_delete", note="guest pass")["result"]
+    assert book.melian.call("knowledge_delete", note=note["title"].upper())["ok"]
+
+
 def test_refinement_gives_way_to_a_turn_and_leaves_an_edited_file_alone(book, model):
     book.configure(refine=True)
     note = book.save("zxq blorp")

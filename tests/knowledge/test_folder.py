@@ -1,3 +1,4 @@
+import os
 import shutil
 
 from tests.harness import eventually
@@ -121,6 +122,24 @@ def test_an_import_goes_on_past_bad_files_resumes_and_adds_nothing_twice(book, t
     assert oslo["created"].startswith("2020-05-01") and book.found("Oslo")[0] == oslo["id"]
     assert "\nat: 12:30 # noon\n" in (book.folder / oslo["path"]).read_text()
     assert book.run("status")["to_refine"] == 20 and not model.requests
+
+
+def test_the_same_text_on_different_days_is_two_notes(book, tmp_path):
+    dose = "took the evening dose"
+    for day, name in enumerate(["diary/2026-03-01.md", "diary/2026-03-02.md", "monday/dose.md", "tuesday/dose.md"]):
+        (path := tmp_path / name).parent.mkdir(exist_ok=True)
+        path.write_text(dose)
+        os.utime(path, (0, 1_770_000_000 + 86_400 * max(day, 1)))
+    added = [book.run("import", folder=str(tmp_path / name))["added"] for name in ("diary", "monday", "tuesday", "")]
+    assert added == [2, 1, 1, 0]
+    book.melian.clock.advance(hours=13, minutes=50)
+    assert [book.save(dose)["new"], book.save(dose)["new"]] == [True, False]
+    book.melian.clock.advance(minutes=20)
+    assert book.save(dose)["new"], "past midnight"
+    book.run("delete", note="1")
+    book.write("2027-01-14.md", dose)
+    assert [note["id"] for note in book.run("list", deleted=True)] == [1]
+    assert len(book.run("list")) == 6
 
 
 def test_files_that_differ_only_in_their_front_matter_are_all_imported(book, tmp_path):

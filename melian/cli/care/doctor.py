@@ -21,6 +21,7 @@ from melian.config.loading import load
 from melian.config.schema import EMBEDDED_PREFIX, Backend, Config
 from melian.daemon.plugins import Plugins
 from melian.models import embedded
+from melian.models.prices import unpriced
 from melian.models.trial import try_out
 from melian.sdk import Finding, MelianError
 from melian.sdk.retrying import in_words
@@ -98,6 +99,10 @@ def _model(tier: str, backend: Backend) -> list[Finding]:
     if problem := try_out(backend):
         cure = f"Check its name, api_base and api_key under [[models.{tier}]], or run `melian setup`."
         return [Finding(f"{name} fails: {problem}.", cure)]
+    if sides := unpriced(backend):
+        keys = " and ".join(f"{side}_usd_per_million" for side in sides)
+        cure = f"Set {keys} under [[models.{tier}]], or run `melian setup`."
+        return [Finding(f"{name} answers. Its price is not known, so it counts at a cautious one.", cure, True)]
     return [Finding(f"{name} answers.")]
 
 
