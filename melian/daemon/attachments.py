@@ -61,7 +61,7 @@ class Attachments:
             try:
                 parts.append(await self._file(path, among=len(paths)))
             except ToolError as error:
-                raise MelianError(f"Cannot attach {path}: {error}") from error
+                raise MelianError(f"Cannot attach {path.name}: {error}") from error
         return Attached.joined(parts)
 
     async def read_what_came(self, files: Sequence[Path], quoted: str) -> Attached:

@@ -67,6 +67,7 @@ def test_errors_have_no_backticks_and_no_developers_words(page, melian, model):
     expect(page.locator(".toast")).to_have_text(
         "Melian cannot be reached. Check the connection, or run melian web to start it."
     )
+    assert page.locator(".toast").bounding_box()["y"] > button(page, "Add").bounding_box()["y"] + 40
 
 
 def test_a_plugin_whose_program_is_missing_shows_its_fault_and_cure(page, melian, tmp_path):
