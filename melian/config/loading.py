@@ -72,7 +72,7 @@ def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
         return f"unknown key. Did you mean {close[0]}?"
     if elsewhere:
         return f"unknown key here. Move it under [{_dotted(elsewhere[0][:-1])}]."
-    return f"unknown key. Remove it, or use one of: {', '.join(siblings)}."
+    return f"unknown key. Remove it, or use one of: {', '.join(siblings)}." if siblings else "unknown key. Remove it."
 
 
 def _keys(model: type[BaseModel]) -> Iterator[tuple[str, ...]]:
