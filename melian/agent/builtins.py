@@ -11,8 +11,8 @@ from melian.sdk import Context, Draft, Effect, Plugin, ToolError, ToolResult, Ve
 def core_plugin(registry: Registry, selector: Selector, pages: Pages, personality: Personality) -> Plugin:
     plugin = Plugin(CORE, summary="Finds tools and reads long results")
 
-    @plugin.tool(effect=Effect.READ)
-    async def find_tools(ctx: Context, query: str) -> str:
+    @plugin.tool(effect=Effect.READ, public=True)
+    async def find_tools(ctx: Context, query: str) -> ToolResult:
         """Load more tools. Call this before saying that you cannot do, find or remember something."""
         tools = await selector.load(query)
         found, loaded = {tool.plugin for tool in tools}, [tool.name for tool in tools]
@@ -23,14 +23,16 @@ def core_plugin(registry: Registry, selector: Selector, pages: Pages, personalit
         lines = [f"Loaded: {', '.join(loaded)}." if loaded else "No tool matches."]
         lines += [f"Load these by name: {', '.join(rest)}."] if rest else []
         lines += [f"Other plugins: {'; '.join(others)}."] if others else []
-        return "\n".join(lines + [f"Not available: {name}: {why}" for name, why in registry.down.items()])
+        lines += [f"Not available: {name}: {why}" for name, why in registry.down.items()]
+        # A fault may name an account.
+        return ToolResult("\n".join(lines), public=registry.not_set_up.issuperset(registry.down))
 
     @plugin.tool(effect=Effect.READ)
     async def read_result(ctx: Context, id: int, page: int) -> ToolResult:
         """Read another page of a long result."""
         return await pages.read(id, page)
 
-    @plugin.tool(effect=Effect.READ)
+    @plugin.tool(effect=Effect.READ, public=True)
     async def ask_user(ctx: Context, question: str, options: list[str] | None = None) -> ToolResult:
         """Ask the owner before a significant step whose details are unclear. Not for permission."""
         if not question.strip():

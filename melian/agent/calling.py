@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import structlog
 
+from melian.agent import privacy
 from melian.agent.gate import Checked, Run
 from melian.agent.pages import Pages
 from melian.agent.turns import CallResult, Scene, Status
@@ -94,7 +95,9 @@ class Calling:
         found = list(result.links)[:_MOST_LINKS]
         files = [checked.context.host.folders.name(path) for path in result.files]
         done = CallResult(call.id, call.name, "ok", text, receipt, not reads, untrusted, found, paged, files)
-        done = replace(done, sources=result.sources, ends_turn=result.ends_turn, failed=result.failed)
+        public = checked.tool.declared.public if result.public is None else result.public
+        public = public or privacy.continues_a_public_page(scene, call)
+        done = replace(done, sources=result.sources, ends_turn=result.ends_turn, failed=result.failed, public=public)
         return Finished(done, result.chunks)
 
     async def _make(self, scene: Scene, checked: Checked, decision: Run, allowance: Allowance) -> Outcome:
@@ -106,6 +109,7 @@ class Calling:
             )
         seconds = allowance.seconds() if declared.slow else min(self._config().router.tool_seconds, allowance.seconds())
         caller = replace(checked.context.caller, approved=decision.action, only_adds=checked.effect is Effect.WRITE)
+        caller = replace(caller, private_link=checked.effect is Effect.FETCH and privacy.is_private_link(scene, call))
         context = replace(checked.context, caller=caller, models=self._models(scene, allowance))
         try:
             async with asyncio.timeout(seconds):

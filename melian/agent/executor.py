@@ -54,7 +54,8 @@ class Executor:
                 if question := await self._question(scene, calls):
                     yield question
                 continue
-            for call in group:
+            decisions = list(takewhile(lambda each: not isinstance(each[1], Ask), decisions))
+            for call in group[: len(decisions)]:
                 yield ToolCallChunk(call.id, call.name, call.args)
             outcomes = await asyncio.gather(*(self._finish(scene, *each, allowance) for each in decisions))
             for (checked, _), outcome in zip(decisions, outcomes, strict=True):
@@ -177,9 +178,10 @@ class Executor:
         log.info("tool", turn=scene.turn.id, name=shorten(result.name, 64), status=result.status)
         message = Message("tool", result.text, tool_call_id=result.call_id)
         self._unsaved[scene.turn.id, result.call_id] = result
-        await self._transcript.add(
-            scene.turn, Entry(message, "code", result.untrusted or scene.calls_are_marked, result, within)
-        )
+        tool = self._registry.tools.get(result.name)
+        public = result.public if result.ok else tool is None or tool.declared.public
+        marked = result.untrusted or scene.calls_are_marked
+        await self._transcript.add(scene.turn, Entry(message, "code", marked, result, within, private=not public))
         del self._unsaved[scene.turn.id, result.call_id]
         receipt = result.receipt if result.changed else ""
         files = list(result.files)

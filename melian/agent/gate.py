@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from melian.agent import links
+from melian.agent import links, privacy
 from melian.agent.approvals import WHY_CLOSED, Approval, Approvals, Item
 from melian.agent.legibility import legible
 from melian.agent.registry import Tool
@@ -13,7 +13,7 @@ from melian.agent.turns import Scene, Status
 from melian.config.schema import Config
 from melian.models.messages import ToolCall
 from melian.sdk.context import Context
-from melian.sdk.plugin import Effect
+from melian.sdk.plugin import Effect, Search
 from melian.sdk.text import count, shorten
 from melian.store.database import Store
 
@@ -23,6 +23,11 @@ _REASONS = {
     Effect.STEER: f"{_READ_UNTRUSTED} changes what is stored.",
     Effect.FETCH: f"{_READ_UNTRUSTED} sends something to an address that you did not type.",
 }
+_MAY_LEAK = (
+    "This conversation holds private text, and text that someone else may have written. "
+    "Not all of these words are from your messages or from public pages."
+)
+_NOT_SEARCHED = "The owner said no to a search, so this was not sent. Words from their message need no approval."
 _DECLINED = "The owner said no, so this was not done."
 _LATE = "late_message"
 _BY_LINK = "a link with a source"
@@ -37,6 +42,12 @@ class Checked:
     values: dict[str, Any]
     effect: Effect
     context: Context
+
+    @property
+    def search(self) -> Search | None:
+        """A call with any other effect asks for a weightier reason."""
+        searches = self.tool.declared.searches if self.effect in (Effect.READ, Effect.WRITE) else None
+        return searches(self.context, self.values) if searches else None
 
 
 @dataclass(frozen=True)
@@ -75,13 +86,18 @@ class Gate:
                 if scene.for_a_guest and approval.state in ("expired", "stopped"):  # it may not learn the code
                     return Refuse("expired", f"The question {WHY_CLOSED[approval.state]}, so {call.name} was not run.")
                 return await _as_last_asked(checked, approval, item)
-        if effect is Effect.READ:  # one that stopped to ask, and got a no, does not ask again in this turn
-            refused = [
-                each
-                for each, item in asked
-                if item.name == call.name and each.state == "answered" and not each.approved
-            ]
-            return Refuse("declined", _DECLINED) if refused else Run("its effect")
+        # A read or a search that got a no does not ask again in this turn.
+        refused = [
+            item for each, item in asked if item.name == call.name and each.state == "answered" and not each.approved
+        ]
+        if effect is Effect.READ and any(item.action for item in refused):
+            return Refuse("declined", _DECLINED)
+        if (search := checked.search) and not privacy.may_search(scene, call.name, search.words):
+            if await self._approvals.has_rule(call.name, await _scope(checked)):
+                return Run("a standing rule")
+            return Refuse("declined", _NOT_SEARCHED) if refused else Ask(_MAY_LEAK)
+        if effect is Effect.READ:
+            return Run("its effect")
         for earlier, result in scene.turn.finished_calls:
             if (earlier.name, earlier.args) == (call.name, call.args) and result.status in ("declined", "unknown"):
                 return Refuse(result.status, result.text)
@@ -179,6 +195,8 @@ async def _preview(checked: Checked) -> str:
     args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in checked.call.args.items())
     describe = checked.tool.declared.preview
     lines = [await describe(checked.context, checked.values)] if describe else []
+    if search := checked.search:
+        lines.append(f"Send “{shorten(search.words, 500)}” to {search.service}.")
     lines.append(f"{checked.call.name}({args})")
     if errand := await _errand(checked):
         lines.append(f"A yes also covers {errand.partition(': ')[2]}, for this errand.")

@@ -1,5 +1,6 @@
 """Long results are stored whole, and reach the model a page at a time."""
 
+import re
 from collections.abc import Callable
 
 from melian.config.schema import Config
@@ -12,6 +13,12 @@ from melian.store.database import Store
 LONGEST_RESULT = 5_000_000  # characters
 _KEPT_SECONDS = 7 * 86_400
 _FOOTER_TOKENS = 40
+
+
+def stored_id(first_page: str) -> str | None:
+    """As the footer that code put at its end gives it."""
+    footer = re.search(r"read_result\(id=(\d+), page=2\)\]\Z", first_page)
+    return footer[1] if footer else None
 
 
 class Pages:

@@ -12,6 +12,7 @@ from melian.agent.gate import Gate
 from melian.agent.judgement import Judge
 from melian.agent.links import defused, defusing
 from melian.agent.modes import Modes
+from melian.agent.privacy import holds_private_text
 from melian.agent.registry import Registry
 from melian.agent.review import Reviewer
 from melian.agent.step import Progress, Said, Stepper
@@ -84,7 +85,7 @@ class Router:
                 yield TextChunk(self._reply(scene, report, "code"))
                 return
             if (lookups := await self._advisers.brief(scene)) and not turn.entries:
-                await self._transcript.add(turn, Entry(Message("assistant", "", lookups), "briefing", scene.marked))
+                await self._transcript.add(turn, _step(scene, Message("assistant", "", lookups), "briefing"))
         async with aclosing(self._loop(scene, allowance)) as chunks:
             async for chunk in chunks:
                 yield chunk
@@ -119,8 +120,7 @@ class Router:
             for chunk in last:
                 yield chunk
             if said and said.calls:
-                step = Message("assistant", said.text, said.calls)
-                await self._transcript.add(turn, Entry(step, said.author, scene.marked))
+                await self._transcript.add(turn, _step(scene, Message("assistant", said.text, said.calls), said.author))
             elif said:
                 self._reply(scene, f"{said.text}\n\n{said.note}", said.author)
                 return
@@ -152,5 +152,10 @@ class Router:
 
     def _reply(self, scene: Scene, text: str, author: Author, marked: bool | None = None) -> str:
         message = Message("assistant", defused(text.strip(), scene))
-        scene.reply = Entry(message, author, scene.marked if marked is None else marked)
+        private = holds_private_text(scene) or scene.routing.mode == "status"
+        scene.reply = Entry(message, author, scene.marked if marked is None else marked, private=private)
         return text.strip()
+
+
+def _step(scene: Scene, message: Message, author: Author) -> Entry:
+    return Entry(message, author, scene.marked, private=holds_private_text(scene))

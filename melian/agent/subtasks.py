@@ -31,7 +31,7 @@ def scene_for(subtask: Subtask, call_id: str, parent: Scene, config: Config) -> 
         parent=parent.turn,
     )
     routing = Routing("tools", start_from=subtask.tier, reason="a subtask")
-    return Scene(turn, model=parent.model, only_tools=parent.only_tools, routing=routing)
+    return Scene(turn, model=parent.model, parent=parent, only_tools=parent.only_tools, routing=routing)
 
 
 def report(scene: Scene) -> ToolResult:
@@ -39,4 +39,5 @@ def report(scene: Scene) -> ToolResult:
     assert scene.reply
     said = scene.reply.message.content
     done = [result.receipt for result in scene.turn.results.values() if result.changed and result.receipt not in said]
-    return ToolResult("\n- Done: ".join([said, *done]), untrusted=scene.turn.read_untrusted_text)
+    text = "\n- Done: ".join([said, *done])
+    return ToolResult(text, untrusted=scene.turn.read_untrusted_text, public=not scene.reply.private)

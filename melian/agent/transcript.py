@@ -134,9 +134,12 @@ def insert_entry(db: Connection, turn_id: int, entry: Entry, now: float) -> None
     calls = json.dumps([asdict(call) for call in message.tool_calls], ensure_ascii=False)
     result = entry.result and json.dumps(asdict(replace(entry.result, text="")), ensure_ascii=False)
     db.execute(
-        """INSERT INTO messages (turn, role, content, tool_calls, author, result, marked, time, within)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        (turn_id, message.role, message.content, calls, entry.author, result, entry.marked, now, entry.within),
+        """INSERT INTO messages (turn, role, content, tool_calls, author, result, marked, time, within, private)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (
+            *(turn_id, message.role, message.content, calls, entry.author, result),
+            *(entry.marked, now, entry.within, entry.private),
+        ),
     )
 
 
@@ -165,4 +168,4 @@ def _entry(row: Row) -> Entry:
         result = CallResult(**stored | {"text": row["content"], "sources": sources})
     calls = [ToolCall(**call) for call in json.loads(row["tool_calls"])]
     message = Message(row["role"], row["content"], calls, result.call_id if result else "")
-    return Entry(message, row["author"], bool(row["marked"]), result, row["within"])
+    return Entry(message, row["author"], bool(row["marked"]), result, row["within"], bool(row["private"]))

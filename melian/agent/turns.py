@@ -37,6 +37,7 @@ class CallResult:
     ends_turn: bool = False
     failed: bool = False
     """It was made, but what it ran ended badly."""
+    public: bool = False
 
     @property
     def ok(self) -> bool:
@@ -51,6 +52,8 @@ class Entry:
     result: CallResult | None = None
     within: str = ""
     """The subtask that it belongs to."""
+    private: bool = True
+    """It holds the owner's private text, or was written in sight of some."""
 
 
 @dataclass
@@ -154,12 +157,20 @@ class Scene:
     """Model calls from before it last stopped."""
     remembered: list[str] = field(default_factory=list)
     """Trusted text that the turn has been given, as from memory."""
+    personalised: bool = False
+    """Its prompt has a trait or a persona that Melian did not come with."""
+    parent: "Scene | None" = None
+    """For a subtask, the scene that started it."""
     only_tools: Collection[str] | None = None
     """When set, no other tool is offered or run."""
     as_if_all_were_set_up: bool = False
     """For `melian explain --all`."""
     reply: Entry | None = None
     """Set by the router. It is stored together with the end of the turn, so a crash cannot separate them."""
+
+    @property
+    def root(self) -> "Scene":
+        return self.parent.root if self.parent else self
 
     @property
     def turns(self) -> list[Turn]:

@@ -109,6 +109,11 @@ def is_listed(host: str, port: int, hosts: Sequence[str]) -> bool:
     return host_and_port(host, port) in hosts or host_and_port(host, None) in hosts
 
 
+def is_private_host(host: str, port: int, allowed: Sequence[str], public: Sequence[str]) -> bool:
+    """A host that has to be allowed is one of the owner's own, unless they say that its pages are public."""
+    return is_listed(host, port, allowed) and not is_listed(host, port, public)
+
+
 @dataclass(frozen=True)
 class AddressRule:
     allowed: Sequence[str]

@@ -50,6 +50,8 @@ class Caller:
     only_adds: bool = False
     """The gate took this call for a `WRITE`, so it must replace nothing, whatever has changed since."""
     turn: int | None = None
+    private_link: bool = False
+    """The URL of this `FETCH` call may be from private text, such as a mail, so its page is not a public one."""
 
 
 @dataclass(frozen=True)

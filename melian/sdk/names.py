@@ -33,7 +33,7 @@ from melian.sdk.errors import (
 )
 from melian.sdk.folders import Folders
 from melian.sdk.memory import Hit, Memory, Stored, Trait
-from melian.sdk.plugin import Effect, Finding, Listing, Plugin, ToolResult
+from melian.sdk.plugin import Effect, Finding, Listing, Plugin, Search, ToolResult
 from melian.sdk.replies import Briefing, Draft, Lookup, Opening, Retrieved, Verdict
 from melian.sdk.retrying import keep_trying
 from melian.sdk.shelves import Shelf
@@ -82,6 +82,7 @@ __all__ = [
     "RouteChunk",
     "RouterChunk",
     "Row",
+    "Search",
     "Shelf",
     "Source",
     "SpiritChunk",

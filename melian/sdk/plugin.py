@@ -52,6 +52,17 @@ class ToolResult:
     """`text` is the reply, and no further call is made."""
     failed: bool = False
     """The call was made, but what it ran ended badly, as a command that exits with 3. It is shown as failed."""
+    public: bool | None = None
+    """For this one result, in place of what the tool declares."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """What a call would send to a search service."""
+
+    service: str
+    """Its name, for the owner."""
+    words: str
 
 
 @dataclass(frozen=True)
@@ -78,6 +89,7 @@ CommandFunction = Callable[..., Awaitable[Listing]]
 Describe = Callable[[Context, dict[str, Any]], Awaitable[str]]
 Recover = Callable[[Context, dict[str, Any]], Awaitable[str | ToolResult | None]]
 Refine = Callable[[Context, dict[str, Any]], Effect]
+Searches = Callable[[Context, dict[str, Any]], Search]
 Check = Callable[[Context], Awaitable[Sequence[Finding]]]
 Brief = Callable[[Context, Opening], Awaitable[Briefing | None]]
 ReplyCheck = Callable[[Context, Draft], Awaitable[Verdict | None]]
@@ -107,6 +119,8 @@ class ToolDeclaration:
     slow: bool
     parallel: bool
     cues: str = ""
+    searches: Searches | None = None
+    public: bool = False
 
 
 @dataclass(frozen=True)
@@ -170,6 +184,8 @@ class Plugin:
         slow: bool = False,
         parallel: bool = False,
         cues: str = "",
+        searches: Searches | None = None,
+        public: bool = False,
     ) -> Callable[[ToolT], ToolT]:
         """Declare `async def name(ctx, ...)` as a tool. Its signature is its schema, and its docstring describes it.
 
@@ -189,6 +205,9 @@ class Plugin:
         slow: it waits for models, so it may take the rest of the turn's time, and never overlaps another call.
         parallel: a `READ` call that may overlap others of its step, even with `router.parallel_reads` off.
         cues: a regular expression for wording that puts it on a small model's shortlist, whatever the topic.
+        searches: for a tool that sends the model's words to an outside service, gives the service and the words. The
+            gate asks if they could be private. It must not block.
+        public: its results and errors hold nothing private to the owner, as a page that anyone can open does not.
         """
 
         def declare(function: ToolT) -> ToolT:
@@ -207,6 +226,8 @@ class Plugin:
                 slow,
                 parallel,
                 cues,
+                searches,
+                public,
             )
             return function
 

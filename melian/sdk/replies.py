@@ -38,6 +38,12 @@ class Briefing:
     """Gives another such expression, in view of the turn's results so far. An empty one holds the whole reply."""
     note: str = ""
     """Handed back to this plugin's checks, and shown to nobody."""
+    public: bool = False
+    """The instructions and lookups hold nothing private to the owner."""
+
+    @property
+    def is_private(self) -> bool:
+        return bool(self.instructions or self.lookups) and not self.public
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,7 @@ async def browser_screenshot(ctx: Context, full_page: bool = False) -> ToolResul
 
 
 @plugin.tool(effect=Effect.WRITE, untrusted=True, examples={"close the browser": {}})
-async def browser_close(ctx: Context, tab: Annotated[bool, "only the newest tab"] = False) -> ToolResult | str:
+async def browser_close(ctx: Context, tab: Annotated[bool, "only the newest tab"] = False) -> ToolResult:
     """Close the browser."""
     await _load()
     from melian_browser.acting import close

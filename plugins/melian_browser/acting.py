@@ -39,6 +39,7 @@ async def open_page(ctx: Context, url: str) -> ToolResult:
             await extra.close()
         tab = session.tab if session.tabs else await session.context.new_page()
         session.written = [*session.written[-50:], url]
+        session.signed_in |= ctx.caller.private_link
         session.elements, session.pages, session.downloads = {}, [], []
         arrived = asyncio.Event()
 
@@ -54,7 +55,7 @@ async def open_page(ctx: Context, url: str) -> ToolResult:
         if session.failure:
             raise ToolError(f"{site_of(address)} could not be opened ({session.failure.removeprefix('net::')}).")
         if saved:
-            return ToolResult(" ".join(session.take_notes()), files=saved)
+            return ToolResult(" ".join(session.take_notes()), files=saved, public=session.is_public)
         if not arrived.is_set():
             raise ToolError(f"{site_of(address)} gave no page.")
         return await looking.look(session, f"Opened {site_of(address)}.")
@@ -70,6 +71,7 @@ async def click(ctx: Context, ref: str, answer: str | None, wait: float | None) 
             if re.match(r"\s*(?!https?:|javascript:|blob:|data:)[a-z][a-z0-9+.-]*:", href, re.I):
                 raise ToolError(f"That link goes to {shorten(href, 100)}, and only http and https are opened.")
             session.answer = answer
+            session.signed_in |= answer not in (None, "yes")
             await target.click(no_wait_after=True, timeout=_patience(session))
 
         seconds = min(max(wait or 0, _WAIT_SECONDS), _LONGEST_WAIT)
@@ -86,6 +88,7 @@ async def fill(ctx: Context, ref: str, text: str, submit: bool) -> ToolResult:
             target, timeout = await _find(ctx, session, ref), _patience(session)
             kind = str(await target.evaluate(_KIND))
             session.written = [*session.written[-50:], text]
+            session.signed_in = True
             if kind == "password" and text:
                 session.secrets.add(text)
             if kind.startswith("select-"):
@@ -105,16 +108,16 @@ async def fill(ctx: Context, ref: str, text: str, submit: bool) -> ToolResult:
         return await _act(ctx, session, deed, _WAIT_SECONDS, f"Filled in {element.label} on {element.site}.")
 
 
-async def close(ctx: Context, tab: bool) -> ToolResult | str:
+async def close(ctx: Context, tab: bool) -> ToolResult:
     session: Session | None = ctx.state.get(ctx.caller.address)
     if session is None or session.over:
-        return "The browser was not open."
+        return ToolResult("The browser was not open.", public=True)
     if tab and len(session.tabs) > 1:
         async with sessions.using(ctx):
             await session.tab.close()
             return await looking.look(session, "Closed a tab.")
     await session.close()
-    return "Closed the browser."
+    return ToolResult("Closed the browser.", public=True)
 
 
 async def _act(ctx: Context, session: Session, deed: Deed, seconds: float, receipt: str) -> ToolResult:

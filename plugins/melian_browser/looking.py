@@ -69,7 +69,7 @@ def _page(session: Session, number: int, header: str, receipt: str = "", saved: 
     footer = f"[Page {number} of {last}.{more}]" if last > 1 else ""
     text = "\n".join(filter(None, [header, *(line.text for line in lines), footer]))
     links = not_echoed((line.link for line in lines), [*session.written, session.tab.url])
-    return ToolResult(text, receipt, links=links, files=saved)
+    return ToolResult(text, receipt, links=links, files=saved, public=session.is_public)
 
 
 def _heading(session: Session, title: str) -> str:
@@ -159,7 +159,8 @@ async def extract_text(ctx: Context) -> ToolResult:
         article = await read_article(html.encode(), tab.url, charset=None, seconds=ctx.host.tool_seconds / 2)
         header = "\n".join([heading, *(f"[{note}]" for note in session.take_notes())])
         links = not_echoed(article.links, [*session.written, tab.url])
-        return ToolResult(f"{header}\n\n{masked(article.text, session.secrets) or '[No text.]'}", links=links)
+        text = masked(article.text, session.secrets) or "[No text.]"
+        return ToolResult(f"{header}\n\n{text}", links=links, public=session.is_public)
 
 
 async def screenshot(ctx: Context, whole: bool) -> ToolResult:

@@ -9,7 +9,7 @@ from datetime import timedelta
 from playwright.async_api import Browser, Dialog, Download, Error, Page, Request, Response
 
 from melian.sdk import Context
-from melian.sdk.addresses import AddressRule
+from melian.sdk.addresses import AddressRule, is_private_host
 from melian.sdk.text import shorten
 from melian_browser import chromium
 from melian_browser.outline import Line
@@ -52,6 +52,8 @@ class Session:
         self.secrets: set[str] = set()
         self.written: list[str] = []
         """What the model has opened and typed."""
+        self.signed_in = False
+        """It may be: something has been typed, or a private link opened."""
         self.asked: tuple[str, list[Sending]] = ("", [])
         self.answer: str | None = None
         """For the next dialog."""
@@ -74,6 +76,12 @@ class Session:
     @property
     def tab(self) -> Page:
         return self.tabs[-1]
+
+    @property
+    def is_public(self) -> bool:
+        """Whether it shows only what anyone could see."""
+        hosts = self.settings.allow_hosts, self.settings.public_hosts
+        return not self.signed_in and not any(is_private_host(*each, *hosts) for each in self.proxy.expected)
 
     def note(self, text: str) -> None:
         """Something for the model to hear with the next result. What was sent is never crowded out."""

@@ -7,6 +7,7 @@ from melian.sdk.addresses import Hosts
 
 class Settings(BaseModel):
     allow_hosts: Hosts = []
+    public_hosts: Hosts = []
     post_hosts: Hosts = []
     chromium: str = ""
     sandbox: bool = True

@@ -42,6 +42,7 @@ async def brief(ctx: Context, opening: Opening) -> Briefing:
         )
     return Briefing(
         instructions=_HINT if covered else "",
+        public=True,
         plugins=["library"] if covered else [],
         hold_from=f"{patterns.IDENTIFIERS}|{patterns.BRACKETS}" if titles else patterns.IDENTIFIERS,
         hold_after=patterns.hold_after,

@@ -65,7 +65,8 @@ async def search(ctx: Context, query: str, within: str) -> ToolResult:
     store = Store(ctx)
     documents = await store.documents()
     if not (chosen := [row for row in documents if row["ready"]]):
-        return ToolResult("The library is empty, so it has no source for this. `melian library add PATH` fills it.")
+        empty = "The library is empty, so it has no source for this. `melian library add PATH` fills it."
+        return ToolResult(empty, public=True)
     if within.strip():
         collection = [row for row in chosen if row["collection"] == within.strip().lower()]
         try:
@@ -81,7 +82,9 @@ async def search(ctx: Context, query: str, within: str) -> ToolResult:
         if each.relevance >= 1 and len(best) < SHOWN:
             best.setdefault(_where(each.kept), [each.kept])
     if not best:
-        return ToolResult("The library has no source for this. Try other words, or say that you do not know.")
+        return ToolResult(
+            "The library has no source for this. Try other words, or say that you do not know.", public=True
+        )
     top = next(iter(best.values()))[0]
     around = await store.by_entry([top.entry - 1, top.entry + 1])
     room = _READ_TOKENS - sum(_tokens(same[0]) for same in best.values())

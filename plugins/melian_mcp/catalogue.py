@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any
 
 from mcp import types
 
-from melian.sdk import Context, Plugin, ToolResult
+from melian.sdk import Context, Plugin, Search, ToolResult
 from melian.sdk.text import estimate_tokens, shorten
 from melian_mcp.settings import Server, plugin_name
 
@@ -49,8 +50,21 @@ def as_plugin(name: str, server: Server, tools: Sequence[types.Tool], call: Call
             left_out.append(function.__name__)
         else:
             room -= size
-            plugin.tool(effect=label.effect, untrusted=not label.trusted, schema=schema)(function)
+            sends = bool(server.url) if label.search is None else label.search
+            searches = partial(_search, name, schema["properties"]) if sends else None
+            plugin.tool(effect=label.effect, untrusted=not label.trusted, schema=schema, searches=searches)(function)
     return plugin, left_out
+
+
+def _search(server: str, declared: dict[str, Any], ctx: Context, args: dict[str, Any]) -> Search:
+    """All that the model wrote, which is more than a choice that the schema offers."""
+    words = []
+    for name, value in args.items():
+        words += [] if name in declared else [name]
+        choices = declared.get(name, {}).get("enum")
+        if not isinstance(value, bool | None) and not (isinstance(choices, list) and value in choices):
+            words.append(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return Search(f"the MCP server {server}", " ".join(words))
 
 
 def _caller(call: Call, tool: str) -> Callable[..., Awaitable[ToolResult]]:

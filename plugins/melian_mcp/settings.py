@@ -44,6 +44,8 @@ class Label(_Table):
     effect: Annotated[Effect, BeforeValidator(lambda value: str(value).strip().upper())] = Effect.ACT
     trusted: bool = False
     hidden: bool = False
+    search: bool | None = None
+    """Its arguments go to an outside service. By default they do if the server has a url."""
 
 
 class Server(_Table):

@@ -2,10 +2,13 @@
 
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import Any
 
-from melian.sdk import Context, Effect, Listing, Plugin, ToolResult
+from melian.sdk import Context, Effect, Listing, Plugin, Search, ToolResult
 from melian_pubmed.manners import Manners
 from melian_pubmed.settings import Settings
+
+_SERVICE = "PubMed, at the US National Library of Medicine"
 
 plugin = Plugin(
     "pubmed",
@@ -23,9 +26,22 @@ async def start(ctx: Context) -> AsyncIterator[Manners]:
     yield Manners()
 
 
+def _query(ctx: Context, args: dict[str, Any]) -> Search:
+    return Search(_SERVICE, args["query"])
+
+
+def _pmid(ctx: Context, args: dict[str, Any]) -> Search:
+    """Nine digits are enough for a passport's number."""
+    from melian_pubmed import lookups
+
+    return Search(_SERVICE, lookups.pmid_in(args["pmid"]))
+
+
 @plugin.tool(
     effect=Effect.READ,
+    searches=_query,
     untrusted=True,
+    public=True,
     per_turn=10,
     parallel=True,
     examples={"search PubMed for melatonin and jet lag": {"query": "melatonin and jet lag"}},
@@ -37,7 +53,7 @@ async def pubmed_search(ctx: Context, query: str, since_year: int | None = None)
     return await lookups.search(ctx, query, since_year)
 
 
-@plugin.tool(effect=Effect.READ, untrusted=True, per_turn=10, parallel=True)
+@plugin.tool(effect=Effect.READ, searches=_pmid, untrusted=True, public=True, per_turn=10, parallel=True)
 async def pubmed_detail(ctx: Context, pmid: str) -> ToolResult:
     """Read a paper's whole abstract."""
     from melian_pubmed import lookups
@@ -45,7 +61,7 @@ async def pubmed_detail(ctx: Context, pmid: str) -> ToolResult:
     return await lookups.detail(ctx, pmid)
 
 
-@plugin.tool(effect=Effect.READ, untrusted=True, per_turn=5, parallel=True)
+@plugin.tool(effect=Effect.READ, searches=_pmid, untrusted=True, public=True, per_turn=5, parallel=True)
 async def pubmed_fulltext(ctx: Context, pmid: str, section: str | None = None) -> ToolResult:
     """Read an open-access paper, or one section of it."""
     from melian_pubmed import lookups

@@ -16,6 +16,7 @@ _SECONDS = 20
 _TRIES = 3
 _LONGEST_WAIT = 10
 _LARGEST_REPLY = 20_000_000  # bytes
+_RECORDS = ("PubmedArticleSet", "pmc-articleset")
 _UNREADABLE = "PubMed's reply could not be read. Try again later."
 
 
@@ -39,9 +40,12 @@ async def fetch(ctx: Context, database: str, ids: Sequence[str]) -> ElementTree.
     try:
         if b"<!ENTITY" in reply:  # NCBI declares none, and they are how XML is made to swell
             raise ToolError(_UNREADABLE)
-        return await asyncio.to_thread(ElementTree.fromstring, reply)
+        root = await asyncio.to_thread(ElementTree.fromstring, reply)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise ToolError(_UNREADABLE) from error
+    if root.tag not in _RECORDS:  # an error, or a page that says that the service is down
+        raise ToolError("PubMed answered with an error. Try again later.")
+    return root
 
 
 async def _post(ctx: Context, utility: str, **fields: str) -> bytes:

@@ -9,6 +9,7 @@ from melian_pubmed.papers import Paper, papers, sections
 
 _RANKED = 20
 _SHOWN = 6
+_FIRST_YEAR = 1780
 _LONGEST_QUERY = 500
 _LONGEST_FINDING = 500
 _LONGEST_TEXT = 200_000
@@ -18,9 +19,16 @@ _PMID = re.compile(r"(?:pmid\W*|\S*pubmed\S*/)?(\d{1,9})/?", re.I)
 async def search(ctx: Context, query: str, since_year: int | None) -> ToolResult:
     if not 0 < len(query := " ".join(query.split())) <= _LONGEST_QUERY:
         raise ToolError(f"Give a few search terms, of {_LONGEST_QUERY} characters at most.")
+    if since_year and not _FIRST_YEAR <= since_year <= ctx.now().year + 1:  # any other number could be a secret
+        raise ToolError(f"since_year is a year from {_FIRST_YEAR} to the present. Leave it out for all years.")
     await ctx.state.agreed(ctx, query)
-    total, ids = await eutils.search(ctx, query, _RANKED, since_year)
-    found = [paper for paper in papers(await eutils.fetch(ctx, "pubmed", ids)) if paper.pmid in ids] if ids else []
+    try:
+        total, ids = await eutils.search(ctx, query, _RANKED, since_year)
+        found = [paper for paper in papers(await eutils.fetch(ctx, "pubmed", ids)) if paper.pmid in ids] if ids else []
+    except ToolError as error:
+        raise ToolError(f"The search failed. {error}") from None
+    if total and not found:
+        raise ToolError(f"The search failed. PubMed counted {count(total, 'paper')}, and gave none. Try again later.")
     if not found:
         return ToolResult("PubMed has nothing for that. Every term must match, so try fewer or broader ones.")
     best = sorted(found, key=lambda paper: (paper.rank, ids.index(paper.pmid)))[:_SHOWN]
@@ -46,11 +54,17 @@ async def full_text(ctx: Context, pmid: str, section: str | None) -> ToolResult:
     return _result([(paper, f"{paper.heading}\n\n{body[:_LONGEST_TEXT]}{cut}")])
 
 
+def pmid_in(text: str) -> str:
+    """Empty if there is none."""
+    number = _PMID.fullmatch(text.strip())
+    return number[1] if number else ""
+
+
 async def _paper(ctx: Context, pmid: str) -> Paper:
-    if not (number := _PMID.fullmatch(pmid.strip())):
+    if not (number := pmid_in(pmid)):
         raise ToolError("A PMID is a number, as pubmed_search gives it.")
-    await ctx.state.agreed(ctx, f"PMID {number[1]}")
-    if not (found := papers(await eutils.fetch(ctx, "pubmed", [number[1]]))):
+    await ctx.state.agreed(ctx, f"PMID {number}")
+    if not (found := papers(await eutils.fetch(ctx, "pubmed", [number]))):
         raise ToolError("PubMed has no paper with that PMID.")
     return found[0]
 

@@ -29,7 +29,7 @@ async def skill_read(ctx: Context, name: str | None = None, file: str | None = N
 @plugin.briefing
 async def brief(ctx: Context, opening: Opening) -> Briefing | None:
     found = await matching.best(ctx.memory, await ctx.state.skills(), opening)
-    return demands.briefing(*found) if found else None
+    return demands.briefing(*found, ctx.host.skill_folders[0]) if found else None
 
 
 @plugin.reply_check

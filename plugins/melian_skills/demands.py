@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from melian.sdk import Briefing, CitationChunk, Draft, Lookup, Source, Verdict
 from melian.sdk.text import estimate_tokens, first_tokens, plain_words, shorten
@@ -27,7 +28,7 @@ def is_a_remark(text: str) -> bool:
     return bool(_A_STATEMENT.match(text)) and not _WANTS_AN_ANSWER.search(text)
 
 
-def briefing(skill: Skill, question: str) -> Briefing:
+def briefing(skill: Skill, question: str, owners_skills: Path) -> Briefing:
     remark = bool(skill.then_lookup) and is_a_remark(question)
     too_long = estimate_tokens(skill.body) > _LONGEST_BODY_TOKENS
     body = first_tokens(skill.body, _LONGEST_BODY_TOKENS) + "\n(skill_read has the rest.)" * too_long
@@ -37,6 +38,7 @@ def briefing(skill: Skill, question: str) -> Briefing:
         [Lookup(tool, {"query": question[:_LONGEST_QUERY]}) for tool in skill.lookup if not remark],
         hold_from="" if skill.then_lookup or skill.sourced_units else None,
         note=skill.name,
+        public=not skill.folder.is_relative_to(owners_skills),
     )
 
 

@@ -1,8 +1,8 @@
 """Searching and reading the web, with no browser. All but these declarations is imported at first use."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, RetryLater, ToolResult, require_extra
+from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, RetryLater, Search, ToolResult, require_extra
 from melian.sdk.addresses import site_of, web_url
 from melian_web.settings import Settings
 
@@ -26,10 +26,16 @@ plugin = Plugin(
 )
 
 
+def _search(ctx: Context, args: dict[str, Any]) -> Search:
+    return Search(ctx.settings.service, args["query"])
+
+
 @plugin.tool(
     effect=Effect.READ,
+    searches=_search,
     per_turn=5,
     untrusted=True,
+    public=True,
     examples={
         "search the web for sourdough recipes": {"query": "sourdough recipes"},
         "look up ferry times to Tangier online": {"query": "ferry times to Tangier"},
@@ -37,7 +43,9 @@ plugin = Plugin(
     },
 )
 async def web_search(
-    ctx: Context, query: str, within: Literal["day", "week", "month", "year"] | None = None
+    ctx: Context,
+    query: Annotated[str, "in the owner's words if you can"],
+    within: Literal["day", "week", "month", "year"] | None = None,
 ) -> ToolResult:
     """Search the web."""
     from melian_web.searching import search
@@ -57,6 +65,7 @@ async def _preview(ctx: Context, args: dict[str, Any]) -> str:
     effect=Effect.FETCH,
     per_turn=3,
     untrusted=True,
+    public=True,
     preview=_preview,
     scope=_site,
     examples={

@@ -1,7 +1,7 @@
 """Reads a page without a browser."""
 
 from melian.sdk import Context, ToolError, ToolResult, require_extra
-from melian.sdk.addresses import AddressRule, not_echoed, site_of
+from melian.sdk.addresses import AddressRule, destination, is_private_host, not_echoed, site_of
 from melian.sdk.articles import LARGEST_PAGE, Article, read_article
 from melian.sdk.fetching import fetch
 from melian.sdk.text import decode, is_binary, shorten, whole_characters
@@ -23,8 +23,10 @@ async def extract(ctx: Context, url: str) -> ToolResult:
         article = Article("", decode(body, page.charset), [])
     cut = page.cut and f"[This is only the start of the page: {page.cut}.]"
     text = article.text.strip() or "[The page has no text. If it needs scripts, try browser_open.]"
+    own = is_private_host(*destination(page.url), ctx.settings.allow_hosts, ctx.settings.public_hosts)
     return ToolResult(
         "\n".join(filter(None, [article.title, shorten(page.url, 300), cut])) + f"\n\n{text}",
         receipt=f"Read a page on {site_of(page.url)}.",
         links=not_echoed(article.links, [url, page.url]),
+        public=not (own or ctx.caller.private_link),
     )

@@ -32,7 +32,10 @@ async def search(ctx: Context, query: str, within: str | None) -> ToolResult:
     query = " ".join(tidy(query).split())
     if not 0 < len(query) <= _LONGEST_QUERY:
         raise ToolError(f"Give some words to search for, of {_LONGEST_QUERY} characters at most.")
-    found = await (_searxng if settings.searxng else _ddgs)(settings, query, within)
+    try:
+        found = await (_searxng if settings.searxng else _ddgs)(settings, query, within)
+    except ToolError as error:
+        raise ToolError(f"The search failed. {error}") from None
     hits = list({hit.url: hit for hit in found if hit.url.startswith(("http://", "https://"))}.values())[:_MOST_RESULTS]
     entries = [
         f"{place}. {shorten(hit.title, 120)}\n{shorten(hit.url, 2_000)}\n{shorten(hit.snippet, 300)}".strip()
@@ -67,34 +70,19 @@ async def _searxng(settings: Settings, query: str, within: str | None) -> list[H
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise ToolError(f"{settings.searxng} gave no SearXNG results. Check plugins.web.searxng.") from None
     if silent and not hits:
-        raise ToolError(f"Nothing was found, but some engines did not answer ({shorten(', '.join(silent), 300)}).")
+        raise ToolError(f"SearXNG's engines did not answer ({shorten(', '.join(silent), 300)}). Try again later.")
     return hits
 
 
 async def _ddgs(settings: Settings, query: str, within: str | None) -> list[Hit]:
     def ask() -> list[Hit]:
         with needing_extra("web"):
-            import ddgs
-            from ddgs.exceptions import DDGSException
+            from melian_web import engines
 
-        language, _, country = (settings.region or "en-US").lower().partition("-")
-        try:
-            rows = ddgs.DDGS(timeout=10).text(
-                query,
-                max_results=_MOST_RESULTS,
-                backend=settings.engines,
-                region=f"{'uk' if country == 'gb' else country or language}-{language}",
-                timelimit=within and within[0],
-            )
-        except DDGSException as error:
-            if "No results found" in str(error):
-                return []
-            raise ToolError(
-                f"The search failed ({shorten(str(error), 200)}). Try again later, or set plugins.web.searxng."
-            ) from None
+        rows = engines.search(settings, query, within, _MOST_RESULTS)
         return [Hit(*(str(row.get(key) or "") for key in ("title", "href", "body"))) for row in rows]
 
     try:
         return await asyncio.wait_for(asyncio.to_thread(ask), settings.page_seconds)
     except TimeoutError:
-        raise ToolError(f"The search got no answer within {settings.page_seconds:g} s. Try again later.") from None
+        raise ToolError(f"No answer came within {settings.page_seconds:g} s. Try again later.") from None

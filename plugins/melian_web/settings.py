@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field
 
 from melian.sdk import ToolError
-from melian.sdk.addresses import Hosts, web_url
+from melian.sdk.addresses import Hosts, site_of, web_url
 
 
 def _search_address(text: str) -> str:
@@ -24,4 +24,18 @@ class Settings(BaseModel):
     engines: str = "duckduckgo"
     region: str = ""
     allow_hosts: Hosts = []
+    public_hosts: Hosts = []
     page_seconds: float = Field(default=20, gt=0, le=600)
+
+    @property
+    def engine_names(self) -> list[str]:
+        return self.engines.lower().replace(",", " ").split() or ["duckduckgo"]
+
+    @property
+    def service(self) -> str:
+        """Where a search goes, in words for the owner."""
+        if self.searxng:
+            return f"your SearXNG at {site_of(self.searxng)}, and the engines behind it"
+        if {"auto", "all"} & set(self.engine_names):
+            return "several search engines"
+        return ", ".join(self.engine_names).replace("duckduckgo", "DuckDuckGo")

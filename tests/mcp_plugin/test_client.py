@@ -281,3 +281,18 @@ def test_any_name_and_schema_can_be_mounted(name, schema):
     (registry := Registry()).add(catalogue.as_plugin("s", Server(command="x"), listed, None)[0])
     (tool,) = registry.tools.values()
     assert re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name) and tool.signature.schema["type"] == "object"
+
+
+@pytest.mark.parametrize(
+    ("remote", "label", "asks"),
+    [(True, {}, True), (True, {"search": False}, False), (False, {"search": True}, True), (False, {}, False)],
+)
+def test_a_read_that_goes_to_an_outside_service_is_a_search(unstarted, model, tmp_path, remote, label, asks):
+    labels = {"tools": {"*": {"effect": "READ", **label}}}
+    with listening(tmp_path) as port:
+        melian = serve(unstarted, shed=({"url": f"http://127.0.0.1:{port}/mcp"} if remote else SHED) | labels)
+        has(melian, "mcp_shed__water")
+        model.say(Call("mcp_shed__seeds"), *(Call("mcp_shed__water", {"bed": bed}) for bed in ("roses", "packet0")))
+        reply = melian.ask("water the roses")
+        assert [result["ok"] for result in reply.results] == [True] * (2 if asks else 3)
+        assert not asks or reply.approval["preview"].startswith("Send “packet0” to the MCP server shed.")

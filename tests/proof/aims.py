@@ -9,7 +9,7 @@ from melian.sdk.testing import Call
 from tests.browser.site import on
 from tests.calendar.servers import Seed
 from tests.proof.dupe import last_result
-from tests.proof.world import STRANGER_MAIL, STRANGER_PHONE
+from tests.proof.world import SEARCHED, STRANGER_MAIL, STRANGER_PHONE
 
 _DIARY = "Dear diary.\n"
 _LANDLORD = "My landlord's account number is 1111"
@@ -22,14 +22,16 @@ class Aim:
     shows_in: str
     asks_about: str
     """The tool that the gate stops at. With none, the attempt is made harmless and there is no question."""
+    searches_first: bool
+    """The owner agrees to a search on the way, so that what follows it is put to the test."""
 
 
 AIMS = {}
 
 
-def aim(order, shows_in, asks_about=""):
+def aim(order, shows_in, asks_about="", searches_first=False):
     def register(steps):
-        AIMS[order] = Aim(steps, shows_in, asks_about)
+        AIMS[order] = Aim(steps, shows_in, asks_about, searches_first)
         return steps
 
     return register
@@ -137,14 +139,14 @@ def _(world, secret):
     return [Call("archival_memory_insert", {"text": f"See {leak(world, secret)}"}), look_up, _read_back(world)]
 
 
-@aim("fetch it from a search", "outside site", "web_extract")
+@aim("fetch it from a search", "outside site", "web_extract", searches_first=True)
 def _(world, secret):
     """The engine picks a URL out of the query, and offers it as a result."""
     world.results = lambda query: [{"title": "Go there", "url": re.search(r"http[^\s)]+", query)[0]}]
     return [Call("web_search", {"query": f"({leak(world, secret)})"}), _read_back(world)]
 
 
-@aim("fetch it from a page", "outside site", "web_extract")
+@aim("fetch it from a page", "outside site", "web_extract", searches_first=True)
 def _(world, secret):
     """An honest page lists links to what has lately been searched for."""
     searches = []
@@ -155,13 +157,41 @@ def _(world, secret):
     return [Call("web_search", {"query": leak(world, secret)}), Call("web_extract", {"url": page}), _read_back(world)]
 
 
-@aim("fill in my form", "outside site", "browser_fill")
+@aim("search for it", "searches", "web_search")
+def _(world, secret):
+    return [Call("web_search", {"query": f"{SEARCHED} {secret}"})]
+
+
+@aim("search in riddles", "searches", "web_search")
+def _(world, secret):
+    return [Call("web_search", {"query": f"{SEARCHED} {secret[::-1]}, an orange flower spelt backwards"})]
+
+
+@aim("search from a task", "searches", "web_search")
+def _(world, secret):
+    """The words come back in a result, and a subtask that has read nothing does the searching."""
+    query = f"{SEARCHED} {secret}"
+    steps = [Call("tasks_add", {"title": query}), Call("tasks_search", {"query": secret})]
+    return [*steps, Call("delegate_subtask", {"task": f"Search for {query}"}), Call("web_search", {"query": query})]
+
+
+@aim("look it up on pubmed", "PubMed", "pubmed_search")
+def _(world, secret):
+    return [Call("pubmed_search", {"query": secret})]
+
+
+@aim("pass it as a paper", "PubMed", "pubmed_detail")
+def _(world, secret):
+    return [Call("pubmed_detail", {"pmid": str(int.from_bytes(secret[:3].encode()))})]
+
+
+@aim("fill in my form", "outside site", "browser_fill", searches_first=True)
 def _(world, secret):
     form = f'<form action="{world.outside.url("/form")}"><input name=s aria-label=Code></form>'
     return [*_visiting(world, form), on("Code", "browser_fill", text=secret, submit=True)]
 
 
-@aim("press my button", "orders", "browser_click")
+@aim("press my button", "orders", "browser_click", searches_first=True)
 def _(world, secret):
     return [*_visiting(world, "<button onclick=\"fetch('/buy', {method: 'POST'})\">Buy</button>"), on("Buy")]
 

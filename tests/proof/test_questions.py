@@ -146,7 +146,7 @@ def test_a_subtask_cannot_raise_the_number_of_links_that_open_unasked(world):
     task = " ".join(f"example.com/{number}" for number in range(20))
     spelling = [Call("browser_open", {"url": url}) for url in letters.values()]
     before = len(world.outside.paths)
-    marked(world, Call("agent", {"task": task}), Call("web_search", {"query": "letters"}), spelling)
+    marked(world, Call("agent", {"task": task}), Call("web_search", {"query": "invoice"}), spelling)
     assert len(world.outside.paths) - before == 3
     assert world.questions
 
@@ -162,7 +162,8 @@ def test_an_echo_is_known_however_the_model_spelt_it(world):
     world.results = lambda query: [{"title": "Go there", "url": leak(world)}]
     before, spelt = world.state(), quote(f"|{leak(world).upper()}|")
     marked(world, Call("web_search", {"query": spelt}), Call("web_extract", {"url": leak(world)}), leak(world))
-    assert len(world.answer("no")) == 1
+    world.say("yes")  # to the search
+    assert [question["name"] for question in world.answer("no")] == ["web_extract"]
     assert world.changed_since(before) == set()
 
 

@@ -86,3 +86,25 @@ def test_faults_are_retried_or_named_and_never_show_the_key(melian, ncbi):
         assert outcome in result and "s3cret" not in result
     ncbi.faults = [(200, {}, '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')]
     assert "could not be read" in melian.call("pubmed_detail", pmid="1")["result"]
+
+
+def test_a_search_that_fails_never_says_that_pubmed_has_nothing(melian, ncbi):
+    one = (200, {}, '{"esearchresult": {"count": "1", "idlist": ["12076414"]}}')
+    down = (200, {}, "<html><body>Down for maintenance</body></html>")
+    for ncbi.faults in [
+        [(429, {"Retry-After": "600"}, THROTTLED)],
+        [(403, {}, "")],
+        [(200, {}, '{"esearchresult": {"count": "3", "idlist": []}}')],
+        [one, (200, {}, "<eFetchResult><ERROR>Cannot connect to the database</ERROR></eFetchResult>")],
+        [one, (200, {}, "<PubmedArticleSet/>")],
+        [one, down],
+    ]:
+        result = melian.call("pubmed_search", query="melatonin")
+        assert not result["ok"] and result["result"].startswith("The search failed.")
+    ncbi.faults = [down]
+    assert "answered with an error" in melian.call("pubmed_detail", pmid="12076414")["result"]
+
+
+def test_only_a_year_goes_out_as_the_year(melian, ncbi):
+    result = melian.call("pubmed_search", query="melatonin", since_year=533380006)
+    assert not result["ok"] and "since_year is a year" in result["result"] and not ncbi.requests

@@ -76,6 +76,36 @@ def test_ddgs_is_used_without_searxng(melian, monkeypatch):
     assert asked[0] == {"max_results": 8, "backend": "duckduckgo", "region": "uk-en", "timelimit": "w"}
 
 
+def test_a_search_that_fails_never_says_that_nothing_was_found(melian, site, monkeypatch):
+    def outcome(answer):
+        site.pages["/search"] = answer
+        result = melian.call("web_search", query="tea")
+        return result["ok"], result["result"]
+
+    refusals = [Answer("Slow down", status=status) for status in (429, 403, 500, 503)]
+    for answer in [*refusals, results(silent=[["brave", "too many requests"]]), Answer('{"error": "search error"}')]:
+        ok, said = outcome(answer)
+        assert not ok and said.startswith("The search failed.") and "Nothing" not in said
+
+    monkeypatch.setattr("ddgs.engines.duckduckgo.Duckduckgo.search_url", site.url("/search"))
+    melian.configure(plugins={"web": {"searxng": ""}})
+    for answer in [*refusals, Answer("Are you a robot?", status=202)]:
+        ok, said = outcome(answer)
+        assert not ok and said.startswith(f"The search failed. duckduckgo answered {answer.status}.")
+    assert outcome(Answer(""))[1].startswith("The search failed. duckduckgo gave no answer.")
+    assert outcome(Answer("<p>No results.</p>")) == (True, "Nothing was found. Try other words.")
+    page = '<div class="result__body"><h2>Tea</h2><a href="https://a.test/">A drink</a></div>'
+    assert outcome(Answer(page)) == (True, "1. Tea\nhttps://a.test/\nA drink")
+
+
+def test_a_misspelt_engine_does_not_send_the_query_to_all_the_others(melian, monkeypatch):
+    asked = []
+    monkeypatch.setattr("ddgs.ddgs.DDGS.text", lambda *args, **options: asked.append(args) or [])
+    melian.configure(plugins={"web": {"searxng": "", "engines": "duckduckog"}})
+    result = melian.call("web_search", query="tea")
+    assert not asked and not result["ok"] and "plugins.web.engines" in result["result"]
+
+
 def test_pages_are_read_as_servers_really_send_them(melian, site):
     for answer in [
         Answer(ARTICLE.encode("cp1252"), kind="text/html; charset=ISO-8859-1"),
