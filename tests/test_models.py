@@ -196,9 +196,7 @@ def test_usage_and_cost_are_recorded_for_each_call(melian, model):
     ],
 )
 def test_a_cloud_model_with_no_known_price_counts_at_a_cautious_one(melian, model, in_the_cloud, stated, cost):
-    melian.configure(
-        budget={"daily_usd": 0.008 if not stated else 0.0036}, models={"light": [backend(model, **stated)]}
-    )
+    melian.configure(budget={"daily_usd": cost + 0.0001}, models={"light": [backend(model, **stated)]})
     model.say(with_usage("Hi.", prompt_tokens=1_000, completion_tokens=100))
     assert melian.ask("hello").chunks[-1]["cost"] == pytest.approx(cost)
     assert ("budget.daily_usd" in (melian.ask("hello").error or "")) == bool(cost)
