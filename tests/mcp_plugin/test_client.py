@@ -290,7 +290,8 @@ def test_any_name_and_schema_can_be_mounted(name, schema):
 def test_a_read_that_goes_to_an_outside_service_is_a_search(unstarted, model, tmp_path, remote, label, asks):
     labels = {"tools": {"*": {"effect": "READ", **label}}}
     with listening(tmp_path) as port:
-        melian = serve(unstarted, shed=({"url": f"http://127.0.0.1:{port}/mcp"} if remote else SHED) | labels)
+        hosted = {"url": f"http://127.0.0.1:{port}/mcp", "headers": {"Authorization": "Bearer shed-key-1234"}}
+        melian = serve(unstarted, shed=(hosted if remote else SHED) | labels)
         has(melian, "mcp_shed__water")
         model.say(Call("mcp_shed__seeds"), *(Call("mcp_shed__water", {"bed": bed}) for bed in ("roses", "packet0")))
         reply = melian.ask("water the roses")
