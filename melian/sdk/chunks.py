@@ -88,7 +88,8 @@ class CitationChunk:
     place: str
     passage: str
     url: str = ""
-    type: Literal["citation"] = "citation"
+    type: Literal["citation", "related"] = "citation"
+    """A related passage was retrieved and is only like the reply, which does not cite it."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ RouterChunk = (
     | DoneChunk
 )
 
-_BY_TYPE = {kind.type: kind for kind in get_args(RouterChunk)}
+_BY_TYPE = {kind.type: kind for kind in get_args(RouterChunk)} | {"related": CitationChunk}
 
 
 def chunk_to_dict(chunk: RouterChunk) -> dict[str, Any]:

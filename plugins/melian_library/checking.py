@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from melian.sdk import Briefing, CitationChunk, Context, Draft, Opening, Source, Verdict
@@ -17,7 +18,7 @@ DO_NOT_KNOW = "I don't know: I found nothing about that in your library."
 _HINT = "The owner's library may cover this. If it is a question of fact, use library_search."
 _FEWEST_WORDS = 4
 _CLEARLY_RELEVANT = 1.5
-_SHARED_WORDS = 0.4  # of a reply's, for a passage to be given as its source
+_SHARED_WORDS = 0.4  # of a reply's, for a passage to be named as related
 _MOST_NAMED = 20
 _READ_AT_ONCE = 1_000  # characters; so few cost less than the trip to a thread
 _MAY_NAME_A_TITLE = re.compile(r"[(\[§]|Source")  # with no results, `Places` looks nowhere else
@@ -70,8 +71,8 @@ def verdict(draft: Draft, titles: Sequence[str]) -> Verdict | None:
         notice = f"(I removed {count(len(false), 'citation')} that I could not match to anything I looked up.)"
         text = f"{removed(text, false).rstrip()}\n\n{notice}"
     if draft.final and not cited and not false and (source := _closest(draft)):
-        cited = [_chunk(_label(source), source)]
-        text += f"\n\nClosest passage: ({_label(source)})"
+        cited = [replace(_chunk(_label(source), source), type="related")]
+        text += f"\n\nRelated reading, not cited: ({_label(source)})"
     demand = _demand(draft, [draft.text[claim.start : claim.end] for claim in false]) if false else ""
     return Verdict(text, "" if draft.compact else demand, list(dict.fromkeys(cited))) if false or cited else None
 
@@ -87,7 +88,7 @@ def _demand(draft: Draft, false: Sequence[str]) -> str:
 
 
 def _closest(draft: Draft) -> Source | None:
-    """For a reply that draws on the library and cites nothing, as a weak model's will."""
+    """For a reply that cites nothing, as a weak model's will. Likeness does not show that the reply rests on it."""
 
     def telling(text: str) -> set[str]:
         return {word[:6] for word in plain_words(text) if len(word) > 3 or word.isdigit()}

@@ -37,6 +37,8 @@ class Found:
 async def ranked(store: Store, query: str, groups: Sequence[str] | None = None, *, patient: bool = True) -> list[Found]:
     """With `patient`, the likeliest passages of a book that is still being embedded are embedded first."""
     query = _ASKING.sub(" ", query).strip() or query
+    if groups is None and await store.db.row("SELECT 1 FROM library_documents WHERE NOT ready"):
+        groups = [str(row["id"]) for row in await store.documents() if row["ready"]]  # or the rest would take places
     headings = await store.headings.search(query, SHOWN, groups=groups) if patient else []
     hits = await store.passages.search(query, _CANDIDATES, groups=groups)
     waiting = [int(hit.id) for hit in hits[:_EMBEDDED_FIRST] if hit.similarity is None]

@@ -140,6 +140,16 @@ def test_replaced_documents_outlive_a_removal_up_to_a_limit_and_can_be_discarded
     assert not melian.sql("SELECT 1 FROM entries WHERE text LIKE '%item11%' AND collection = 'library'")
 
 
+def test_replaced_documents_crowd_nothing_out_of_a_search(melian, tmp_path):
+    (file := tmp_path / "log.md").write_text(
+        "".join(f"# Boiler pressure {n}\n\nBoiler pressure.\n\n" for n in range(99))
+    )
+    add(melian, file)
+    file.write_text("The engineer came on Monday, bled the radiators and found the boiler pressure at 1.5 bar.")
+    add(melian, file)
+    assert "1.5 bar" in search(melian, "boiler pressure")
+
+
 def test_a_copy_of_another_document_at_a_used_path_says_so_too(melian, tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.txt").write_text(f"Letter {name}")
@@ -256,12 +266,12 @@ def test_an_ordinary_reply_streams_and_hello_costs_nothing(stocked, model):
     assert "library_search" not in offered(model.requests[0]) + prompt_text(model.requests[0]).split()
 
 
-def test_code_gives_the_source_for_a_weak_model(stocked, model):
+def test_a_reply_that_cites_nothing_gets_related_reading_and_no_source(stocked, model):
     stocked.configure(models={"light": [{"model": "openai/small", "api_base": model.url, "profile": "compact"}]})
     model.say(json.dumps({"tool": "library_search", "args": {"query": "boiler pressure"}}), "It should show 1.5 bar.")
     reply = stocked.ask(QUESTION)
-    assert reply.text == "It should show 1.5 bar.\n\nClosest passage: (Boiler Manual, p. 2)"
-    assert [chunk["place"] for chunk in reply.of("citation")] == ["p. 2"]
+    assert reply.text == "It should show 1.5 bar.\n\nRelated reading, not cited: (Boiler Manual, p. 2)"
+    assert ([chunk["place"] for chunk in reply.of("related")], reply.of("citation")) == (["p. 2"], [])
 
 
 def test_words_that_come_with_a_call_are_checked_too(stocked, model):

@@ -49,6 +49,7 @@ export const CHUNKS = {
   },
 
   citation: addCitation,
+  related: addCitation,
 
   spirit(turn, { action, category }) {
     turn.body.append(h("p.aside", `A trait was ${action}: ${category}`));
