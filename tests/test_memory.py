@@ -122,8 +122,9 @@ def test_erasing_clears_free_pages_and_leaves_the_database_in_use(melian):
 
 
 def test_erasing_says_where_a_plugin_still_holds_the_words(melian):
-    melian.ask("add visit Zanzibar to my list")
-    assert melian.data("memory_erase", phrase="zanzibar", really=True)["elsewhere"] == ["tasks"]
+    melian.sql("CREATE TABLE postcards AS SELECT 'Greetings from Zanzibar' AS text")
+    for really in (False, True):
+        assert melian.data("memory_erase", phrase="zanzibar", really=really)["elsewhere"] == ["postcards"]
 
 
 def test_without_the_embedder_words_still_search_and_vectors_catch_up(unstarted, model):

@@ -33,7 +33,7 @@ from melian.daemon.backup.daily import DailyBackup
 from melian.daemon.checks import Checks
 from melian.daemon.commands import Commands
 from melian.daemon.conversations import Conversations
-from melian.daemon.erase_operation import Eraser
+from melian.daemon.erasing.operation import Eraser
 from melian.daemon.guest_operations import GuestOperations, exposed
 from melian.daemon.host import DaemonHost
 from melian.daemon.inbox import Inbox
@@ -201,7 +201,9 @@ class Daemon:
             **GuestOperations(host, self.inbox, registry, config).by_name(),
             "watch": Watch(host, registry, self.lanes, self.outbox, self.approvals, self.status).watch,
             "checks": Checks(self.plugins, registry, self.memory.embedder, config).checks,
-            "memory_erase": Eraser(store, self.memory, self.upkeep, self.daily).memory_erase,
+            "memory_erase": Eraser(
+                self.home, self.config, store, self.registry, self.memory, self.upkeep, self.daily
+            ).memory_erase,
             "memory_adopt": Adoption(self.home, store, self.memory, clock, config).memory_adopt,
         }
 

@@ -20,6 +20,7 @@ from melian.sdk.contacts import Contact, Contacts
 from melian.sdk.context import Address, Caller, Context, Host, Outcome
 from melian.sdk.database import Connection, Database, Row
 from melian.sdk.delegation import Models, Subtask, Tier
+from melian.sdk.erasing import Erasable, Trace
 from melian.sdk.errors import (
     GiveUp,
     LoginNeeded,
@@ -33,6 +34,7 @@ from melian.sdk.errors import (
 )
 from melian.sdk.folders import Folders
 from melian.sdk.memory import Hit, Memory, Stored, Trait
+from melian.sdk.phrase import Phrase
 from melian.sdk.plugin import Effect, Finding, Listing, Plugin, Search, ToolResult
 from melian.sdk.replies import Briefing, Draft, Lookup, Opening, Retrieved, Verdict
 from melian.sdk.retrying import keep_trying
@@ -57,6 +59,7 @@ __all__ = [
     "Draft",
     "Effect",
     "Enclosure",
+    "Erasable",
     "ErrorChunk",
     "Finding",
     "Folders",
@@ -74,6 +77,7 @@ __all__ = [
     "Outcome",
     "OutcomeUnknown",
     "Outgoing",
+    "Phrase",
     "Plugin",
     "Received",
     "RetractChunk",
@@ -94,6 +98,7 @@ __all__ = [
     "ToolError",
     "ToolResult",
     "ToolResultChunk",
+    "Trace",
     "Trait",
     "Verdict",
     "Vision",

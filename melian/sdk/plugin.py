@@ -11,12 +11,15 @@ from melian.sdk.channels import Channel
 from melian.sdk.chunks import RouterChunk, Source
 from melian.sdk.context import Context
 from melian.sdk.delegation import Subtask
+from melian.sdk.erasing import Erasable, Trace
 from melian.sdk.replies import Briefing, Draft, Opening, Verdict
 from melian.sdk.views import View
 from melian.sdk.wizard import Wizard
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+
+    from melian.sdk.phrase import Phrase
 
 ENTRY_POINTS = "melian.plugins"
 
@@ -95,6 +98,7 @@ Brief = Callable[[Context, Opening], Awaitable[Briefing | None]]
 ReplyCheck = Callable[[Context, Draft], Awaitable[Verdict | None]]
 Setup = Callable[[Context], AsyncIterator[Any]]
 Background = Callable[[Context], Awaitable[None]]
+FindTraces = Callable[[Context, "Phrase"], Awaitable[Sequence[Trace]]]
 Show = Callable[[Context], Awaitable[View]]
 
 ToolT = TypeVar("ToolT", bound=ToolFunction)
@@ -136,6 +140,12 @@ class Probe:
     seconds: float
 
 
+@dataclass(frozen=True)
+class EraserDeclaration:
+    function: FindTraces
+    tables: Sequence[str]
+
+
 @dataclass
 class Plugin:
     """One plugin. Publish it under the `melian.plugins` entry points."""
@@ -153,6 +163,8 @@ class Plugin:
     """Groups of its tools that are no use apart, such as those that draft and approve."""
     histories: Sequence[str] = ()
     """Its tables that only record the past. Erasing deletes their rows that hold the words, and backups omit them."""
+    erasable: Sequence[Erasable] = ()
+    """Its other rows that erasing may take, even while the plugin is off."""
     tools: dict[str, ToolDeclaration] = field(default_factory=dict, init=False)
     reflexes: list[ReflexDeclaration] = field(default_factory=list, init=False)
     commands: dict[str, CommandFunction] = field(default_factory=dict, init=False)
@@ -165,6 +177,7 @@ class Plugin:
     reply_checks: list[ReplyCheck] = field(default_factory=list, init=False)
     checks: list[Check] = field(default_factory=list, init=False)
     prober: Probe | None = field(default=None, init=False)
+    erases: EraserDeclaration | None = field(default=None, init=False)
     show: Show | None = field(default=None, init=False)
     icon: str = field(default="", init=False)
 
@@ -302,6 +315,15 @@ class Plugin:
 
         def declare(function: Background) -> Background:
             self.prober = Probe(function, seconds)
+            return function
+
+        return declare
+
+    def eraser(self, tables: Sequence[str] = ()) -> Callable[[FindTraces], FindTraces]:
+        """Declare a search for a phrase that is being erased, in `tables` and in files. It must change nothing."""
+
+        def declare(function: FindTraces) -> FindTraces:
+            self.erases = EraserDeclaration(function, tables)
             return function
 
         return declare

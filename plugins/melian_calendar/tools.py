@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Context, Effect, Finding, Plugin, ToolResult, Wizard
+from melian.sdk import Context, Effect, Erasable, Finding, Plugin, ToolResult, Wizard
 from melian_calendar.settings import Settings
 
 plugin = Plugin(
@@ -32,6 +32,7 @@ plugin = Plugin(
     ],
     settings=Settings,
     migrations=Path(__file__).parent / "migrations",
+    erasable=[Erasable("calendar drafts", "calendar_drafts", ["change", "preview"])],
 )
 
 EventId = Annotated[str, "its id, such as e12"]

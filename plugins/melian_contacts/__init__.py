@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Contacts, Context, Effect, Listing, Plugin, ToolResult
+from melian.sdk import Contacts, Context, Effect, Erasable, Listing, Plugin, ToolResult
 from melian_contacts.settings import Settings
 
 plugin = Plugin(
@@ -19,6 +19,7 @@ plugin = Plugin(
     ],
     settings=Settings,
     migrations=Path(__file__).parent / "migrations",
+    erasable=[Erasable("contacts", f"contacts_{table}") for table in ("cards", "aliases", "written")],
 )
 
 

@@ -123,6 +123,7 @@ async def send(ctx: Context, draft_id: int) -> ToolResult:
     stored = await _load(ctx, draft_id)
     if stored.state == "sending" and (result := await recover(ctx, draft_id)):
         return result
+    stored = await _open(ctx, draft_id)
     draft, mailbox = stored.draft, ctx.state.exactly(stored.draft.account)
     # What the model wrote must never come back as the owner's command.
     to_self = ctx.settings.own_addresses.issuperset(draft.addresses)
@@ -137,7 +138,6 @@ async def send(ctx: Context, draft_id: int) -> ToolResult:
         ancestors=draft.ancestors,
         extra={"Auto-Submitted": "auto-generated"} if to_self else {},
     )
-    await _open(ctx, draft_id)
     claimed = False
 
     async def note(state: str) -> None:

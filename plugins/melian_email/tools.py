@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from melian.sdk import Channel, Context, Effect, Finding, Plugin, ToolResult, Wizard
+from melian.sdk import Channel, Context, Effect, Erasable, Finding, Plugin, ToolResult, Wizard
 from melian_email.accounts import Accounts
 from melian_email.settings import Settings
 
@@ -28,6 +28,17 @@ plugin = Plugin(
     together=[("email_send", "email_approve_draft", "email_discard_draft")],
     settings=Settings,
     migrations=Path(__file__).parent / "migrations",
+    # A draft's or an exchange's row stays, since its Message-ID is how Melian knows its own mail.
+    erasable=[
+        Erasable(
+            "mail drafts",
+            "email_drafts",
+            ["content"],
+            instead="""content = '{"account": "", "to": [], "cc": []}', state = replace(state, 'open', 'discarded')""",
+        ),
+        Erasable("copies of mail", "email_exchange", ["text", "subject"], instead="text = '', subject = ''"),
+        Erasable("copies of mail", "email_watched", ["heading", "excerpt"]),
+    ],
 )
 
 Id = Annotated[int, BeforeValidator(lambda value: value.strip("# ") if isinstance(value, str) else value)]

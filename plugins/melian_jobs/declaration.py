@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from melian.sdk import Plugin
+from melian.sdk import Erasable, Plugin
 
 plugin = Plugin(
     "jobs",
@@ -10,4 +10,8 @@ plugin = Plugin(
     keywords="alarm, remind, reminder, timer, snooze, wake me, notify me, my jobs, scheduled job",
     examples=["don't let me forget the oven in an hour", "wake me early on weekdays", "which alarms are on?"],
     migrations=Path(__file__).parent / "migrations",
+    erasable=[
+        Erasable("jobs", "job", ["text"]),
+        Erasable("runs of jobs", "job_run", ["detail"], instead="detail = ''"),
+    ],
 )

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from melian.sdk import Context, Effect, Finding, Opening, Plugin, ToolResult
+from melian.sdk import Context, Effect, Finding, Opening, Phrase, Plugin, ToolResult, Trace
 from melian.sdk.errors import require_extra
 from melian_knowledge.desk import Desk, desk_of
 from melian_knowledge.settings import Settings
@@ -40,6 +40,13 @@ async def open_desk(ctx: Context) -> AsyncIterator[Desk]:
 
 
 plugin.background(watch)
+
+
+@plugin.eraser(tables=["knowledge_notes"])
+async def find_traces(ctx: Context, phrase: Phrase) -> list[Trace]:
+    from melian_knowledge import erasing
+
+    return await erasing.traces(ctx, phrase)
 
 
 @plugin.background

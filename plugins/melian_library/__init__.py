@@ -14,8 +14,10 @@ from melian.sdk import (
     GiveUp,
     Listing,
     Opening,
+    Phrase,
     Plugin,
     ToolResult,
+    Trace,
     Verdict,
     require_extra,
 )
@@ -134,6 +136,13 @@ async def _discard(ctx: Context, number: int) -> Listing:
     from melian_library import replaced
 
     return await replaced.discard(ctx, number)
+
+
+@plugin.eraser(tables=["library_documents"])
+async def _traces(ctx: Context, phrase: Phrase) -> list[Trace]:
+    from melian_library import erasing
+
+    return await erasing.traces(ctx, phrase)
 
 
 @plugin.view(icon="M5 4h4v16H5zM9 7h4v13H9zM14 8l4-1 3 12-4 1z")

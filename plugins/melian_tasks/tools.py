@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from melian.sdk import Connection, Context, Effect, Listing, Plugin, ToolError, ToolResult
+from melian.sdk import Connection, Context, Effect, Erasable, Listing, Plugin, ToolError, ToolResult
 from melian.sdk.text import count
 from melian_tasks import cues, tasks, wording
 from melian_tasks.tasks import DEFAULT_LIST, EVERY_STATE, Priority, State, Task
@@ -28,6 +28,11 @@ plugin = Plugin(
         "pick up stamps and a birthday card",
     ],
     migrations=Path(__file__).parent / "migrations",
+    erasable=[
+        Erasable("tasks", "tasks", ["title"]),
+        Erasable("tasks whose list loses its name", "tasks", ["list"], instead=f"list = '{DEFAULT_LIST}'"),
+        Erasable("empty lists", "tasks_empty_lists"),
+    ],
 )
 
 MOST_UNFINISHED = 10_000

@@ -212,13 +212,8 @@ def test_deleting_is_recoverable_and_erasing_is_not(book, model):
     book.melian.call("knowledge_delete", note="1")
     assert not (book.folder / note["path"]).exists() and not book.found("lentil")
     assert book.file(book.run("undelete", number=1))[1] == SOUP + "\n" and book.found("lentil") == [1]
-    preview = book.melian.data("memory_erase", phrase="lentils")
-    assert preview["counts"] == {"passages of notes and documents": 1} and "lentils" in preview["samples"][0]
-    assert book.melian.data("memory_erase", phrase="lentils", really=True)["elsewhere"] == ["knowledge_notes"]
-    assert not book.found("lentil")
-    assert [each["id"] for each in book.run("list", containing="LENTILS")] == [1]
     book.run("delete", note="1")
-    assert book.melian.data("memory_erase", phrase="lentils", really=True)["elsewhere"] == []
+    assert book.melian.data("memory_erase", phrase="lentils", really=True)["counts"] == {"knowledge deleted": 1}
     assert book.run("list", deleted=True) == []
 
 

@@ -70,12 +70,15 @@ def test_memory_is_searched_edited_and_erased(page, melian):
     page.get_by_label("Search memory").fill("zebedee")
     expect(page.locator(".group")).to_contain_text(["Best matches"])
     expect(page.locator(".name").first).to_have_text("Zebedee owes me ten euros")
+    melian.call("tasks_add", title="chase <b>Zebedee</b>")
+    (melian.home.workspace / "debts.txt").write_text("Zebedee: 10")
     press(page, "Erase…")
     press(page, "Find")
-    expect(page.get_by_role("dialog")).to_contain_text("Facts: 1")
+    for shown in ("Facts: 1", "Tasks: chase <b>Zebedee</b>", "workspace/debts.txt (Edit or delete it.)"):
+        expect(page.get_by_role("dialog")).to_contain_text(shown)
     assert len(melian.data("memory_list")["facts"]) == 2
     press(page, "Erase")
-    expect(page.locator(".toast")).to_contain_text("Erased.")
+    expect(page.locator(".toast")).to_contain_text("Erased. It stays in: workspace/debts.txt")
     assert [fact["text"] for fact in melian.data("memory_list")["facts"]] == ["the spare key is under the mat"]
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import re
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -47,20 +46,14 @@ class DailyBackup:
             else:
                 await clock.sleep_until(due, self.wake)
 
-    async def holding(self, words: re.Pattern[str], *, drop: bool) -> int:
-        """How many hold the words. If those dropped include the latest, a fresh one follows."""
-        from melian.daemon.backup.searching import holds
-
-        def search() -> int:
-            folders = {folder_of(self._home, settings) for settings in (Backup(), self._config().backup)}
-            found = [path for folder in folders for _, path in dailies(folder) if holds(path, words, self._home)]
-            for path in found if drop else []:
-                path.unlink()
-            return len(found)
-
-        number = await asyncio.to_thread(search)
-        self.wake.set()
-        return number
+    async def make_one(self) -> Path:
+        """For whoever holds `busy`. No earlier one is deleted."""
+        now, settings = self._host.clock.now(), self._config().backup
+        await asyncio.to_thread(self._prepare, folder := folder_of(self._home, settings))
+        left_out = await self._make(target := folder / now.strftime(NAME), now, settings)
+        await self._host.db.look()
+        await self._tell_of(left_out)
+        return target
 
     async def _due(self, settings: Backup) -> datetime:
         now = self._host.clock.now()
@@ -73,13 +66,10 @@ class DailyBackup:
         return min(datetime.fromtimestamp(born, UTC), now) + DAY if born else now
 
     async def _attempt(self, settings: Backup) -> None:
-        now, folder = self._host.clock.now(), folder_of(self._home, settings)
+        now = self._host.clock.now()
         try:
             async with self.busy:
-                await asyncio.to_thread(self._prepare, folder)
-                left_out = await self._make(target := folder / now.strftime(NAME), now, settings)
-                await self._host.db.look()
-                await asyncio.to_thread(_rotate, target, settings)
+                await asyncio.to_thread(_rotate, await self.make_one(), settings)
         except (MelianError, OSError) as error:
             log.warning("backup_failed", error=str(error))
             if not self._failed:
@@ -88,7 +78,6 @@ class DailyBackup:
         else:
             log.info("backup_made")
             self._failed = None
-            await self._tell_of(left_out)
 
     async def _tell_of(self, left_out: str) -> None:
         """Once for the same files. It is marked, since a file's name may be anyone's words."""

@@ -1,0 +1,225 @@
+"""Finds and erases a phrase in the database: its tables, its search index and the file's free space."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from melian.config.home import DATA
+from melian.memory import facts
+from melian.memory.search import FACTS
+from melian.memory.words import stems
+from melian.sdk.database import Connection
+from melian.sdk.erasing import Erasable
+from melian.sdk.errors import MelianError
+from melian.sdk.phrase import Phrase
+from melian.sdk.text import decode
+from melian.store.database import open_copy
+from melian.store.inspection import columns, tables
+
+STILL_OPEN = "A turn that holds those words is still open. Answer it or /stop it, then erase again."
+_MOST_SPELLINGS = 5
+# The rest of a chunk or a call is bookkeeping.
+_SAID = ("content", "preview", "result", "receipt", "args", "links", "sources", "passage", "files", "message")
+_TURNS = """SELECT id FROM turns WHERE holds(text) OR holds(attached) OR says(answer) OR holds(files)
+    UNION SELECT turn FROM approvals WHERE says(led_up) OR says(items)
+    UNION SELECT turn FROM outbox WHERE says(chunks)
+    UNION SELECT turn FROM messages WHERE holds(content) OR says(tool_calls) OR says(result)"""
+_IMPORTED = "source != '' AND (holds(text) OR holds(speaker))"
+_OF_THESE_TURNS = "IN (SELECT value FROM json_each(:turns))"
+_OPEN = f"SELECT 1 FROM turns WHERE state != 'done' AND id {_OF_THESE_TURNS}"
+_KINDS = {
+    "facts": f"SELECT text FROM entries WHERE collection = '{FACTS}' AND holds(text)",
+    "core memory sections": "SELECT text FROM core_memory WHERE holds(text) OR holds(section)",
+    "traits": "SELECT trait FROM traits WHERE holds(trait)",
+    "turns": f"SELECT text FROM turns WHERE id {_OF_THESE_TURNS}",
+    "imported messages": f"SELECT text FROM entries WHERE {_IMPORTED}",
+    "passages of notes and documents": "SELECT text FROM entries WHERE collection GLOB 'shelf*' AND holds(text)",
+    "earlier versions": """SELECT before FROM memory_versions WHERE holds(before)
+        UNION SELECT text FROM withdrawn WHERE holds(text)
+        UNION SELECT wording FROM trait_wordings WHERE holds(wording)""",
+    "summaries": "SELECT summary FROM conversations WHERE holds(summary)",
+    "long results": "SELECT text FROM long_results WHERE holds(text)",
+    "standing rules": "SELECT scope FROM rules WHERE holds(scope)",
+}
+_LIVE_FACTS = f"SELECT id FROM entries WHERE collection = '{FACTS}'"
+_KNOWN_FACTS = f"({_LIVE_FACTS} UNION SELECT CAST(name AS INTEGER) FROM memory_versions WHERE kind = 'fact')"
+_ERASE = [
+    *(
+        f"DELETE FROM {table} WHERE turn {_OF_THESE_TURNS}"
+        for table in ("messages", "entries", "outbox", "approvals", "fact_sources")
+    ),
+    f"UPDATE routings SET reason = '' WHERE turn {_OF_THESE_TURNS}",
+    f"""UPDATE conversations SET summary = '' WHERE holds(summary)
+        OR id IN (SELECT conversation FROM turns WHERE id {_OF_THESE_TURNS} AND id < context_from)""",
+    # The row stays, so that a client which sends the same id again still runs nothing twice.
+    f"""UPDATE turns SET origin = 'erased', text = '', attached = '', images = '[]', files = '[]', answer = '[]'
+        WHERE id {_OF_THESE_TURNS}""",
+    f"DELETE FROM entries WHERE holds(text) OR {_IMPORTED}",
+    # A fact that is gone takes its whole history along, so that no undo brings back any wording of it.
+    f"""DELETE FROM memory_versions WHERE kind = 'fact' AND CAST(name AS INTEGER) NOT IN ({_LIVE_FACTS})
+        AND name IN (SELECT name FROM memory_versions WHERE kind = 'fact' AND (holds(before) OR holds(after)))""",
+    "DELETE FROM memory_versions WHERE holds(before) OR holds(after) OR holds(name) AND kind = 'core'",
+    f"DELETE FROM fact_links WHERE fact NOT IN {_KNOWN_FACTS} OR other NOT IN {_KNOWN_FACTS}",
+    f"DELETE FROM fact_sources WHERE fact NOT IN {_KNOWN_FACTS}",
+    "DELETE FROM withdrawn WHERE holds(text)",
+    "UPDATE core_memory SET text = without_it(text) WHERE holds(text)",
+    "DELETE FROM core_memory WHERE text = '' OR holds(section)",
+    "DELETE FROM traits WHERE holds(trait)",
+    "DELETE FROM trait_wordings WHERE holds(wording)",
+    "DELETE FROM long_results WHERE holds(text)",
+    "DELETE FROM rules WHERE holds(scope)",
+    "INSERT INTO entry_words (entry_words) VALUES ('rebuild')",
+]
+
+
+@dataclass(frozen=True)
+class Found:
+    memories: dict[str, list[str]]
+    """Excerpts, by kind."""
+    rows: dict[str, list[str]]
+    """The same, from the plugins' tables."""
+    elsewhere: list[str]
+    """The tables that hold it, and whose plugins have not said how to erase from them."""
+    conversations: list[str]
+    """Those that have it in their names."""
+    pictures: list[str]
+    """The small copies that were made for the turns that go."""
+    spellings: list[str]
+    in_an_open_turn: bool
+
+
+def find(db: Connection, phrase: Phrase, erasable: Sequence[Erasable], seen_to: Collection[str]) -> Found:
+    """`seen_to` are the tables that a plugin's own eraser covers."""
+    turns, rows = _turns(db, phrase), dict[str, list[str]]()
+    memories = {kind: [phrase.excerpt(row[0]) for row in db.execute(sql, turns)] for kind, sql in _KINDS.items()}
+    for each, condition in _conditions(db, erasable):
+        names = ", ".join(_columns_of(db, each))
+        for row in db.execute(f'SELECT {names} FROM "{each.table}" WHERE {condition}'):
+            held = next(text for value in row for text in _values(value) if phrase.is_in(text))
+            rows.setdefault(each.kind, []).append(phrase.excerpt(held))
+    pictures = f"SELECT value FROM turns, json_each(images) WHERE turns.id {_OF_THESE_TURNS}"
+    return Found(
+        {kind: texts for kind, texts in memories.items() if texts},
+        rows,
+        _others_holding_it(db, {*seen_to, *(each.table for each in erasable)}),
+        [row[0] for row in db.execute("SELECT id FROM conversations WHERE holds(id)")],
+        [row[0] for row in db.execute(pictures, turns)],
+        _other_spellings(db, phrase),
+        bool(db.execute(_OPEN, turns).fetchone()),
+    )
+
+
+def erase(db: Connection, phrase: Phrase, erasable: Sequence[Erasable]) -> None:
+    if db.execute(_OPEN, turns := _turns(db, phrase)).fetchone():
+        raise MelianError(STILL_OPEN)
+    _keep_from_coming_back(db)
+    for statement in _ERASE:
+        db.execute(statement, turns)
+    for each, condition in _conditions(db, erasable):
+        change = f'UPDATE "{each.table}" SET {each.instead}' if each.instead else f'DELETE FROM "{each.table}"'
+        db.execute(f"{change} WHERE {condition}")
+
+
+def holds(copy: Connection, phrase: Phrase, erasable: Sequence[Erasable]) -> bool:
+    """Whether a copy of the database, which may be an earlier version's, has anything that erasing would find."""
+    turns, present = _turns(copy, phrase), set(tables(copy))
+    added_later = {"withdrawn": "text", "trait_wordings": "wording"}
+    queries = [
+        *(sql for kind, sql in _KINDS.items() if kind != "earlier versions"),
+        "SELECT 1 FROM memory_versions WHERE holds(before) OR holds(after)",
+        *(f"SELECT 1 FROM {table} WHERE holds({column})" for table, column in added_later.items() if table in present),
+        *(f'SELECT 1 FROM "{each.table}" WHERE {condition}' for each, condition in _conditions(copy, erasable)),
+    ]
+    return any(copy.execute(sql, turns).fetchone() for sql in queries) or bool(
+        _others_holding_it(copy, {each.table for each in erasable})
+    )
+
+
+def rewrite(db: Connection, path: Path) -> None:
+    """A VACUUM by way of a file. Some builds of SQLite do a plain one wholly in memory, whatever temp_store says."""
+    fresh = path.with_name(f"{path.name}.rewritten")
+    fresh.unlink(missing_ok=True)
+    try:
+        db.execute("VACUUM INTO ?", (str(fresh),))
+        with closing(open_copy(fresh)) as copy:
+            copy.backup(db)
+    finally:
+        fresh.unlink(missing_ok=True)
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+
+def _keep_from_coming_back(db: Connection) -> None:
+    """A message may have told a fact or a trait in other words. It is no longer recalled unasked, or learnt from."""
+    for fact in db.execute(f"SELECT * FROM entries WHERE collection = '{FACTS}' AND holds(text)").fetchall():
+        facts.silence_messages(db, fact, None)
+    going = [stems(row[0]) for kind in ("facts", "traits", "earlier versions") for row in db.execute(_KINDS[kind])]
+    unread = db.execute(
+        """SELECT turns.id, conversation, text FROM conversations CROSS JOIN turns ON conversation = conversations.id
+           WHERE last_turn > learned_through AND turns.id > learned_through AND origin = 'owner' AND NOT holds(text)
+           ORDER BY turns.id"""
+    ).fetchall()
+    for turn, conversation, text in unread:
+        if any(len(lesson & stems(text)) * 2 > len(lesson) for lesson in going):
+            db.execute("UPDATE conversations SET learned_through = ? WHERE id = ?", (turn, conversation))
+
+
+def _turns(db: Connection, phrase: Phrase) -> dict[str, str]:
+    """Teaches the connection the phrase, and gives the turns that hold it, as a parameter."""
+    db.create_function("holds", 1, lambda value: any(map(phrase.is_in, _texts(value))))
+    db.create_function("says", 1, lambda stored: any(map(phrase.is_in, _said(json.loads(stored or "null")))))
+    db.create_function("keeps", 1, lambda value: any(map(phrase.is_in, _values(value))))
+    db.create_function("without_it", 1, phrase.cut_from)
+    return {"turns": json.dumps([row[0] for row in db.execute(_TURNS)])}
+
+
+def _texts(value: object) -> list[str]:
+    return [decode(value)] if isinstance(value, bytes) else [value] if isinstance(value, str) else []
+
+
+def _values(value: object) -> list[str]:
+    """Of a plugin's column. The keys of JSON are not the owner's words."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return list(_said(json.loads(value), inside=True))
+    return _texts(value)
+
+
+def _said(value: Any, inside: bool = False) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from _said(part, inside or key in _SAID)
+    elif isinstance(value, list):
+        for part in value:
+            yield from _said(part, inside)
+    elif inside and isinstance(value, str | int) and not isinstance(value, bool):
+        yield str(value)
+
+
+def _other_spellings(db: Connection, phrase: Phrase) -> list[str]:
+    texts = db.execute("SELECT text FROM entries UNION ALL SELECT text FROM core_memory")
+    seen = Counter(word for (text,) in texts for word in phrase.other_spellings(text) if not phrase.is_in(word))
+    return [word for word, _ in seen.most_common(_MOST_SPELLINGS)]
+
+
+def _conditions(db: Connection, erasable: Sequence[Erasable]) -> list[tuple[Erasable, str]]:
+    """For those that have their table. A plugin that has never run has none."""
+    named = [(each, _columns_of(db, each)) for each in erasable]
+    return [(each, " OR ".join(f"keeps({name})" for name in names)) for each, names in named if names]
+
+
+def _columns_of(db: Connection, erasable: Erasable) -> list[str]:
+    return [f'"{name}"' for name in columns(db, erasable.table) if name in erasable.columns or not erasable.columns]
+
+
+def _others_holding_it(db: Connection, covered: Collection[str]) -> list[str]:
+    schema = "".join(path.read_text(encoding="utf-8") for path in (DATA / "migrations").glob("*.sql"))
+    own = {"versions", "stamp", *covered, *re.findall(r"CREATE TABLE (\w+)", schema)}
+    others = _conditions(db, [Erasable(table, table, ()) for table in tables(db) if table not in own])
+    return [
+        each.table for each, where in others if db.execute(f'SELECT 1 FROM "{each.table}" WHERE {where}').fetchone()
+    ]
