@@ -70,7 +70,7 @@ def verdict(draft: Draft, titles: Sequence[str]) -> Verdict | None:
     if false := [claim for claim in claims if claim.sources is None]:
         notice = f"(I removed {count(len(false), 'citation')} that I could not match to anything I looked up.)"
         text = f"{removed(text, false).rstrip()}\n\n{notice}"
-    if draft.final and not cited and not false and (source := _closest(draft)):
+    if draft.final and not (cited or false or demanded) and (source := _closest(draft)):
         cited = [replace(_chunk(_label(source), source), type="related")]
         text += f"\n\nRelated reading, not cited: ({_label(source)})"
     demand = _demand(draft, [draft.text[claim.start : claim.end] for claim in false]) if false else ""
