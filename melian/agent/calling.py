@@ -16,6 +16,7 @@ from melian.config.schema import Config
 from melian.models.allowance import Allowance
 from melian.models.messages import ToolCall
 from melian.models.meter import Meter
+from melian.sdk.choices import NeedsChoice
 from melian.sdk.chunks import RouterChunk
 from melian.sdk.clock import Clock
 from melian.sdk.delegation import Models, Subtask
@@ -128,7 +129,7 @@ class Calling:
         except Exception as error:
             if isinstance(error, StoreError) and checked.effect is Effect.ACT:
                 raise  # it may have acted, and only failed to note that. The turn resumes as after a crash
-            return Finished(failure(call, explain(call, error), declared.untrusted))
+            return Finished(failure_from(call, error, declared.untrusted))
         return returned if isinstance(returned, Subtask) else await self.succeeded(scene, checked, returned)
 
 
@@ -140,7 +141,12 @@ def _as_result(returned: object) -> ToolResult:
     return ToolResult(json.dumps(returned, ensure_ascii=False, default=str))
 
 
-def explain(call: ToolCall, error: Exception) -> str:
+def failure_from(call: ToolCall, error: Exception, untrusted: bool) -> CallResult:
+    choices = error.options(call.args) if isinstance(error, NeedsChoice) else ()
+    return replace(failure(call, _explain(call, error), untrusted), choices=choices)
+
+
+def _explain(call: ToolCall, error: Exception) -> str:
     if isinstance(error, MelianError):
         return str(error)
     if isinstance(error, TimeoutError):

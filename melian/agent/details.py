@@ -10,6 +10,8 @@ from melian.agent.registry import Tool
 from melian.memory.words import figures, stem, stems, words
 from melian.sdk.plugin import Effect
 from melian.sdk.when import AmbiguousTime, WhenError, mentions_time, parse_duration, parse_schedule
+from melian.sdk.when.times import PART
+from melian.sdk.when.words import tidy
 
 _LONGEST_TIME = 10  # words
 _WORDS_READ = 60
@@ -28,6 +30,8 @@ _CHANGES_A_TIME = re.compile(
     re.I,
 )
 _ASKING = re.compile(r"^(?:please )?\w+ (?:me|us)(?: (?:about|to|that) |$)", re.I)  # copied with the rest
+_SETTLES_AN_HOUR = re.compile(rf"\d [ap]m\b|{PART}")
+_AM_OR_PM = re.compile(r"(?:\bat )?\b(\d\d?(?::\d\d)?) ?[ap]\.?m\b\.?", re.I)
 _PERCENTAGE = re.compile(r"\b(\d{1,3}) ?(?:%|per ?cent)", re.I)
 _WHAT_IT_SAYS = ("prompt", "text", "title", "body", "message")
 
@@ -69,6 +73,8 @@ def grounded(tool: Tool, args: dict[str, Any], request: str, now: datetime) -> d
     for name, value in args.items():
         for phrase in phrases if isinstance(value, str) else ():
             value = re.sub(rf"\s*\b(?:{_LEADS_TO_A_TIME} )?{re.escape(phrase)}\b", "", value, flags=re.I).strip(" ,")
+        if isinstance(value, str) and not _SETTLES_AN_HOUR.search(tidy(request)):
+            value = _AM_OR_PM.sub(r"at \1", value)  # its own guess
         value = _ASKING.sub("", value) if timed and isinstance(value, str) else value
         if name != timed and (_is_from(request, value) or _is_implied(tool, name, value, request)):
             kept[name] = value

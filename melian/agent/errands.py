@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from melian.agent import details, leftovers, phrasing, reflexes
+from melian.agent import choosing, details, leftovers, phrasing, reflexes
 from melian.agent.closeness import Examples
 from melian.agent.registry import Registry, Tool
 from melian.agent.selection import Offer
@@ -16,11 +16,13 @@ from melian.config.schema import Config
 from melian.memory.words import asks_for_information
 from melian.sdk.clock import Clock
 from melian.sdk.plugin import Effect
+from melian.sdk.when import mentions_time
 
 _NO_TOOL = "I have no tool for that, so I have not done it."
 _LEFT = "All right, I have left it."
 _LONGEST_READ = 1_000  # characters; a longer message is one errand
 _LONGEST_TIME_ANSWER = 8  # words
+_LONGEST_CHOICE = 2  # words
 _MOST_FOR_A_FOLLOW_UP = 3
 _MAKES_A_NEW_ONE = re.compile(r"(?:^|_)(?:add|create|insert|start|new)(?:_|$)")
 
@@ -40,8 +42,10 @@ class Errands:
             return Worklist([whole], now)
         tools = {tool.name: tool for tool in self._registry.available() if scene.may_use(tool.name)}
         if last := next((each for each in reversed(scene.earlier) if each.origin == "owner"), None):
-            if leftovers.of(last).tool and phrasing.gives_up(turn.text):
+            if (leftovers.of(last).tool or choosing.waiting(last)) and phrasing.gives_up(turn.text):
                 return Worklist([], now, reply=_LEFT)
+            if errands := _after_a_choice(turn.text, last, tools):
+                return Worklist(errands, now, may_ask=True)
             if errand := _answer(turn.text, last, tools, now) or await self._follow_up(turn.text, last, tools, now):
                 return Worklist([errand], now, may_ask=True)
         if len(parts := self._parts(turn.text)) > 1:
@@ -89,6 +93,21 @@ class Errands:
         ]
         fitting.sort(key=lambda tool: -near.get(tool.name, 0))
         return Errand(spelled, fitting[:_MOST_FOR_A_FOLLOW_UP], subject=subject) if fitting else None
+
+
+def _after_a_choice(text: str, last: Turn, tools: dict[str, Tool]) -> list[Errand]:
+    """All that the last turn left open, with the first choice made. Whatever is still unsettled is asked again."""
+    unsettled = choosing.waiting(last)
+    if not unsettled or any(call.name not in tools for call, _ in unsettled):
+        return []
+    errands = [Errand(last.text, tool=tools[call.name], args=dict(call.args)) for call, _ in unsettled]
+    if option := choosing.picked(text, unsettled[0][1]):
+        errands[0].args |= option["args"]
+    elif len(text.split()) > _LONGEST_CHOICE or not mentions_time(text) or asks_for_information(text):
+        return []
+    if (left := leftovers.of(last)).tool in tools:
+        errands.append(Errand(last.text, tool=tools[left.tool], args=left.args))
+    return errands
 
 
 def _answer(text: str, last: Turn, tools: dict[str, Tool], now: datetime) -> Errand | None:

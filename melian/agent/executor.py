@@ -10,7 +10,7 @@ from itertools import takewhile
 import structlog
 
 from melian.agent import limits, subtasks
-from melian.agent.calling import Calling, Finished, Outcome, explain, failure
+from melian.agent.calling import Calling, Finished, Outcome, failure, failure_from
 from melian.agent.gate import Ask, Checked, Gate, Refuse, Run
 from melian.agent.receipts import NOT_RUN
 from melian.agent.registry import Registry
@@ -114,7 +114,7 @@ class Executor:
         except StoreError:
             raise
         except Exception as error:
-            return None, failure(call, explain(call, error), bool(checked and checked.tool.declared.untrusted))
+            return None, failure_from(call, error, bool(checked and checked.tool.declared.untrusted))
         if isinstance(decision, Refuse):
             return checked, failure(call, decision.text, status=decision.status)
         return checked, decision
@@ -131,9 +131,7 @@ class Executor:
                     async with asyncio.timeout(_PREPARE_SECONDS):
                         batch.append((await self._gate.describe(checked), decision))
                 except Exception as error:
-                    return await self._record(
-                        scene, failure(call, explain(call, error), checked.tool.declared.untrusted)
-                    )
+                    return await self._record(scene, failure_from(call, error, checked.tool.declared.untrusted))
         return (await self._gate.ask(scene, batch)).chunk() if batch else None
 
     async def _interrupted(self, scene: Scene, call: ToolCall) -> CallResult | None:
@@ -184,5 +182,7 @@ class Executor:
         await self._transcript.add(scene.turn, Entry(message, "code", marked, result, within, private=not public))
         del self._unsaved[scene.turn.id, result.call_id]
         receipt = result.receipt if result.changed else ""
-        files = list(result.files)
-        return ToolResultChunk(result.call_id, result.name, result.text, result.ok, receipt, files, result.failed)
+        files, choices = list(result.files), list(result.choices)
+        return ToolResultChunk(
+            result.call_id, result.name, result.text, result.ok, receipt, files, result.failed, choices
+        )

@@ -1,6 +1,6 @@
 """What a turn has done, told by code from the tools' own results."""
 
-from melian.agent import leftovers, phrasing
+from melian.agent import choosing, leftovers, phrasing
 from melian.agent.turns import CallResult, Scene, Turn
 from melian.models.messages import ModelError
 from melian.sdk.text import shorten
@@ -25,6 +25,10 @@ def reply_without_a_model(turn: Turn) -> str | None:
     only_news = phrasing.tells_news(turn.text) and all(_found_nothing(result) for result in latest)
     if step.author in ("model", "briefing") or (step.author == "compact" and (needs_reading or only_news)):
         return None
+    if unsettled := choosing.waiting(turn):
+        told = [_for_the_owner(result) for result in latest if not result.choices]
+        left = leftovers.of(turn)  # its own question comes after the choice
+        return "\n".join(filter(None, [*told, "" if left.tool else left.remark, choosing.question(unsettled[0][1])]))
     return "\n".join([*map(_for_the_owner, latest), leftovers.of(turn).remark]).strip()
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 from melian.agent.intent_signs import Kind
 from melian.config.schema import Tier
 from melian.models.messages import Message, ToolCall
+from melian.sdk.choices import Option
 from melian.sdk.chunks import Source
 from melian.sdk.context import Address, Caller, Origin
 from melian.sdk.replies import Briefing
@@ -38,6 +39,8 @@ class CallResult:
     failed: bool = False
     """It was made, but what it ran ended badly."""
     public: bool = False
+    choices: Sequence[Option] = ()
+    """The readings of the argument that it failed on."""
 
     @property
     def ok(self) -> bool:

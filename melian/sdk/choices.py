@@ -1,7 +1,8 @@
 """An argument that can be read in more than one way, and is not to be guessed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, TypedDict
 
 from melian.sdk.errors import ToolError
 
@@ -16,6 +17,14 @@ class Choice:
     """Each is enough to pick it. The first is the one that the owner is told to say."""
 
 
+class Option(TypedDict):
+    """A choice as it is stored and sent. `args` replace those of the call that failed."""
+
+    label: str
+    words: list[str]
+    args: dict[str, str]
+
+
 class NeedsChoice(ToolError):
     """A model reads the values in the message. The page and a compact model have the owner pick by the labels.
 
@@ -27,3 +36,10 @@ class NeedsChoice(ToolError):
         cure = "Give the one that is meant, or ask if the sense does not tell."
         super().__init__(f'"{" ".join(said.split())}" could be {values}. {cure}')
         self.said, self.choices = said, choices
+
+    def options(self, args: Mapping[str, Any]) -> list[Option]:
+        names = [name for name, value in args.items() if str(value).strip() == self.said.strip()]
+        return [
+            Option(label=each.label, words=list(each.words), args=dict.fromkeys(names, each.value))
+            for each in (self.choices if names else ())
+        ]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
+from melian.sdk.choices import Option
+
 
 @dataclass(frozen=True)
 class RouteChunk:
@@ -35,7 +37,7 @@ class ToolResultChunk:
     """`receipt` is the tool's own report of what it changed, and is empty for a read.
 
     `files` are for the owner to see, and are named from the workspace. `failed` is for a call that was made, but whose
-    command ended badly.
+    command ended badly. `choices` are the readings of an argument that was not to be guessed.
     """
 
     id: str
@@ -45,6 +47,7 @@ class ToolResultChunk:
     receipt: str = ""
     files: list[str] = field(default_factory=list)
     failed: bool = False
+    choices: list[Option] = field(default_factory=list)
     type: Literal["tool_result"] = "tool_result"
 
 

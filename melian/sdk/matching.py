@@ -9,7 +9,7 @@ import re
 from melian.sdk.text import plain_words, unaccented
 
 _OVERLOOKED = ("the", "my", "our")
-_BETWEEN_WORDS = re.compile(r"[\s\"“”()\[\]]+|[,;:](?!\d)|(?<!\d)[,;:]|(?='s\b)")
+_BETWEEN_WORDS = re.compile(r"[\s\"“”()\[\]]+|[,;:](?!\d)|(?<!\d)[,;:]|(?='s\b)|(?<=[^\W\d])-(?=[^\W\d])")
 
 
 def whole_words(text: str) -> list[str]:

@@ -15,6 +15,10 @@ class Input:
     value: str = ""
     required: bool = False
     choices: Sequence[str] = ()
+    picker: Literal["", "date", "datetime-local"] = ""
+    """Puts a calendar beside it, which fills it in ISO 8601."""
+    if_emptied: str = ""
+    """Sent when the owner deletes its `value`. Without this, an empty field is left out."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from melian_jobs.jobs import Job
 
 _RUNS_SHOWN = 10
 _FINISHED_SHOWN = 30
+_WHEN = Input("when", "When", required=True, picker="datetime-local")
 _STATUSES = {
     "pending": Tag("running"),
     "ran": Tag("ran", "good"),
@@ -39,7 +40,7 @@ async def show(ctx: Context) -> View:
 
     inputs = [
         Input("prompt", "New reminder or prompt", required=True),
-        Input("when", "When", required=True),
+        _WHEN,
         Input("kind", "Kind", "reminder", choices=["reminder", "prompt"]),
     ]
     return View(
@@ -56,7 +57,7 @@ def _item(ctx: Context, job: Job, runs: list[Row], live: bool) -> Item:
     tags += [Tag(count(job.failures, "failure"), "bad")] if job.failures else []
     actions = [
         Action("Resume", "resume_job", which) if job.paused else Action("Pause", "pause_job", which),
-        Action("Move", "reschedule_job", which, [Input("when", "When", required=True)]),
+        Action("Move", "reschedule_job", which, [_WHEN]),
         Action("Delete", "delete_job", which, destroys=True),
     ]
     timing = wording.timing(ctx, job)

@@ -29,7 +29,7 @@ async def _still_kept(ctx: Context) -> str:
 async def remove(ctx: Context, name: str) -> Listing:
     store = Store(ctx)
     async with ctx.state:
-        title = (await store.named(name))["title"]
+        title = (await store.named(name, exactly=True))["title"]
         for row in await ctx.db.rows("SELECT id FROM library_documents WHERE title = ? AND replaced IS NULL", (title,)):
             await store.remove(row["id"])
     text = f"Removed {title} from the library. Its file was not touched."

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from melian.sdk import Connection, Context, Row, Source, ToolError
+from melian.sdk.matching import is_named, whole_words
 from melian.sdk.text import plain_words, shorten
 from melian_library.passages import Passage
 
@@ -51,14 +52,19 @@ class Store:
 
         return await self.db.transaction(check)
 
-    async def named(self, name: str) -> Row:
-        """By its title, its file, or words that only one title has."""
-        documents, words = await self.documents(), plain_words(name)
+    async def named(self, name: str, *, exactly: bool = False) -> Row:
+        """By its title, its file, or words that only one title has. With `exactly`, "C#" is not "C++"."""
+        words_of = whole_words if exactly else plain_words
+        documents, words = await self.documents(), words_of(name)
+
+        def is_in(title: str) -> bool:
+            return is_named(name, title) if exactly else set(words) <= set(plain_words(title))
+
         found = (
             [row for row in documents if name and name in (row["title"], row["path"])]
-            or [row for row in documents if words == plain_words(row["title"])]
+            or [row for row in documents if words == words_of(row["title"])]
             or [row for row in documents if row["path"].lower().endswith("/" + name.lower().removeprefix("./"))]
-            or [row for row in documents if words and set(words) <= set(plain_words(row["title"]))]
+            or [row for row in documents if words and is_in(row["title"])]
         )
         if len({row["title"] for row in found}) == 1:
             return max(found, key=lambda row: row["ready"])

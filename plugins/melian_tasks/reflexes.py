@@ -39,14 +39,14 @@ _POINTS_ELSEWHERE = re.compile(
 # Only a model can tell "the school dates" from "the milk", "milk and eggs" from "fish and chips", or where "ironing to
 # be" should have ended.
 _NO_PLAIN_ITEM = re.compile(
-    r"(?:the|my|our|your|his|their|each|every|any|\S+['’]s?) |.*(?:[;&]|\s\+|\b(?:and|n|plus|also|as well)\b)"
-    r"|.* (?:to|be|get|not|back|down|too|again|please|me)$",
+    r"(?:the|my|our|your|his|their|each|every|any|an? \w+ to) "
+    r"|.*(?:[;&]|\s\+|['’]s? |\b(?:and|n|plus|also|as|from|not|etc)\b)|.* (?:to|be|get|back|down|too|again|first|me)$",
     re.I,
 )
 _NOT_OURS = re.compile(
     r"\b(?:contacts?|mailing|e-?mail|mail|play|music|songs?|block|blocked|call|friends?|favou?rites?|alarms?|reminders?"
     r"|calendar|events?|appointments?|a|an|new|that|this|same|other|first|second|last|my|the|to|on|in|of"
-    r"|playlists?|do|me|your|our|another|some|any|one|fresh|blank|empty|by|for|with|and|it|them)\b",
+    r"|playlists?|do|todo|me|your|our|another|some|any|one|fresh|blank|empty|by|for|with|and|it|them)\b",
     re.I,
 )
 _FOR_THE_SHOPS = ("shopping", "groceries")
@@ -102,13 +102,13 @@ async def _add(ctx: Context, item: str, name: str | None = None) -> dict[str, An
         except ToolError:
             if mentions_time(deadline[2]):
                 return None
-    return {"title": item, **where}
+    return None if mentions_time(item) else {"title": item, **where}
 
 
 @plugin.reflex("tasks_add", f"{_ADD} {{item}} {_TO} {_LIST} [for] (today|tonight)")
 async def _add_for_today(ctx: Context, item: str, name: str | None = None) -> dict[str, Any] | None:
     args = await _add(ctx, item, name)
-    return {**args, "due": "today"} if args and not mentions_time(item) and "more_titles" not in args else None
+    return {**args, "due": "today"} if args and not {"due", "more_titles"} & set(args) else None
 
 
 @plugin.reflex("tasks_add", f"{_ADD} {{item}} {_TO} [my|the|our] {{name}}")

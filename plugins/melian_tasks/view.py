@@ -20,7 +20,7 @@ async def show(ctx: Context) -> View:
         Section(name, [_item(ctx, task) for task in group], folded=group is aside or group is done)
         for name, group in [*lists, ("Set aside", aside), ("Done", done)]
     ]
-    inputs = [Input("title", "New task", required=True), Input("list", "List"), Input("due", "Due")]
+    inputs = [Input("title", "New task", required=True), Input("list", "List"), Input("due", "Due", picker="date")]
     empty = "Nothing to do. Add a task here, or say “add milk to my shopping list”."
     return View("Your lists, the most pressing first.", sections, empty, Action("Add", "tasks_add", inputs=inputs))
 
@@ -35,7 +35,8 @@ def _item(ctx: Context, task: Task) -> Item:
         tags.append(Tag(f"{task.priority} priority", "warning" if task.priority == "high" else "plain"))
     inputs = [
         Input("title", "Task", task.title, required=True),
-        Input("due", "Due, or “none”"),
+        Input("list", "List", task.list, if_emptied=tasks.DEFAULT_LIST),
+        Input("due", "Due", task.due or "", picker="date", if_emptied="none"),
         Input("priority", "Priority", task.priority, choices=["high", "normal", "low"]),
     ]
     move = ("Set aside", "tasks_backlog") if task.state == "open" else ("Bring back", "tasks_unbacklog")

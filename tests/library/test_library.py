@@ -292,3 +292,13 @@ def test_the_owner_is_told_when_the_check_itself_fails(melian, monkeypatch):
 def test_a_wrong_collection_is_answered_with_the_right_ones(stocked, tmp_path):
     add(stocked, tmp_path / "boiler.pdf", collection="House")
     assert search(stocked, "pressure", within="home").endswith("Boiler Manual. Its collections: house.")
+
+
+def test_a_document_whose_title_only_resembles_the_name_is_not_removed(melian, tmp_path):
+    (tmp_path / "guide.md").write_text("# Learning C++\n\nPointers come first.")
+    add(melian, tmp_path / "guide.md")
+    with pytest.raises(AssertionError, match="No document has that name"):
+        melian.command("library", "remove", name="Learning C#")
+    assert titles(melian) == ["Learning C++"]
+    melian.command("library", "remove", name="c++")
+    assert titles(melian) == []

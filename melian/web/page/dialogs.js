@@ -2,7 +2,8 @@
 
 import { h } from "./dom.js";
 import { identity } from "./focus.js";
-import { iconButton } from "./icons.js";
+import { capital } from "./format.js";
+import { icon, iconButton } from "./icons.js";
 import { inWords, problem, showProblem, worded } from "./problems.js";
 
 export const toasts = h("div.toasts", {
@@ -45,8 +46,8 @@ export const attempt = (work) => async (event) => {
   }
 };
 
-/** One of a view's inputs. A `long` one takes several lines. */
-export function control({ name, label, value = "", required, choices = [], long }, placeholder) {
+/** One of a view's inputs. A `long` one takes several lines. melian/sdk/views.py has the other fields. */
+export function control({ name, label, value = "", required, choices = [], long, picker }, placeholder) {
   const oninput = ({ target }) => target.setCustomValidity(required && !target.value.trim() ? "Fill this in." : "");
   const attributes = { name, required, placeholder, "aria-label": label, autocomplete: "off", oninput };
   if (choices.length)
@@ -55,7 +56,18 @@ export function control({ name, label, value = "", required, choices = [], long 
       attributes,
       choices.map((each) => h("option", { selected: each === value }, each)),
     );
-  return long ? h("textarea", { ...attributes, rows: 4 }, value) : h("input", { ...attributes, value });
+  const field = long ? h("textarea", { ...attributes, rows: 4 }, value) : h("input", { ...attributes, value });
+  return picker ? h("div.dated", field, datePicker(picker, field)) : field;
+}
+
+/** The browser's own, unseen over an icon. It is no stop for the keyboard, which can type the date. */
+function datePicker(type, field) {
+  function oninput({ target }) {
+    field.value = target.value;
+    field.dispatchEvent(new Event("input"));
+  }
+  const onclick = ({ target }) => target.showPicker();
+  return [icon("calendar"), h("input", { type, tabindex: -1, "aria-label": "Pick a date", onclick, oninput })];
 }
 
 export const filledIn = (form) => Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim()));
@@ -104,7 +116,8 @@ export function ask({ title, body, inputs = [], verb, destroys }, act) {
     if (go.ariaDisabled) return;
     go.ariaDisabled = "true"; // a disabled button would drop the focus
     try {
-      await act(filledIn(form));
+      const emptied = inputs.filter((input) => input.value && input.if_emptied);
+      await act({ ...Object.fromEntries(emptied.map((input) => [input.name, input.if_emptied])), ...filledIn(form) });
       dialog.close();
     } catch (error) {
       if (dialog.open) showProblem(fault, error);
@@ -115,3 +128,19 @@ export function ask({ title, body, inputs = [], verb, destroys }, act) {
   document.body.append(dialog);
   dialog.showModal();
 }
+
+/** Resolves to the option that the owner taps, or to nothing if they cancel. */
+export const choose = (title, options) =>
+  new Promise((resolve) => {
+    const onclose = () => (dialog.remove(), resolve(options[dialog.returnValue]));
+    const form = h(
+      "form",
+      { method: "dialog" },
+      h("h2", title),
+      options.map(({ label }, place) => h("button", { value: String(place) }, capital(label))),
+      h("footer", h("button", { autofocus: true }, "Cancel")),
+    );
+    const dialog = h("dialog", { "aria-label": title, onclose }, form);
+    document.body.append(dialog);
+    dialog.showModal();
+  });

@@ -4,6 +4,7 @@ const PATHS = {
   activity: "M3 12h4l3-7 4 14 3-7h4",
   attach: "M19 11l-7 7a4.5 4.5 0 0 1-6.4-6.4l7.4-7.3a3 3 0 0 1 4.3 4.3L10 16a1.5 1.5 0 0 1-2.1-2.1L14 7.5",
   bell: "M6 16v-5a6 6 0 0 1 12 0v5l1.5 2h-15zM10.5 21h3",
+  calendar: "M4 6h16v14H4zM4 10h16M8 4v3M16 4v3",
   check: "M5 12.5l4.5 4.5L19 7.5",
   chevron: "M9 6l6 6-6 6",
   close: "M6 6l12 12M18 6L6 18",

@@ -1,7 +1,7 @@
 // Draws any plugin's view from its description. melian/sdk/views.py has the fields.
 
 import { at, callTool, get, post } from "../api.js";
-import { ask, attempt, control, sending, toast } from "../dialogs.js";
+import { ask, attempt, choose, control, sending, toast } from "../dialogs.js";
 import { h, put } from "../dom.js";
 import { capital } from "../format.js";
 import { icon } from "../icons.js";
@@ -17,6 +17,12 @@ export function pluginView(plugin) {
     const given = { ...args, ...typed };
     const asked = kind === "command" ? post(at`/plugins/${plugin}/commands/${name}`, given) : callTool(name, given);
     const { text, chunks = [] } = await asked;
+    const choices = chunks.find((chunk) => chunk.choices?.length)?.choices;
+    if (choices) {
+      const chosen = await choose("Which do you mean?", choices);
+      if (!chosen) throw new Error("Nothing was changed, since that can be read in more than one way.");
+      return run({ kind, name, args: given }, chosen.args);
+    }
     await view.refresh();
     throwAnyFailure(chunks);
     toast(text);
