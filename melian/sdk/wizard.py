@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
-from melian.sdk.addresses import plain_host
 from melian.sdk.errors import MelianError
 from melian.sdk.folders import expanded
 from melian.sdk.secrets import REFERENCES
@@ -61,6 +60,8 @@ def ask_until_valid(
 
 
 def typed_host(answer: str) -> str:
+    from melian.sdk.addresses import plain_host  # it loads pydantic, which would slow every command
+
     with suppress(ValueError):
         return str(ip_address(answer.strip("[]")))
     with suppress(ValueError):

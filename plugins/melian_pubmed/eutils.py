@@ -9,10 +9,12 @@ from xml.etree import ElementTree
 
 import httpx
 
-from melian.sdk import Context, ToolError
+from melian.sdk import Context, LoginNeeded, ToolError
 from melian.sdk.secrets import read_secret
 
 _SECONDS = 20
+_PART = "NCBI"
+_KEY_REFUSED = "PubMed refused the key. Correct or remove plugins.pubmed.api_key in config.toml."
 _TRIES = 3
 _LONGEST_WAIT = 10
 _LARGEST_REPLY = 20_000_000  # bytes
@@ -68,9 +70,11 @@ async def _post(ctx: Context, utility: str, **fields: str) -> bytes:
             # Its refusals repeat the key, so they are never passed on.
             throttled = response.status_code == 429 or body.startswith(b'{"error":"API rate limit')
             if response.is_success and not throttled:
+                ctx.faults.clear(_PART)
                 return body
             if b"API key invalid" in body:
-                raise ToolError("PubMed refused the key. Correct or remove plugins.pubmed.api_key in config.toml.")
+                ctx.faults.note(_PART, LoginNeeded(_KEY_REFUSED))
+                raise ToolError(_KEY_REFUSED)
             problem = "is limiting requests" if throttled else f"answered {response.status_code}"
             asked = response.headers.get("retry-after", "")
             wait = int(asked) if asked.isdecimal() and len(asked) < 9 else 0.5 * 2**attempt

@@ -1,6 +1,7 @@
 import threading
 
 from melian.sdk.testing import Call
+from tests.health import reaches
 
 SEARCH = Call("pubmed_search", {"query": "melatonin"})
 THROTTLED = '{"error":"API rate limit exceeded","api-key":"s3cret","count":"4","limit":"3"}'
@@ -86,6 +87,14 @@ def test_faults_are_retried_or_named_and_never_show_the_key(melian, ncbi):
         assert outcome in result and "s3cret" not in result
     ncbi.faults = [(200, {}, '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')]
     assert "could not be read" in melian.call("pubmed_detail", pmid="1")["result"]
+
+
+def test_a_refused_key_shows_in_the_status_until_a_search_works(melian, ncbi):
+    ncbi.faults = [(400, {}, '{"error":"API key invalid"}')]
+    assert not melian.call("pubmed_search", query="melatonin")["ok"]
+    assert "plugins.pubmed.api_key" in reaches(melian, "pubmed", "needs login")
+    assert melian.call("pubmed_search", query="melatonin")["ok"]
+    reaches(melian, "pubmed", "running")
 
 
 def test_a_search_that_fails_never_says_that_pubmed_has_nothing(melian, ncbi):
