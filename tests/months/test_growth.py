@@ -1,6 +1,5 @@
 """The work of a turn does not grow with the years behind it. It is counted in SQLite's steps, and never timed."""
 
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -63,16 +62,21 @@ def test_keeping_a_long_result_does_not_go_through_the_others(melian, model):
     assert_no_dearer_after(melian, read, others, START.timestamp())
 
 
-def test_a_database_from_before_these_indexes_opens_whole(unstarted, tmp_path, monkeypatch):
-    shutil.copytree(
-        DATA / "migrations", tmp_path / "migrations", ignore=lambda _, names: [n for n in names if n > "005"]
-    )
-    with monkeypatch.context() as patch:
-        patch.setattr("melian.daemon.app.DATA", tmp_path)
-        unstarted.start().ask("hello")
-        unstarted.stop()
+def test_a_database_from_before_these_indexes_opens_whole(unstarted):
     index = "SELECT 1 FROM sqlite_schema WHERE name = 'conversations_unread'"
     with closing(sqlite3.connect(unstarted.home.database)) as db:
+        for script in sorted((DATA / "migrations").glob("00[1-4]_*.sql")):
+            db.executescript(script.read_text())
+        db.executescript(
+            """CREATE TABLE versions (owner TEXT PRIMARY KEY, version INTEGER NOT NULL);
+               INSERT INTO versions VALUES ('core', 4);
+               INSERT INTO conversations (id, last_turn) VALUES ('main', 1);
+               INSERT INTO turns (key, conversation, channel, reply_to, origin, text, sent, time, state, answer)
+               VALUES ('a', 'main', 'terminal', 'main', 'owner', 'hello', 1, 1, 'done',
+                       '[{"type": "text", "content": "OK."}]');
+               INSERT INTO messages (turn, role, content, author, marked, time)
+               VALUES (1, 'assistant', 'OK.', 'model', 0, 1);"""
+        )
         assert not db.execute(index).fetchall()
     assert unstarted.start().history() == [("user", "hello"), ("assistant", "OK.")]
     assert unstarted.sql(index)
