@@ -1,5 +1,7 @@
 """Bytes become text in one place."""
+# ruff: noqa: RUF001
 
+import io
 import subprocess
 import sys
 
@@ -8,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from melian.sdk.charsets import declared_in
-from melian.sdk.text import decode, whole_characters
+from melian.sdk.text import decode, decode_lines, whole_characters
 
 SHORT = ["José", "£5", "€5", "5°C", "½ cup", "Größe", "¿Qué?", "It’s 5–7", "…", "é", "hunter2£", "charset=koi8-r é"]
 ONE_LINE = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r\ufeff\0"))
@@ -45,6 +47,33 @@ def test_utf_8_outranks_a_label_that_is_wrong(label):
 )
 def test_a_declared_charset_is_used(label, text):
     assert decode(text.encode(label), label) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Привет, мама. Завтра я приеду домой к ужину."),
+        ("cp1251", "name;city\nИван Петров;Москва\nОльга Иванова;Казань\n"),
+        ("cp932", "明日は会議があります。資料を持ってきてください。"),
+        ("gb18030", "明天下午三点开会，请带上资料。"),
+        (
+            "big5",
+            "明天下午三點開會，請帶上資料。\n會議結束以後，我們一起去附近的餐廳吃晚飯，順便討論下個月的旅行計畫。",
+        ),
+        ("cp949", "내일 오후 세 시에 회의가 있습니다."),
+        ("cp1253", "Καλημέρα, αύριο θα πάμε στη θάλασσα."),
+        ("cp1256", "مرحبا، سنلتقي غدا في المقهى"),
+        ("cp1252", "Prices\n——————————\n£5 £6 £7 ……… ••• “É…”"),
+        (
+            "cp1252",
+            "The French vowels àâéèêëîïôù are written on the board, and José reads them to the class in Besançon.",
+        ),
+    ],
+)
+def test_sentences_in_another_script_are_read_with_no_label(encoding, text):
+    assert decode(text.encode(encoding)) == text
+    lines = f"{text}\n{text[:2]}\n"
+    assert "".join(decode_lines(io.BufferedReader(io.BytesIO(lines.encode(encoding))), 1_000)) == lines
 
 
 def test_a_page_declares_its_charset_in_a_tag_and_not_in_its_words():

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from itertools import islice
 
 _WESTERN = "cp1252"
 _UNKNOWN_TO_PYTHON = {"windows-874": "cp874", "windows-31j": "cp932", "iso-8859-8-i": "iso8859-8"}
@@ -20,6 +21,14 @@ _MEANT = {
 # A tag that reads as ASCII is not in UTF-16, whatever it says.
 _DECLARATION = re.compile(rb"""<(?:meta|\?xml)\s[^>]{0,200}?(?:charset|encoding)=["']?(?!utf)([\w-]{1,40})""", re.I)
 _HEAD_BYTES = 4_096
+_OTHER_SCRIPTS = ("cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp932", "euc_jp", "gb18030", "cp950", "cp949")
+_NO_WESTERN_WORD = re.compile(rb"(?:([\x80-\xff])(?!\1)){4}")
+
+
+def candidates(data: bytes, charset: str | None) -> list[str]:
+    """What it may be in, if not Unicode. The library cannot tell "José" from Cyrillic, so it is not asked to."""
+    foreign = not charset and next(islice(_NO_WESTERN_WORD.finditer(data), 2, None), None)  # three of them
+    return [codec_for(charset), *(_OTHER_SCRIPTS if foreign else ())]
 
 
 def codec_for(charset: str | None) -> str:

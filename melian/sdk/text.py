@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from melian.sdk.charsets import codec_for
+from melian.sdk.charsets import candidates
 from melian.sdk.errors import ToolError
 
 _BYTES_A_TOKEN = 3.5  # a little under English prose, so that JSON and other scripts fit too
@@ -68,16 +68,17 @@ def decode_file(data: bytes, charset: str | None = None) -> str:
 
 
 def encoding_of(data: bytes, charset: str | None = None) -> str:
-    """Unicode, which hardly anything is by accident; or else `charset`; or else Windows-1252."""
+    """Unicode, which hardly anything is by accident; or else the best of the old charsets that it could be in."""
     if data.isascii() and not (data and charset):  # so that a start does not wait for the import
         return "ascii"
     from charset_normalizer import from_bytes
 
     # Left to choose among all that it knows, and to drop what looks odd, the library misreads "José" and "£5".
     # A charset such as ISO-2022-JP is written in ASCII's bytes, which would pass for UTF-8.
-    likely = [*([] if data.isascii() else ["utf_8", "utf_32", "utf_16"]), codec_for(charset)]
-    fitting = from_bytes(data, cp_isolation=likely, threshold=math.inf, preemptive_behaviour=False)
-    return min((match.encoding for match in fitting), key=likely.index, default=likely[-1])
+    unicode, old = [] if data.isascii() else ["utf_8", "utf_32", "utf_16"], candidates(data, charset)
+    fitting = from_bytes(data, cp_isolation=[*unicode, *old], threshold=math.inf, preemptive_behaviour=False)
+    ranked = [match.encoding for match in fitting]
+    return next((name for name in (*unicode, *ranked) if name in ranked), old[0])
 
 
 def decode_lines(file: io.BufferedReader, longest: int) -> Iterator[str]:
@@ -86,13 +87,14 @@ def decode_lines(file: io.BufferedReader, longest: int) -> Iterator[str]:
         with io.TextIOWrapper(file, "utf-16", errors="replace") as text:
             yield from iter(lambda: text.readline(longest), "")
     else:  # every byte is kept, so that a stray one spoils no other line
+        charset = encoding_of(file.peek().rpartition(b"\n")[0])
         with io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape") as text:
-            yield from map(decode_escaped, iter(lambda: text.readline(longest), ""))
+            yield from (decode_escaped(line, charset) for line in iter(lambda: text.readline(longest), ""))
 
 
-def decode_escaped(raw: str) -> str:
+def decode_escaped(raw: str, charset: str | None = None) -> str:
     """A file's name, a header or a line, in which Python has escaped the bytes that are not UTF-8."""
-    return decode(raw.encode(errors="surrogateescape")) if re.search("[\udc80-\udcff]", raw) else raw
+    return decode(raw.encode(errors="surrogateescape"), charset) if re.search("[\udc80-\udcff]", raw) else raw
 
 
 def whole_characters(start: bytes) -> bytes:

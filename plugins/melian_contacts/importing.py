@@ -26,7 +26,7 @@ async def import_cards(ctx: Context, file: Path, encoding: str | None, replace: 
         lines.append(f"Left out {count(reading.unreachable, 'card')} with no number or address.")
     if reading.guessed_encoding:
         lines.append(
-            "Some names are not UTF-8, and were read as Windows-1252. If they look wrong in `melian contacts list`,"
+            "Some names are not UTF-8, so their encoding was guessed. If they look wrong in `melian contacts list`,"
             " import again with --replace and --encoding, such as cp1251 or shift_jis."
         )
     rows = {"added": merged.added, "updated": merged.updated, "skipped": reading.skipped}
