@@ -69,7 +69,7 @@ class Spirit:
     async def growth(self) -> dict[int, list[tuple[datetime, int]]]:
         growth: dict[int, list[tuple[datetime, int]]] = {}
         for row in await self._store.rows("SELECT * FROM trait_strengths ORDER BY time, strength"):
-            growth.setdefault(row["trait"], []).append((datetime.fromtimestamp(row["time"], UTC), row["strength"]))
+            growth.setdefault(row["trait"], []).append((datetime.fromtimestamp(row["time"] // 1, UTC), row["strength"]))
         return growth
 
     async def strongest(self, *budgets: int) -> list[list[str]]:
