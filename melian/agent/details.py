@@ -76,11 +76,20 @@ def grounded(tool: Tool, args: dict[str, Any], request: str, now: datetime) -> d
         if isinstance(value, str) and not _SETTLES_AN_HOUR.search(tidy(request)):
             value = _AM_OR_PM.sub(r"at \1", value)  # its own guess
         value = _ASKING.sub("", value) if timed and isinstance(value, str) else value
+        if name == subject_parameter(tool) and tool.declared.effect is Effect.STEER and isinstance(value, str):
+            value = _in_the_owners_words(value, request)
         if name != timed and (_is_from(request, value) or _is_implied(tool, name, value, request)):
             kept[name] = value
         elif name != timed and isinstance(value, str) and _is_from(request, rest := value.partition(" ")[2]):
             kept[name] = rest  # it likes to supply a verb: "buy milk"
     return kept | _percentage(tool, request) | ({timed: when} if timed and when else {})
+
+
+def _in_the_owners_words(name: str, request: str) -> str:
+    """A thing is found by whole words, so the model's "bin" has to be the "bins" that was said."""
+    said = words(request)
+    by_stem = {stem(word): word for word in said}
+    return " ".join(word if word.lower() in said else by_stem.get(stem(word.lower()), word) for word in name.split())
 
 
 def _percentage(tool: Tool, request: str) -> dict[str, int]:
@@ -135,6 +144,8 @@ def _is_implied(tool: Tool, name: str, value: object, request: str) -> bool:
     """One of the tool's set choices, or what its examples take as read: "we are out of tea" means shopping."""
     if isinstance(value, bool) or value in tool.signature.schema["properties"].get(name, {}).get("enum", ()):
         return str(value) in words(request) or any(args.get(name) == value for args in tool.declared.examples.values())
+    if f"my {name}" in request.lower():
+        return False  # "my list" has said which
     implying = [text for text, args in tool.declared.examples.items() if args.get(name) == value]
     implying = [text for text in implying if not _is_from(text, value)]
     return any(name not in required(tool) or stems(text) & stems(request) for text in implying)

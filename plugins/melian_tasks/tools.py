@@ -52,11 +52,13 @@ Shown = Annotated[Literal["open", "backlog", "done", "all"], AnyCase]
         "new task: book the dentist": {"title": "book the dentist"},
         "I have to buy more olive oil": {"title": "olive oil", "list": "shopping"},
         "we are out of coffee": {"title": "coffee", "list": "shopping"},
-        "add tea and sugar to the shopping list": {"title": "tea", "more_titles": ["sugar"], "list": "shopping"},
+        "add the tax return to my list": {"title": "tax return"},
+        # A compact model can write arguments only in the order in which they are declared.
+        "add tea and sugar to the shopping list": {"title": "tea", "list": "shopping", "more_titles": ["sugar"]},
         "add ham, mac and cheese to my shopping list": {
             "title": "ham",
-            "more_titles": ["mac and cheese"],
             "list": "shopping",
+            "more_titles": ["mac and cheese"],
         },
     },
 )

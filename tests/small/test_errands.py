@@ -103,6 +103,32 @@ def test_a_follow_up_changes_what_was_just_made_and_cannot_make_another(compact,
     assert "create_job" not in offered(model.requests[0])
 
 
+def test_a_name_that_the_model_shortened_is_put_back_as_it_was_said(compact, model):
+    for text in ("bins", "bin"):
+        compact.call("create_job", when="at 2pm", prompt=text)
+    model.say(choose("delete_job", job="bin"))
+    compact.ask("stop reminding me about the bins")
+    assert jobs(compact) == [("bin", "Wed 14:00")]
+
+
+def test_items_that_no_reflex_can_split_go_on_the_list_that_was_named(compact, model):
+    model.say(
+        choose("tasks_add", title="milk", list="shopping", more_titles=["eggs"]),
+        choose("tasks_add", title="wash and iron shirts", list="shopping"),
+    )
+    compact.ask("add milk and eggs to the shopping list")
+    compact.ask("add wash and iron shirts to my list")
+    assert [row["list"] for row in compact.sql("SELECT list FROM tasks")] == ["shopping", "shopping", "to-do"]
+
+
+def test_examples_give_arguments_in_the_order_that_the_schema_allows(compact, model):
+    compact.ask("add milk and eggs to the shopping list")
+    (option,) = model.requests[0]["response_format"]["json_schema"]["schema"]["anyOf"]
+    order = list(option["properties"]["args"]["properties"])
+    shown = list(json.loads(model.requests[0]["messages"][-2]["content"])["args"])
+    assert len(shown) == 3 and shown == sorted(shown, key=order.index)
+
+
 def test_news_that_fits_no_task_is_answered_in_words(compact, model):
     model.say(choose("tasks_complete", task="marathon"), "Well done!")
     assert compact.ask("I finished the marathon").text == "Well done!"
