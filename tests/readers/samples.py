@@ -2,13 +2,14 @@
 
 import io
 import zipfile
-from datetime import date
+from datetime import date, time
 from email.message import EmailMessage
 
 import docx
 import openpyxl
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
+from openpyxl.styles import Font
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
@@ -79,12 +80,35 @@ def workbook():
     return saved(book.save)
 
 
+SHOWN = [
+    ("dd/mm/yy", date(2025, 2, 1), "2025-02-01"),
+    ('"£"#,##0.00', 1234.5, "£1,234.50"),
+    ("0.0%", 0.125, "12.5%"),
+    ("00000", 42, "00042"),
+    ("General", 0.1 + 0.2, "0.3"),
+    ("General", -1200, "-1200"),
+    ('General" mg"', 5, "5 mg"),
+    ("#,##0.###", 300, "300"),
+    ("0.0#", 2.5, "2.5"),
+    ("#,##0.00;[Red](#,##0.00)", -1234.5, "-1,234.50"),
+    ('0.00" CR";0.00" DR"', -20, "20.00 DR"),
+    ("00-00-00", 40712, "04-07-12"),
+    ('0#" "##" "##" "##" "##', 612345678, "06 12 34 56 78"),
+    ("[h]:mm", 1.5, "36:00"),
+    ("mm:ss", time(0, 12), "00:12:00"),
+    ("hh:mm", time(9, 30), "09:30"),
+    ("General", True, "TRUE"),
+]
+
+
 def accounts():
+    """accounts.xls is this, as LibreOffice saves it."""
     book = openpyxl.Workbook()
-    values = {"dd/mm/yy": date(2025, 2, 1), '"£"#,##0.00': 1234.5, "0.0%": 0.125, "00000": 42, "General": 0.1 + 0.2}
     sheet = book.create_sheet("Bills")
-    for column, (form, value) in enumerate(values.items(), start=3):
+    for column, (form, value, _) in enumerate(SHOWN, start=3):
         sheet.cell(5, column, value).number_format = form
+    sheet["D6"], sheet["E6"], sheet["F6"] = 900, 950, "Zoë"
+    sheet["D6"].font = Font(strike=True)
     return saved(book.save)
 
 

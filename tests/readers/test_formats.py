@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from pathlib import Path
 
 import docx
 import pypdfium2
@@ -52,8 +53,41 @@ def test_opendocument_shows_its_numbers_but_no_hidden_text():
     assert "\n1. Rent\n(a) due\n(b) late\n2. Pets\n3. Keys\n1. Anew\n" in text_of(samples.opendocument(lists), ".odt")
 
 
-def test_a_cell_reads_as_its_format_shows_it():
-    assert text_of(samples.accounts(), ".xlsx") == "Bills\n2025-02-01 | £1,234.50 | 12.5% | 00042 | 0.3"
+@pytest.mark.parametrize("suffix", [".xlsx", ".xls"])
+def test_a_cell_reads_as_its_format_shows_it(suffix):
+    data = samples.accounts() if suffix == ".xlsx" else Path(__file__).with_name("accounts.xls").read_bytes()
+    shown = " | ".join(text for _, _, text in samples.SHOWN)
+    assert text_of(data, suffix) == f"Bills\n{shown}\n(blank) | ~~900~~ | 950 | Zoë"
+
+
+def test_text_that_was_moved_off_its_line_is_raised_or_lowered():
+    pieces = [("10", 0), ("-4", 8), (" of H", -1), ("2", -6), ("O", 0)]
+    runs = "".join(
+        f'<w:r><w:rPr><w:position w:val="{by}"/></w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
+        for text, by in pieces
+    )
+    document = docx.Document()
+    document.element.body.insert(0, parse_xml(f"<w:p {nsdecls('w')}>{runs}</w:p>"))
+    assert text_of(samples.saved(document.save), ".docx") == "10⁻⁴ of H₂O"
+    assert text_of(rb"{\rtf1 10\up8 -4\up0\dn1  of H{\dn6 2}O}", ".rtf") == "10⁻⁴ of H₂O"
+
+
+@pytest.mark.parametrize(
+    ("role", "item"), [("presentation", "Pay"), ("", "<h3>Pay</h3>"), ("", "<table><tr><td>Pay</table>")]
+)
+def test_a_receipt_that_is_built_like_a_layout_keeps_its_columns(role, item):
+    receipt = f'<table role="{role}"><tr><td>Item<td>Out<td>In<tr><td>{item}<td><td>40</table>'
+    page = f"<table><tr><td>Shop<td>May<td>Help<tr><td><td>{receipt}<td></table>"
+    assert text_of(page.encode(), ".html") == "Shop\nMay\nHelp\nItem | Out | In\nPay | | 40"
+
+
+def test_a_list_keeps_its_own_numbers_and_letters():
+    page = b"<ol start=4><li>Rent<li value=9>Pets</li><ol type=a><li>cats<li>dogs</ol><li>Keys</ol><ol type=I><li>End"
+    assert text_of(page, ".html") == "4. Rent\n9. Pets\na. cats\nb. dogs\n10. Keys\nI. End"
+    items = '<list-item start-value="9"><p>Pets</p></list-item><list-item><p>Keys</p></list-item>'
+    assert "\n9. Pets\n10. Keys\n" in text_of(
+        samples.opendocument(f'<list style-name="clauses">{items}</list>'), ".odt"
+    )
 
 
 def test_a_banks_xls_may_be_a_page_or_text():

@@ -13,6 +13,7 @@ _READS_THE_SAME = re.compile(r"st|nd|rd|th|\[\w+\]")  # an ordinal's ending, or 
 _BLANK = "(blank)"  # a bar at the start of a row would pass for the table's edge
 _WIDEST_CELL = 50  # columns
 _TOP_ROWS = 10
+_LEAST_MOVE = 5  # half points
 
 
 class Block(NamedTuple):
@@ -74,6 +75,12 @@ def _shifted(runs: Iterable[Run]) -> str:
 
 def _inside_spaces(text: str, core: str) -> str:
     return text[: len(text) - len(text.lstrip())] + core + text[len(text.rstrip()) :]
+
+
+def moved_by(half_points: str) -> Style:
+    """Text that was moved off its line by hand. A smaller move only evens a line out."""
+    move = int(half_points) if re.fullmatch(r"-?[0-9]{1,6}", half_points) else 0
+    return Style.PLAIN if abs(move) < _LEAST_MOVE else Style.RAISED if move > 0 else Style.LOWERED
 
 
 def span(attribute: str | None) -> int:

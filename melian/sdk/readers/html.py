@@ -9,12 +9,15 @@ from typing import NamedTuple
 
 from melian.sdk.charsets import declared_in
 from melian.sdk.readers.blocks import Block, Cell, Document, Run, Style, aligned, span, table, written
+from melian.sdk.readers.word_lists import FORMS, numeral
 from melian.sdk.text import decode_file
 
 _LONGEST_MAIL = 500_000
 _LONGEST_LINK = 120
 _DEEPEST_QUOTE = 10
 _DEEPEST_TABLE = 30
+_LONGEST_NAME = 30  # of a column
+_LAST_NUMBER = 9_999  # in a list, since letters and Roman numerals grow long
 _NEARBY = 20  # open tags, among which one that was left open is looked for
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _PARAGRAPHS = {"p", "blockquote", "pre", *_HEADINGS}
@@ -78,8 +81,10 @@ class _Open:
     tag: str = ""
     style: Style = Style.PLAIN
     is_unseen: bool = False
-    link: str = ""
     children: int = 0
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    number: int = 0
+    """In a list: that of its next item."""
 
 
 @dataclass
@@ -91,6 +96,13 @@ class _Table:
     cell_start: int = 0
     is_layout: bool = False
     """It arranges a page, so its cells are read one after another."""
+    seems_layout: bool = False
+    """But so do the receipts in many mails, which need their columns."""
+
+    def has_named_columns(self) -> bool:
+        rows = [cells for cells in self.rows if any(cell.text.strip() for cell in cells)]
+        names = [cell.text for cell in rows[0] if cell.text.strip()] if rows[1:] else []
+        return len(names) > 1 and max(map(len, names)) <= _LONGEST_NAME and len(rows[0]) == len(rows[1]) > 2
 
 
 class _Page(HTMLParser):
@@ -124,7 +136,7 @@ class _Page(HTMLParser):
             style |= _SCRIPTS.get(parent.tag, Style.PLAIN)
         parent.children += 1
         self._places[tag].append(len(self._open))
-        self._open.append(_Open(tag, style, is_unseen, values.get("href", ""), span(values.get("start")) - 1))
+        self._open.append(_Open(tag, style, is_unseen, attributes=values, number=span(values.get("start"))))
 
     def handle_endtag(self, tag: str) -> None:
         floor = self._tables[-1].place if self._tables else 0  # a stray end tag does not reach out of its table
@@ -161,8 +173,9 @@ class _Page(HTMLParser):
     def _begin(self, tag: str, values: dict[str, str]) -> None:
         self._break_at(tag)
         is_quote = tag == "div" and _SOMEONE_ELSES.search(values.get("class", "") + values.get("id", ""))
-        if self._tables and (is_quote or tag in ("table", "blockquote", "pre", *_HEADINGS)):
-            self._tables[-1].is_layout = True
+        if self._tables:
+            self._tables[-1].is_layout |= bool(is_quote) or tag in ("blockquote", "pre")
+            self._tables[-1].seems_layout |= tag == "table" or tag in _HEADINGS
         if is_quote and self._annotated:
             self._add(Block("--- Quoted ---"))
         elif tag == "br" and self._is_in_heading():
@@ -170,9 +183,9 @@ class _Page(HTMLParser):
         elif tag == "br":
             self._end_line()
         elif tag == "li":
-            self._bullet = f"{self._open[-1].children + 1}. " if self._open[-1].tag == "ol" else "- "
+            self._bullet = _next_label(self._open[-1], values.get("value"))
         elif tag == "table" and len(self._tables) < _DEEPEST_TABLE:
-            self._tables.append(_Table(len(self._open), is_layout=values.get("role") == "presentation"))
+            self._tables.append(_Table(len(self._open), seems_layout=values.get("role") == "presentation"))
         elif tag in ("tr", "td", "th", "caption") and self._tables:
             inside = self._tables[-1]
             self._end_cell(inside)
@@ -188,9 +201,10 @@ class _Page(HTMLParser):
             self._places[self._open.pop().tag].pop()
 
     def _end(self, top: _Open) -> None:
-        if top.tag == "a" and self._annotated and top.link.startswith("http") and len(top.link) <= _LONGEST_LINK:
-            is_shown = top.link.rstrip("/") in "".join(text for text, _ in self._runs[-3:])
-            self._runs += [] if is_shown else [(f" <{top.link}>", Style.PLAIN)]
+        link = top.attributes.get("href", "")
+        if top.tag == "a" and self._annotated and link.startswith("http") and len(link) <= _LONGEST_LINK:
+            is_shown = link.rstrip("/") in "".join(text for text, _ in self._runs[-3:])
+            self._runs += [] if is_shown else [(f" <{link}>", Style.PLAIN)]
         self._break_at(top.tag)
         if top.tag == "li":
             self._bullet = ""
@@ -209,11 +223,15 @@ class _Page(HTMLParser):
 
     def _end_table(self, ended: _Table) -> None:
         self._end_cell(ended)
-        if ended.is_layout or all(sum(bool(cell.text.strip()) for cell in cells) < 2 for cells in ended.rows):
+        is_layout = ended.is_layout or (ended.seems_layout and not ended.has_named_columns())
+        is_layout |= all(sum(bool(cell.text.strip()) for cell in cells) < 2 for cells in ended.rows)
+        if is_layout:
             self._lines().extend(ended.lines)
         else:
             for block in table(aligned(ended.rows)):
                 self._add(block)
+        if self._tables:  # rows and quotations would be lost within one cell
+            self._tables[-1].is_layout |= ended.is_layout or not is_layout
 
     def _break_at(self, tag: str) -> None:
         if self._runs and tag in _LINES:
@@ -238,6 +256,14 @@ class _Page(HTMLParser):
 
     def _lines(self) -> list[_Line]:
         return self._tables[-1].lines if self._tables else self.lines
+
+
+def _next_label(parent: _Open, own_number: str | None) -> str:
+    if parent.tag != "ol":
+        return "- "
+    number = min(span(own_number) if own_number else parent.number, _LAST_NUMBER)
+    parent.number = number + 1
+    return f"{numeral(number, FORMS.get(parent.attributes.get('type', ''), 'decimal'))}. "
 
 
 def _style_of(css: str) -> Style:

@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element
 from melian.sdk.errors import ToolError
 from melian.sdk.readers.archives import ENCRYPTED, Archive, value
 from melian.sdk.readers.blocks import Block, Document, Run, Style, section, span, table, written
-from melian.sdk.readers.word_lists import numeral
+from melian.sdk.readers.word_lists import FORMS, numeral
 
 _SIGNS = {"s": " ", "tab": " ", "line-break": "\n", "p": " ", "table-cell": " "}
 _UNSEEN = ("tracked-changes", "annotation", "binary-data", "desc", "page-number", "forms")
-_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman", "": "none"}
+_FORMS = FORMS | {"": "none"}
 _MOST_CELLS = 5_000_000
 _WIDEST = 16_384
 
@@ -65,11 +65,11 @@ class _Reader:
                 if child.tag == "list":
                     yield from self._list(child, name, depth + 1)
                     continue
-                label = self._label(name, depth) if item.tag == "list-item" and not place else ""
+                label = self._label(name, depth, item) if item.tag == "list-item" and not place else ""
                 for block in self.blocks([child]):
                     yield block._replace(text=block.text and f"{label} {block.text}".strip())
 
-    def _label(self, name: str | None, depth: int) -> str:
+    def _label(self, name: str | None, depth: int, item: Element) -> str:
         """Each call counts, as with Word's lists."""
         levels = list[Element](self._lists.get(name, ()))[: depth + 1]
         if len(levels) <= depth or levels[depth].tag != "list-level-style-number":
@@ -77,6 +77,8 @@ class _Reader:
         earlier, own = self._counts.get(name, []), levels[depth]
         counts = earlier[: depth + 1] + [min(span(each.get("start-value")), 9_999) for each in levels[len(earlier) :]]
         counts[depth] += len(earlier) > depth
+        if start := item.get("start-value"):
+            counts[depth] = min(span(start), 9_999)
         self._counts[name] = counts
         forms = (_FORMS.get(each.get("num-format", ""), "decimal") for each in levels)
         shown = list(map(numeral, counts, forms))[-span(own.get("display-levels")) :]

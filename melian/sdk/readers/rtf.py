@@ -8,7 +8,7 @@ from itertools import groupby
 
 from melian.sdk.errors import needing_extra
 from melian.sdk.readers import plain
-from melian.sdk.readers.blocks import Block, Document, Run, Style, section, table, written
+from melian.sdk.readers.blocks import Block, Document, Run, Style, moved_by, section, table, written
 from melian.sdk.text import decode, well_formed
 
 _TOKEN = re.compile(r"(?:\\\*\s*(?=\\footnote))?\\([a-z]{1,32})(-?\d{1,10})? ?|\\.|[{}]", re.DOTALL)
@@ -26,15 +26,19 @@ _MARK = re.compile("([\ufde0-\ufde3][\ufdd0-\ufdd7\ufdda])")
 @dataclass(frozen=True)
 class _State:
     style: Style = Style.PLAIN
+    moved: Style = Style.PLAIN
     unseen: frozenset[str] = frozenset()
     part: int = 0
     in_table: bool = False
 
     @property
     def mark(self) -> str:
-        return chr(_IN_PART + self.part) + (_UNSEEN if self.unseen else chr(_STYLE + self.style.value))
+        return chr(_IN_PART + self.part) + (_UNSEEN if self.unseen else chr(_STYLE + (self.style | self.moved).value))
 
-    def after(self, word: str, is_on: bool) -> "_State":
+    def after(self, word: str, number: str | None) -> "_State":
+        is_on = number != "0"
+        if word in ("up", "dn"):
+            return replace(self, moved=moved_by("-" * (word == "dn") + (number or "6")))
         if word in _SHIFTS:
             return replace(
                 self, style=self.style & Style.STRUCK | _SHIFTS[word] if is_on else self.style & Style.STRUCK
@@ -45,7 +49,7 @@ class _State:
             return replace(self, unseen=self.unseen | {word} if is_on else self.unseen - {word})
         if word in ("intbl", "pard"):
             return replace(self, in_table=word == "intbl")
-        return replace(self, style=Style.PLAIN, unseen=frozenset()) if word == "plain" else self
+        return replace(self, style=Style.PLAIN, moved=Style.PLAIN, unseen=frozenset()) if word == "plain" else self
 
 
 def read(data: bytes) -> Document:
@@ -112,7 +116,7 @@ def _marked(rtf: str) -> str:
             end = _CELL if word.endswith("cell") else " " if before.in_table and "row" not in word else "\\par "
             return f"{_State(part=before.part).mark}{end}{before.mark}"
         else:
-            states[-1] = before.after(word, token[2] != "0")
+            states[-1] = before.after(word, token[2])
         return kept + states[-1].mark if states[-1] != before else kept
 
     return _TOKEN.sub(marking, rtf)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
+from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 from xml.sax.saxutils import escape
@@ -96,13 +97,15 @@ def _xls(data: bytes) -> Iterator[Block]:
 
     def text(cell: Any) -> str:
         look, content = book.xf_list[cell.xf_index or 0], cell.value
-        if cell.ctype == xlrd.XL_CELL_DATE:
+        form = book.format_map[look.format_key].format_str or ""
+        if cell.ctype == xlrd.XL_CELL_DATE and re.search(r"(?i)\[[hms]+]", form):  # a length of time
+            content = timedelta(days=content)
+        elif cell.ctype == xlrd.XL_CELL_DATE:
             content = xlrd.xldate_as_datetime(content, book.datemode)
             content = content.time() if cell.value < 1 else content
         elif cell.ctype in (xlrd.XL_CELL_BOOLEAN, xlrd.XL_CELL_ERROR):
             content = xlrd.error_text_from_code[content] if cell.ctype == xlrd.XL_CELL_ERROR else bool(content)
-        shown = _shown(content, book.format_map[look.format_key].format_str or "")
-        return _struck(shown, book.font_list[look.font_index].struck_out)
+        return _struck(_shown(content, form), book.font_list[look.font_index].struck_out)
 
     for sheet in book.sheets():
         rows = (list(map(text, cells)) for cells in sheet.get_rows())
@@ -120,23 +123,41 @@ def _shown(content: object, number_format: str) -> str:
         return _number(Decimal(f"{content:.15g}"), number_format)
     if isinstance(content, datetime):
         return content.isoformat(" ", "seconds").removesuffix(":00").removesuffix(" 00:00")
+    unshown = "" if ":ss" in number_format.lower() else ":00"  # or twelve minutes could be read as twelve seconds
     if isinstance(content, time):
-        return content.isoformat("seconds").removesuffix(":00")
+        return content.isoformat("seconds").removesuffix(unshown)
     if isinstance(content, timedelta):
         minutes, seconds = divmod(round(abs(content).total_seconds()), 60)
-        return f"{'-' * (content.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
+        return f"{'-' * (content.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}".removesuffix(unshown)
     return str(content)
 
 
 def _number(number: Decimal, number_format: str) -> str:
-    """With its format's places, zeros, currency and per cent. Under any rarer format, the number itself."""
-    pieces = _FORMAT.findall(number_format.partition(";")[0])
+    """A minus stands for red or brackets, but a format may have its own words for it, such as DR."""
+    forms = [""] if re.search(r"\[[<>=]", number_format) else number_format.split(";")
+    size = _formatted(abs(number), forms[0])
+    if number >= 0:
+        return size
+    own = _formatted(-number, forms[1]) if forms[1:] else ""
+    return own if set(re.findall(r"[^\W\d]", own)) - set(size) else f"-{size}"
+
+
+def _formatted(size: Decimal, form: str) -> str:
+    """With its format's places, zeros, unit, currency and per cent. Under any rarer format, the number itself."""
+    pieces = _FORMAT.findall(re.sub("(?i)general", f'"{size:f}"', form))
     digits, signs = [each[3] for each in pieces if each[3]], "".join(each[4] for each in pieces)
-    is_rare = re.search(r"[A-Za-z/@.]", signs) or re.search(r"\[[<>=]", number_format)
-    if is_rare or len(digits) != 1 or digits[0].endswith(","):
-        return f"{number:f}"
-    whole, _, places = digits[0].partition(".")
+    slots = "".join(digits)
+    if re.search(r"[A-Za-z/@.]", signs) or not (digits or "general" in form.lower()) or slots.endswith(","):
+        return f"{size:f}"
+    if len(digits) > 1:  # a phone number or a sort code
+        code = f"{size:f}".zfill(len(slots.lstrip("#")))
+        if not code.isdecimal() or len(code) != len(slots) or set(slots) - set("0#"):
+            return f"{size:f}"
+        rest = iter(code)
+        return "".join("".join(islice(rest, len(each[3]))) or "".join(each) for each in pieces).strip()
+    whole, _, places = slots.partition(".")
     with localcontext(rounding=ROUND_HALF_UP):
-        size = format(abs(number) * (100 if "%" in signs else 1), f"{',' * (',' in whole)}.{len(places)}f")
-    size = size.zfill(whole.count("0") + len(places) + bool(places))
-    return "-" * (number < 0) + "".join(size if each[3] else "".join(each) for each in pieces).strip()
+        text = format(size * (100 if "%" in signs else 1), f"{',' * (',' in whole)}.{len(places)}f")
+    text = text.zfill(whole.count("0") + len(places) + bool(places))
+    text = re.sub(f"0{{0,{len(places) - len(places.rstrip('#?'))}}}$", "", text, count=1).rstrip(".")
+    return "".join(text if each[3] else "".join(each) for each in pieces).strip()

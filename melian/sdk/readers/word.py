@@ -5,7 +5,19 @@ from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element
 
 from melian.sdk.readers.archives import Archive, value
-from melian.sdk.readers.blocks import Block, Cell, Document, Run, Style, aligned, section, span, table, written
+from melian.sdk.readers.blocks import (
+    Block,
+    Cell,
+    Document,
+    Run,
+    Style,
+    aligned,
+    moved_by,
+    section,
+    span,
+    table,
+    written,
+)
 from melian.sdk.readers.word_lists import Lists
 
 _SIGNS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "p": " ", "tc": " "}
@@ -89,7 +101,7 @@ class _Word:
             if _is_on(formats, "vanish"):
                 return
             shift = next(filter(None, (value(each, "rPr/vertAlign") for each in formats)), "")
-            style |= _SHIFTS.get(shift, Style.PLAIN)
+            style |= _SHIFTS.get(shift) or moved_by(value(element, "rPr/position"))
             style |= Style.STRUCK if _is_on(formats, "strike") or _is_on(formats, "dstrike") else Style.PLAIN
         if tag == "t":
             yield element.text or "", style
