@@ -22,6 +22,7 @@ BOTH_TRUE = [
     ("The freezer is set to 18", "The freezer is set to -18"),
     ("I eat meat", "I no longer eat meat"),
     ("I ride my bike to work", "I ride my bicycle to work"),
+    ("Die Maße sind bekannt", "Die Masse sind bekannt"),
     ("我的儿子叫小明", "我的儿子叫小刚"),
 ]
 CHANGES = [
@@ -113,6 +114,24 @@ def test_the_learning_call_links_what_meaning_does_not(learning, model):
     first, second = learning.data("memory_list")["facts"]
     assert (first["text"], [later["text"] for later in first["later"]], second["text"]) == (old, [new], new)
     assert new in learning.call("archival_memory_search", query="pot", limit=1)["result"]
+
+
+def test_the_last_of_a_chain_of_links_comes_with_the_first(learning, model):
+    chain = [
+        "The spare key is under the pot",
+        "Marta across the road holds it from now on",
+        "Marta emigrated, so ask Piotr",
+        "Piotr handed everything over to Yusuf",
+    ]
+    remember(learning, chain[0])
+    for fact in chain[1:]:
+        last = learning.data("memory_list")["facts"][-1]["id"]
+        learning.clock.advance(days=1)
+        learning.ask(f"News for you: {fact}", conversation="chat")
+        go_quiet(learning, model, [{"fact": fact, "about": [last]}])
+    learning.indexed()
+    assert chain[-1] in learning.call("archival_memory_search", query="pot", limit=1)["result"]
+    assert chain[-1] in notes(learning, model, "is the key under the pot?")[-1]
 
 
 def test_only_an_explicit_replaces_replaces_and_it_has_a_receipt(melian, model):

@@ -13,7 +13,7 @@ _SHORTEST_QUOTED = 3  # words; fewer turn up in messages about anything
 
 def same_words(text: str) -> str:
     """Equal for two texts that differ only in letter case, spacing or a closing full stop."""
-    return " ".join(unicodedata.normalize("NFC", text.casefold()).replace("’", "'").split()).removesuffix(".")
+    return " ".join(unicodedata.normalize("NFC", text.lower()).replace("’", "'").split()).removesuffix(".")
 
 
 def by_id(db: Connection, fact: int | None) -> Row | None:

@@ -4,8 +4,9 @@ Code does not judge whether one outdates the other: both are shown, dated.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from melian.sdk.text import estimate_tokens
 LATER_TOKENS = 150
 LONGEST_SHOWN = 400  # characters
 _LINKED = 2.0  # the strength of a stored link, which no likeness reaches
+_DOWN_THE_LINKS = 1.5  # of the fact that a chain of links ends in
 _TOKENS_OF_A_DATE = 9
 
 # benchmarks/changed_facts.py measures a change to these.
@@ -44,6 +46,23 @@ def within_budget(hits: Sequence[Hit], tokens: int) -> list[Hit]:
     return [replace(hit, later=[later for later in hit.later if later.entry in kept]) for hit in hits]
 
 
+def _strongest(ties: dict[int, float]) -> dict[int, float]:
+    return dict(sorted(ties.items(), key=lambda tie: -tie[1])[:_FEW])
+
+
+def _with_what_followed(ties: dict[int, float], successor: Callable[[int], int | None]) -> dict[int, float]:
+    """A third job may be linked to the second alone, and the second must not pass for the last."""
+    followed = dict(ties)
+    for fact, tie in ties.items():
+        chain = [fact]
+        while (later := successor(chain[-1])) is not None:
+            chain.append(later)
+        for from_the_end, later in enumerate(chain[:0:-1][:_FEW]):
+            strength = min(tie, _DOWN_THE_LINKS) - from_the_end * _ONE_STEP_ON
+            followed[later] = max(followed.get(later, strength), strength)
+    return _strongest({fact: tie for fact, tie in followed.items() if tie >= _WEAKEST})
+
+
 class LaterFacts:
     """Holds every fact's vector. It is used on the store's thread alone."""
 
@@ -64,8 +83,13 @@ class LaterFacts:
                 for other, tie in further.items():
                     near[other] = max(near.get(other, -1), min(strength, tie) - _ONE_STEP_ON)
             ties = {int(self._ids[place]): tie for place, tie in near.items() if tie >= _WEAKEST} | found[entry]
-            found[entry] = dict(sorted(ties.items(), key=lambda tie: -tie[1])[:_FEW])
-        return found
+            found[entry] = _strongest(ties)
+
+        @cache
+        def successor(fact: int) -> int | None:
+            return next(iter(self.linked(db, [fact], unasked=unasked)[fact]), None)
+
+        return {entry: _with_what_followed(ties, successor) for entry, ties in found.items()}
 
     def linked(self, db: Connection, entries: Sequence[int], *, unasked: bool) -> dict[int, dict[int, float]]:
         """By stored links alone. The newest is the strongest."""
@@ -96,7 +120,7 @@ class LaterFacts:
         alike = (cosines >= max(_MUCH_ALIKE, cosines[places[0]] - _AS_ALIKE)) & (self._volunteer >= unasked)
         if (alike := alike & (self._times > after)).any():
             strengths[int(np.where(alike, self._times, -np.inf).argmax())] = float(ties.max()) + 0.001
-        return dict(sorted(strengths.items(), key=lambda tie: -tie[1])[:_FEW])
+        return _strongest(strengths)
 
     def _crowding_of(self, places: Places) -> Vector:
         """The mean cosine of each with its nearest facts, worked out when first needed."""
