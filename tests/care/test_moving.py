@@ -72,7 +72,7 @@ def lay_out(folder, files, save=str.encode, name=str):
                 [],
             ),
         ),
-        (NANOBOT, ("nanobot", ["Style: Casual"], ["Notes: Al; 3 May"], [], ["2026-02-10", "2026-02-11"])),
+        (NANOBOT, ("nanobot", ["Style: Casual"], ["Notes: Who: Al; Day: 3 May"], [], ["2026-02-10", "2026-02-11"])),
     ],
 )
 def test_each_layout_is_read_however_it_was_saved(tmp_path, files, expected, save, name):
@@ -125,6 +125,21 @@ def test_every_line_is_kept_with_the_headings_that_it_stands_under(tmp_path, pat
         *("Cat: (grey)", "Edit this file on Fridays", "Ana: likes tea", "Ana: Food: no nuts", "Rui moved to Faro"),
         *("Zoë: School: Year 4", "Zoë: Clubs: judo"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("## Ana\n\n(my sister)\n\n_(moved in May)_", ["Ana: (my sister)", "Ana: _(moved in May)_"]),
+        ("This file stores my tax numbers", ["This file stores my tax numbers"]),
+        ("- **Hint:** 2**3 and x**2\n- card ****4417", ["Hint: 2**3 and x**2", "card ****4417"]),
+        ("[Ana]: vegetarian", ["[Ana]: vegetarian"]),
+        ("| | Ana | Rui |\n|-|-|-|\n| Allergy | | nuts |", ["Allergy; Rui: nuts"]),
+        ("| Bins | Tuesday |\n|-|-|", ["Bins; Tuesday"]),
+    ],
+)
+def test_no_words_are_dropped_or_changed_for_looking_like_markup(tmp_path, text, kept):
+    assert gather(lay_out(tmp_path, {"MEMORY.md": text})).facts == kept
 
 
 def test_what_is_left_out_of_a_starter_file_is_shown(spawned, cli, tmp_path):

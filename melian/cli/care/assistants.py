@@ -84,7 +84,7 @@ def _read(found: Belongings, path: Path | None, *, form: bool = False, headings:
     text, name = printable(_INVISIBLE.sub("", decode(data))), _day(path.name) or path.stem
     # A Hermes file that was written by hand has headings, or no separators.
     if found.source != "hermes" or len(entries := separated(text)) < 2 or re.search(r"^#+ ", text, re.M):
-        entries = (outline := Outline(name, form, headings)).entries(text)
+        entries = (outline := Outline(name, form, headings, found.source == "nanobot")).entries(text)
         found.unfilled += [line for line in outline.unfilled if not looks_secret(line)]
     kept = [entry for entry in entries if not looks_secret(entry)]
     found.skipped += [str(path.relative_to(found.root))] * (len(entries) - len(kept))

@@ -14,8 +14,11 @@ _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?:[\w-]+:.*\n(?:[ \t-].*\n)*?)+?--
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.M)
 _LONGEST_LABEL = 100
 _LABEL = re.compile(r"[^:]{1,60}:")
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_BOLD = re.compile(r"(?<![\w*])\*\*(?=\S)(.{1,500}?)(?<=\S)\*\*")
 # What the assistants' starter files say until someone fills them in: any file's paragraphs, and a form's lines.
-_STARTER_PARAGRAPH = re.compile(r"[_*]?\([^()]*\)[_*]?|\W*this file (?:stores|is automatically).*", re.I)
+_STARTER_PARAGRAPH = re.compile(r"\W*this file (?:stores important information|is automatically updated).*", re.I)
+_PROMPT = re.compile(r"\([^()]*\)")
 _UNFILLED = re.compile(
     r"\[ \].*|(?:[^:]{0,60}:)?\s*(?:[_*]?\([^()]*\)[_*]?)?|\w+ \.\.\."
     r"|\W*(?:this file is yours|edit this file|information about the user"
@@ -42,13 +45,15 @@ class Outline:
     form: bool = False
     """The file starts as questions to fill in and boxes to tick."""
     headings: bool = True
+    prompts: bool = False
+    """The file starts with a prompt in brackets under each heading."""
     unfilled: list[str] = field(default_factory=list)
     """What `entries` left out as the starter file's own text."""
 
     def entries(self, text: str) -> list[str]:
         """Each paragraph, list item and table row, after the headings and the item that it stands under."""
         text = _SEPARATOR.sub("", _FRONT_MATTER.sub("", text.replace("\xa0", " ")))
-        nodes = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").parse(text)).children
+        nodes = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").disable("reference").parse(text)).children
         entries, above = list[str](), dict[str, str]()
         for node in nodes:
             if node.type == "heading":
@@ -65,8 +70,8 @@ class Outline:
 
     def _within(self, node: SyntaxTreeNode, labels: list[str]) -> Iterator[str]:
         if node.type in ("paragraph", "tr", "fence", "code_block", "html_block"):
-            text = _text(node)
-            starter = node.type == "paragraph" and node.level == 0 and _STARTER_PARAGRAPH.fullmatch(text)
+            text = _row(node) if node.type == "tr" else _text(node)
+            starter = node.type == "paragraph" and node.level == 0 and self._is_starter(node, text)
             if starter or (self.form and (_UNFILLED.fullmatch(text) or (node.type == "fence" and node.info == "md"))):
                 self.unfilled += [text] if text and not _LABEL.fullmatch(text) else []
             else:
@@ -76,9 +81,13 @@ class Outline:
                 yield from self._within(node.children[0], labels)
             for child in node.children[1:]:
                 yield from self._within(child, [*labels, label])
-        elif node.type != "thead":
+        elif node.type != "thead" or not node.next_sibling:
             for child in node.children:
                 yield from self._within(child, labels)
+
+    def _is_starter(self, paragraph: SyntaxTreeNode, text: str) -> bool:
+        first = (before := paragraph.previous_sibling) and before.type == "heading"
+        return bool(_STARTER_PARAGRAPH.fullmatch(text) or (self.prompts and first and _PROMPT.fullmatch(text)))
 
     def _entry(self, text: str, labels: list[str]) -> list[str]:
         text = re.sub(r"^\[[xX]\] ", "", text) if self.form else text
@@ -96,7 +105,15 @@ def _labels_a_list(node: SyntaxTreeNode) -> bool:
     return bool(_LABEL.fullmatch(_text(node)) or re.fullmatch(r"\*\*[^*]{1,60}\*\*", node.children[0].content))
 
 
+def _row(row: SyntaxTreeNode) -> str:
+    """Each cell after its column's heading, which may be all that says whose it is."""
+    if not row.parent or not (head := row.parent.previous_sibling):
+        return _text(row)
+    cells = zip(map(_text, head.children[0].children), map(_text, row.children), strict=True)
+    return "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
+
+
 def _text(node: SyntaxTreeNode) -> str:
     if node.children and node.type != "inline":
         return "; ".join(filter(None, map(_text, node.children)))
-    return " ".join(re.sub(r"<!--.*?(?:-->|\Z)|\*\*", "", node.content, flags=re.S).split())
+    return _BOLD.sub(r"\1", " ".join(_COMMENT.sub("", node.content).split()))
