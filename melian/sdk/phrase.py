@@ -36,6 +36,7 @@ _PIECE = re.compile(r"([\s\-_·・.,/()']*)([^\s\-_·・.,/()'])")
 _SHORTEST_CODE = 6  # from this length, a number is the same one however it is grouped
 _SHORTEST_SPACED_NUMBER = 4
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[\n。！？])")
+_ABBREVIATED = re.compile(r"\b[A-Z][a-z]{0,3}\. \Z")
 _MOST_SENTENCES = 20  # that one phrase may span
 
 
@@ -55,6 +56,11 @@ class Phrase:
             + "".join(_gap(pieces, at, digits, is_code) + re.escape(letters[at]) for at in range(1, len(pieces)))
         )
         self._loose = re.compile(r"[\W_]{0,2}".join(map(re.escape, _bare(letters))))
+        # Any word may be inflected, and a table's cells may part the words. A code may be part of a longer one.
+        gaps = [r"[^\W_]{0,2}?[\W_]{0,3}" if gap.strip("'") and not is_code else r"[\W_]{0,2}" for gap, _ in pieces]
+        near = "".join(gap + re.escape(_bare(letter)) for gap, letter in zip(["", *gaps[1:]], letters, strict=True))
+        before, after = (r"\+?[^\W_]{0,40}?", r"[^\W_]{0,40}") if is_code else ("", r"[^\W_]{0,2}")
+        self._near = re.compile(rf"(?<![^\W_]){before}{near}{after}(?![^\W_])")
 
     def is_in(self, text: str) -> bool:
         return any(self._start_in(form) is not None for form in _forms(text))
@@ -64,12 +70,10 @@ class Phrase:
         return bool(self._loose.search(_bare(_fold(text))))
 
     def other_spellings(self, text: str) -> Iterator[str]:
-        """Words that are not the phrase but may stand for it, with other accents or a short ending."""
+        """Words that are not the phrase but may stand for it: with other accents or endings, or in a longer code."""
         text = unicodedata.normalize("NFC", text)
-        for found in self._loose.finditer(_bare(text)):
-            ending = re.match(r"[^\W_]{0,2}(?![^\W_])", text[found.end() : found.end() + 3])
-            if ending and not text[found.start() - 1 : found.start()].isalnum():
-                yield text[found.start() : found.end()] + ending[0]
+        near = (text[found.start() : found.end()] for found in self._near.finditer(_bare(text)))
+        return (words for words in near if not self.is_in(words))
 
     def excerpt(self, text: str, characters: int = 100) -> str:
         """The phrase with some of what is around it."""
@@ -86,6 +90,8 @@ class Phrase:
                 if self.is_in(run := "".join(sentences[at : at + span])):
                     ends_a_line = run.endswith("\n") and at and not sentences[at - 1].endswith("\n")
                     sentences[at : at + span] = ["\n"] if ends_a_line else []
+                    if at and not ends_a_line and _ABBREVIATED.search(sentences[at - 1]):
+                        sentences[at - 1] += "[…] "  # or "My GP is Dr." would run on into the next name
                 else:
                     at += 1
             if not self.is_in(rest := "".join(sentences)):

@@ -242,3 +242,10 @@ def test_the_command_shows_what_goes_and_what_stays(spawned):
     assert len(spawned.json("tasks", "list")) == 1
     done = spawned.cli("memory", "erase", "o'brien", "--yes").stderr.partition("Erased.")[2]
     assert "workspace/diary.txt (Edit or delete it.)" in done and spawned.json("tasks", "list") == []
+
+
+def test_a_name_that_an_upload_splits_over_two_columns_is_named(melian):
+    sheet = put(melian, "workspace/uploads/guests.csv", "First,Last\nMaria,Silva\n")
+    assert erase(melian, "Maria Silva")["spellings"] == ["Maria,Silva"] and sheet.exists()
+    erase(melian, "Maria,Silva")
+    assert not sheet.exists()

@@ -95,6 +95,26 @@ def test_only_the_sentences_that_hold_it_are_cut(text, rest):
     assert Phrase("Dr. Ito").cut_from(text) == rest
 
 
+def test_a_title_that_is_left_does_not_join_the_next_name():
+    assert Phrase("Ito").cut_from("My GP is Dr. Ito. Rui is my son.") == "My GP is Dr. […] Rui is my son."
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored", "near"),
+    [
+        ("912 345 678", "Ring +351912345678.", ["+351912345678"]),
+        ("4111-2222", "card 4111222233334444", ["4111222233334444"]),
+        ("Иван Петров", "Скажи Ивану Петрову", ["Ивану Петрову"]),
+        ("Maria Silva", '"Maria","Silva",1 and | Maria | Silva |', ['Maria","Silva', "Maria | Silva"]),
+        ("Jose", "José, Jose and Josephine", ["José"]),
+        ("Ann", "Joanne", []),
+    ],
+)
+def test_a_near_spelling_is_named_in_a_form_that_can_be_erased(typed, stored, near):
+    assert list(Phrase(typed).other_spellings(stored)) == near
+    assert all(Phrase(each).is_in(stored) for each in near)
+
+
 def test_any_phrase_is_found_in_every_form_and_is_gone_once_cut():
     chance = random.Random(11)
     letters = "abcdeéñßİıøΣжя王小ヤダ김수ก0129'’-.,/ +#%&\\*(\n"

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import os
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -38,6 +39,8 @@ class FileSearch:
         self._vision = vision
         self.verdicts: dict[str, bool | str] = {}
         """For each SHA-256: whether it holds the phrase, or why that is not known."""
+        self.spellings: Counter[str] = Counter()
+        """The near spellings in the files that do not hold it."""
 
     async def traces(self, passing_over: Collection[str], pictures: Collection[str]) -> list[Trace]:
         """`pictures` go whatever they hold."""
@@ -86,12 +89,18 @@ class FileSearch:
             if self._vision is None:
                 return "Images and PDFs need the vision plugin, which is not running."
             reading = await self._vision.read(path, seconds=_SECONDS_A_PICTURE)
-            return self.phrase.is_in(reading.text) or reading.problem or ("It is too long." if reading.left else False)
-        if not is_binary(data) and await asyncio.to_thread(lambda: self.phrase.is_in(decode(data))):
+            unread = reading.problem or ("It is too long." if reading.left else False)
+            return await asyncio.to_thread(self._is_in, reading.text) or unread
+        if not is_binary(data) and await asyncio.to_thread(lambda: self._is_in(decode(data))):
             return True
         if readers.needs_reader(path.name):
-            return self.phrase.is_in(await readers.text_of(data, path.name))
+            return await asyncio.to_thread(self._is_in, await readers.text_of(data, path.name))
         return "Melian cannot read this kind of file." if is_binary(data) else False
+
+    def _is_in(self, text: str) -> bool:
+        if not (found := self.phrase.is_in(text)):
+            self.spellings.update(self.phrase.other_spellings(text))
+        return found
 
     def _kind(self, path: Path) -> str:
         top, folder, *_ = (*path.relative_to(self._home.root).parts, "")

@@ -29,6 +29,7 @@ from melian.store.migrations import backups
 
 _SAMPLES = 10
 _MOST_UNREAD = 20
+_MOST_SPELLINGS = 5
 _DAILY, _BEFORE_UPGRADES = "daily backups", "copies made before upgrades"
 
 
@@ -89,6 +90,7 @@ class Eraser:
                     things.append(Trace("plugins", name, remark=f"It could not be searched: {in_words(error)}"))
         found = await self._store.run(partial(tables.find, phrase=phrase, erasable=erasable, seen_to=seen_to))
         things += await search.traces({trace.place for trace in things}, found.pictures)
+        found.spellings.update(search.spellings)
         things += [Trace("tables", table, remark="Delete it with its plugin's tools.") for table in found.elsewhere]
         things += [Trace("conversations", name, remark="Its name cannot be changed.") for name in found.conversations]
         typed = self._home.input_history
@@ -163,7 +165,7 @@ def _report(survey: _Survey, backup: Path | None) -> dict[str, Any]:
         "unread": unread[:_MOST_UNREAD],
         "more_unread": max(len(unread) - _MOST_UNREAD, 0),
         "elsewhere": found.elsewhere,
-        "spellings": found.spellings,
+        "spellings": [words for words, _ in found.spellings.most_common(_MOST_SPELLINGS)],
         "backup": backup and str(backup),
     }
 

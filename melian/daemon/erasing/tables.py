@@ -22,7 +22,6 @@ from melian.store.database import open_copy
 from melian.store.inspection import columns, tables
 
 STILL_OPEN = "A turn that holds those words is still open. Answer it or /stop it, then erase again."
-_MOST_SPELLINGS = 5
 # The rest of a chunk or a call is bookkeeping.
 _SAID = ("content", "preview", "result", "receipt", "args", "links", "sources", "passage", "files", "message")
 _TURNS = """SELECT id FROM turns WHERE holds(text) OR holds(attached) OR says(answer) OR holds(files)
@@ -89,7 +88,7 @@ class Found:
     """Those that have it in their names."""
     pictures: list[str]
     """The small copies that were made for the turns that go."""
-    spellings: list[str]
+    spellings: Counter[str]
     in_an_open_turn: bool
 
 
@@ -200,10 +199,9 @@ def _said(value: Any, inside: bool = False) -> Iterator[str]:
         yield str(value)
 
 
-def _other_spellings(db: Connection, phrase: Phrase) -> list[str]:
+def _other_spellings(db: Connection, phrase: Phrase) -> Counter[str]:
     texts = db.execute("SELECT text FROM entries UNION ALL SELECT text FROM core_memory")
-    seen = Counter(word for (text,) in texts for word in phrase.other_spellings(text) if not phrase.is_in(word))
-    return [word for word, _ in seen.most_common(_MOST_SPELLINGS)]
+    return Counter(word for (text,) in texts for word in phrase.other_spellings(text))
 
 
 def _conditions(db: Connection, erasable: Sequence[Erasable]) -> list[tuple[Erasable, str]]:
