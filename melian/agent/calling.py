@@ -20,7 +20,7 @@ from melian.sdk.choices import NeedsChoice
 from melian.sdk.chunks import RouterChunk
 from melian.sdk.clock import Clock
 from melian.sdk.delegation import Models, Subtask
-from melian.sdk.errors import ApprovalNeeded, MelianError, NeverBegan, OutcomeUnknown
+from melian.sdk.errors import ApprovalNeeded, MelianError, NeverBegan, OutcomeUnknown, ToolError
 from melian.sdk.plugin import Effect, ToolResult
 from melian.sdk.text import shorten, well_formed
 from melian.store.database import Store, StoreError
@@ -129,7 +129,7 @@ class Calling:
         except Exception as error:
             if isinstance(error, StoreError) and checked.effect is Effect.ACT:
                 raise  # it may have acted, and only failed to note that. The turn resumes as after a crash
-            return Finished(failure_from(call, error, declared.untrusted))
+            return Finished(failure_from(scene, call, error, declared.untrusted))
         return returned if isinstance(returned, Subtask) else await self.succeeded(scene, checked, returned)
 
 
@@ -141,9 +141,12 @@ def _as_result(returned: object) -> ToolResult:
     return ToolResult(json.dumps(returned, ensure_ascii=False, default=str))
 
 
-def failure_from(call: ToolCall, error: Exception, untrusted: bool) -> CallResult:
+def failure_from(scene: Scene, call: ToolCall, error: Exception, untrusted: bool) -> CallResult:
     choices = error.options(call.args) if isinstance(error, NeedsChoice) else ()
-    return replace(failure(call, _explain(call, error), untrusted), choices=choices)
+    text, steps = _explain(call, error), scene.turn.steps
+    if isinstance(error, ToolError) and error.hint and steps and steps[-1].author in ("model", "guest"):
+        text += f" {error.hint}"
+    return replace(failure(call, text, untrusted), choices=choices)
 
 
 def _explain(call: ToolCall, error: Exception) -> str:

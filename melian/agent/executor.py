@@ -114,7 +114,7 @@ class Executor:
         except StoreError:
             raise
         except Exception as error:
-            return None, failure_from(call, error, bool(checked and checked.tool.declared.untrusted))
+            return None, failure_from(scene, call, error, bool(checked and checked.tool.declared.untrusted))
         if isinstance(decision, Refuse):
             return checked, failure(call, decision.text, status=decision.status)
         return checked, decision
@@ -131,7 +131,7 @@ class Executor:
                     async with asyncio.timeout(_PREPARE_SECONDS):
                         batch.append((await self._gate.describe(checked), decision))
                 except Exception as error:
-                    return await self._record(scene, failure_from(call, error, checked.tool.declared.untrusted))
+                    return await self._record(scene, failure_from(scene, call, error, checked.tool.declared.untrusted))
         return (await self._gate.ask(scene, batch)).chunk() if batch else None
 
     async def _interrupted(self, scene: Scene, call: ToolCall) -> CallResult | None:

@@ -16,6 +16,9 @@ class StoreError(MelianError):
 class ToolError(MelianError):
     """A tool could not do what was asked. The model sees the message and may try something else."""
 
+    hint = ""
+    """Added when a model made the call. The owner, who sees the error of a form or a reflex, is spared it."""
+
 
 class OutcomeUnknown(ToolError):
     """The other end may have acted. The tool's `recover` looks, and failing that the owner is told."""

@@ -75,7 +75,7 @@ async def named(ctx: Context, name: str, *, exactly: bool = False) -> Note:
             raise ToolError(f"No note has just that title. If it is one of these, give its number:{_choices(near)}")
         found = near
     if not found:
-        raise ToolError("There is no such note. Search or list the notes for its number.")
+        raise ToolError("There is no such note. It may have been deleted, or have another title.")
     if len(found) > 1:
         raise ToolError(f"Several notes fit. Give one's number:{_choices(found)}")
     return found[0]

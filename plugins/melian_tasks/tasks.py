@@ -133,7 +133,7 @@ async def find(ctx: Context, name: str, states: Sequence[State]) -> Task:
     if near := [task for task in known if number_in(name) is None and resembles(name, task.title)]:
         raise _which("No task fits that exactly. If it is one of these, say its number:", matching(near, name) or near)
     wanted = " or ".join(states).replace("backlog", "in the backlog")
-    raise ToolError(f"No task that is {wanted} fits that. List the tasks to see them.")
+    raise ToolError(f"No task that is {wanted} fits that. It may have been changed or removed elsewhere.")
 
 
 def _which(question: str, candidates: Sequence[Task]) -> ToolError:

@@ -1,7 +1,10 @@
 """Times and lists in the page's forms. It is Wednesday 13 January 2027, 10:00."""
 
+import re
+
 from playwright.sync_api import expect
 
+from melian.sdk.testing import Call
 from tests.web_ui.owner import press, visit
 
 
@@ -55,3 +58,23 @@ def test_emptying_a_tasks_list_or_due_date_takes_it_off(page, melian):
         press(page, "Save")
         expect(page.get_by_role("dialog")).to_have_count(0)
         assert [(task["list"], task["due"]) for task in melian.command("tasks", "list")] == [left]
+
+
+def test_only_a_model_is_told_of_iso_8601_and_cron(page, melian, model):
+    visit(page, "Jobs")
+    add_job(page, "rent", "now and then")
+    expect(page.locator(".toast.bad")).to_contain_text('"on the 15th of every month"')
+    expect(page.locator(".toast.bad")).not_to_contain_text(re.compile("ISO|cron"))
+    model.say(Call("create_job", {"when": "now and then", "prompt": "rent"}), "When?")
+    assert re.search("ISO 8601.*cron", melian.ask("nudge me over the rent now and then").results[0]["result"])
+
+
+def test_a_row_that_has_gone_says_so(page, melian):
+    melian.call("tasks_add", title="pegs")
+    visit(page, "Tasks")
+    press(page, "Edit: pegs")
+    melian.call("tasks_delete", task="pegs")
+    melian.call("tasks_add", title="rope")
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_contain_text("changed or removed elsewhere")
+    assert [task["title"] for task in melian.command("tasks", "list")] == ["rope"]

@@ -10,7 +10,7 @@ from melian.sdk.when.days import read_days, read_due_days
 from melian.sdk.when.durations import Duration, read_duration
 from melian.sdk.when.times import DEFAULT_TIME, MIDNIGHT, TimeOfDay, read_time, take_part, within, words_for
 from melian.sdk.when.wall import is_after, on_the_clock, whole_second
-from melian.sdk.when.words import MONTH_NAMES, WEEKDAY_NAMES, Undecided, Unreadable, explaining, splits, tidy
+from melian.sdk.when.words import ISO_HINT, MONTH_NAMES, WEEKDAY_NAMES, Undecided, Unreadable, explaining, splits, tidy
 
 _ISO = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?:t\d\d:\d\d| \d\d:\d\d(?=.*[z+-]))[\d:.]* ?(?:z|[+-][\d:]+)?")
 _DELAY = re.compile(
@@ -24,13 +24,13 @@ _DayReader = Callable[[str, date], list[date] | None]
 
 def parse_moment(text: str, now: datetime) -> datetime:
     """An instant after `now`, in its zone."""
-    with explaining(text, '"in 20 minutes", "tomorrow at 9am", "friday 17:30", or ISO 8601, as "2027-03-25T09:00"'):
+    with explaining(text, '"in 20 minutes", "tomorrow at 9am", "friday 17:30" or "25 March at noon"', ISO_HINT):
         return read_moment(text, now)
 
 
 def parse_day(text: str, now: datetime, *, ahead: bool = False) -> tuple[date, time | None]:
     """A due date, which may be past, and its time if one was given. With `ahead`, a date with no year is to come."""
-    with explaining(text, '"today", "by friday", "25 March at noon", or ISO 8601, as "2027-03-25T09:00"'):
+    with explaining(text, '"today", "by friday" or "25 March at noon"', ISO_HINT):
         words = re.sub(r"^(?:due )?(?:by )?", "", tidy(text))
         words = re.sub(r"^this (?=week$|month$|year$)", "end of ", words)
         read = read_days if ahead else read_due_days

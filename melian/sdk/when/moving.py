@@ -11,7 +11,7 @@ from melian.sdk.choices import Choice
 from melian.sdk.when.clocks import Times, in_words, read_times, settled
 from melian.sdk.when.days import read_days
 from melian.sdk.when.moments import describe, moment_on, read_exact, read_moment
-from melian.sdk.when.recurrences import FORMS, Days, by_calendar, cron_in_words, once, read_repeat, read_rhythm
+from melian.sdk.when.recurrences import FORMS, HINT, Days, by_calendar, cron_in_words, once, read_repeat, read_rhythm
 from melian.sdk.when.schedules import Schedule, Unit
 from melian.sdk.when.times import TimeOfDay, clock_time, take_part
 from melian.sdk.when.words import AmbiguousTime, Undecided, Unreadable, explaining, tidy
@@ -30,7 +30,7 @@ class Move:
 def parse_move(text: str, old: Schedule, due: datetime | None, now: datetime) -> Move:
     """`due` is the next run, if there is one. A repeat ends only for words that start or end with "once"."""
     due = (due or datetime.fromtimestamp(old.start, now.tzinfo)).astimezone(now.tzinfo)
-    with explaining(text, FORMS):
+    with explaining(text, FORMS, HINT):
         if found := _ONCE.fullmatch(text.strip()):
             try:
                 return parse_move(found[1] or found[2] or due.isoformat(), once(due), due, now)

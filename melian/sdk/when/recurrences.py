@@ -16,6 +16,7 @@ from melian.sdk.when.schedules import Schedule, Unit
 from melian.sdk.when.times import DEFAULT_TIME, MIDNIGHT, PART, take_part
 from melian.sdk.when.wall import whole_second
 from melian.sdk.when.words import (
+    ISO_HINT,
     MONTH_NAMES,
     TH,
     WEEKDAY,
@@ -28,10 +29,8 @@ from melian.sdk.when.words import (
     tidy,
 )
 
-FORMS = (
-    '"in 20 minutes", "tomorrow at 9am", "every 2 hours" or "every weekday at 8am". Any other date can be given in'
-    ' ISO 8601, as "2027-03-25T09:00", and any other repeat in cron, as "0 9 15 * *"'
-)
+FORMS = '"in 20 minutes", "25 March at 9am", "every 2 hours", "every weekday at 8am" or "on the 15th of every month"'
+HINT = f'{ISO_HINT} Any other repeat can be given in cron, as "0 9 15 * *".'
 _CRON = re.compile(r"(?:[\d*][\d*,/-]* ){2}[\d*l][\w*,/-]* [\w*,/-]+ [\w*,/#-]+")
 _CRON_NAMES = {
     "@hourly": "0 * * * *",
@@ -76,7 +75,7 @@ class Days:
 
 def parse_schedule(text: str, now: datetime) -> Schedule:
     """A schedule with an occurrence after `now`, whose zone must be a `ZoneInfo`."""
-    with explaining(text, FORMS):
+    with explaining(text, FORMS, HINT):
         schedule = read_rhythm(text, now) or _read_calendar(text, now) or once(read_moment(text, now))
         if schedule.next_after(now) is None:
             raise Unreadable("it would never happen")

@@ -10,6 +10,7 @@ from melian.sdk.choices import Choice, NeedsChoice
 from melian.sdk.errors import ToolError
 
 MAX_LENGTH = 200
+ISO_HINT = 'Any other date can be given in ISO 8601, as "2027-03-25T09:00".'
 
 
 class WhenError(ToolError):
@@ -39,18 +40,23 @@ class Unreadable(Exception):
 
 
 @contextmanager
-def explaining(text: str, forms: str) -> Iterator[None]:
+def explaining(text: str, forms: str, hint: str = "") -> Iterator[None]:
+    def refusal(cause: str) -> WhenError:
+        error = WhenError(f"{cause}. Try {forms}.")
+        error.hint = hint
+        return error
+
     if not text.strip():
-        raise WhenError(f"No time was given. Try {forms}.")
+        raise refusal("No time was given")
     if len(text) > MAX_LENGTH:
-        raise WhenError(f"A time can be at most {MAX_LENGTH} characters long. Try {forms}.")
+        raise refusal(f"A time can be at most {MAX_LENGTH} characters long")
     try:
         yield
     except Undecided as error:
         raise AmbiguousTime(text, error.choices) from None
     except (Unreadable, OverflowError) as error:
         cause = error if isinstance(error, Unreadable) else "it is too far away"
-        raise WhenError(f'I can\'t use "{" ".join(text.split())}" as a time: {cause}. Try {forms}.') from None
+        raise refusal(f'I can\'t use "{" ".join(text.split())}" as a time: {cause}') from None
 
 
 def _numbered(words: str, start: int, step: int = 1) -> dict[str, int]:
