@@ -215,6 +215,16 @@ def test_learning_does_not_bring_back_what_was_deleted(learning, model, again):
     assert facts(learning) == ["My son Rui fences", again], "said again after the deletion, it is learnt again"
 
 
+def test_a_deleted_fact_does_not_come_back_with_its_figures_written_otherwise(learning, model):
+    told = "My physio appointment at the clinic is on Tuesday at 3pm"
+    model.say(Call("archival_memory_insert", {"text": told}))
+    learning.ask(f"{told}, bear it in mind")
+    learning.ask("Now my physio appointment at the clinic is on Tuesday at 5pm")
+    learning.data("memory_edit", name=learning.data("memory_list")["facts"][0]["id"], text="")
+    go_quiet(learning, model, [told.replace("3pm", "15:00"), moved := told.replace("3pm", "5pm")])
+    assert facts(learning) == [moved]
+
+
 def test_a_message_that_is_read_late_does_not_make_its_fact_the_latest(learning, model):
     learning.ask("My sister lives in Porto these days")
     learning.clock.advance(minutes=1)

@@ -123,7 +123,7 @@ class Learner:
             # A model that copies "my son is Tom" from what is known, on hearing of Jack, would make it the latest.
             if await self._memory.archive.find(fact) and not own <= stems(source.text) | name:
                 continue
-            if not await was_withdrawn(self._store, self._memory.embedder, "fact", fact, source.turn):
+            if not await self._was_withdrawn("fact", fact, source):
                 found.append((source, fact, [hit.entry for hit in known if hit.entry in about]))
         return [
             partial(self._memory.archive.learn, text=fact, told=source.time, turn=source.turn, about=about)
@@ -139,10 +139,13 @@ class Learner:
                 about_manner
                 and stems(trait) & stems(source.text)
                 and not _ABOUT_THE_OWNER.match(trait)
-                and not await was_withdrawn(self._store, self._memory.embedder, "trait", trait, source.turn)
+                and not await self._was_withdrawn("trait", trait, source)
             ):
                 writes.append(await self._memory.spirit.prepare(trait, category, source.time))
         return writes
+
+    async def _was_withdrawn(self, kind: str, lesson: str, source: _Said) -> bool:
+        return await was_withdrawn(self._store, self._memory.embedder, kind, lesson, source.turn, source.text)
 
     def _request(self, said: Sequence[_Said], known: Sequence[Hit], backend: Backend) -> Request:
         categories = list(self._memory.spirit.categories)
