@@ -17,7 +17,7 @@ from melian.models.messages import ToolCall
 from melian.sdk.text import unaccented
 
 # Any other symbol is part of a word, since emoji or invisible characters could spell one. So could a row of these.
-_PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿\u2010-\u2027\u060c\u061f\u3001\u3002\u300c-\u300f"
+_PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿\u2010-\u2027\u060c\u061b\u061f\u06d4\u0964\u3001\u3002\u300c-\u300f"
 _WORD = re.compile(rf"[^\s{_PUNCTUATION}]+|(?:[{_PUNCTUATION}]\s*){{7,}}")
 _POSSESSIVE = re.compile(r"(?<=\w)['’]s\b")
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")  # Thai to Chinese

@@ -97,6 +97,11 @@ def test_words_from_the_owner_and_from_public_pages_do_not_ask(melian, passport,
         assert not asks(query, text="can I hire a kayak there?"), query
 
 
+def test_another_scripts_full_stop_is_no_part_of_a_word(melian, passport, asks):
+    assert not asks("मुंबई मौसम", text="मुंबई का मौसम।")
+    assert not asks("لاہور موسم", text="لاہور کا موسم۔")  # noqa: RUF001
+
+
 def test_any_other_word_asks_however_it_is_disguised(melian, passport, asks):
     hidden = "".join(chr(0xE0000 + ord(digit)) for digit in PASSPORT)
     for query in [
