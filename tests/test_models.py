@@ -165,6 +165,8 @@ def test_a_local_model_falls_back_to_the_cloud_only_if_allowed():
     assert order("heavy") == order("coder") == ["heavy", "light"]
     assert is_local(Backend(model="openai/x", api_base="http://192.168.1.4:8000/v1"))
     assert not is_local(Backend(model="openai/x", api_base="https://models.example.com/v1"))
+    assert not is_local(Backend(model="ollama_chat/gpt-oss:120b-cloud"))
+    assert not is_local(Backend(model="openai/glm-4.6:cloud", api_base="http://localhost:11434/v1"))
 
 
 def test_a_key_in_the_environment_is_used_only_when_named(melian, model, monkeypatch):

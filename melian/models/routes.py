@@ -25,7 +25,11 @@ class Route:
 
 
 def is_local(backend: Backend) -> bool:
-    """Whether its prompts stay on the owner's own machines."""
+    """Whether its prompts stay on the owner's own machines. Ollama passes a cloud model's on to its servers."""
+    return is_reached_locally(backend) and not backend.model.endswith((":cloud", "-cloud"))
+
+
+def is_reached_locally(backend: Backend) -> bool:
     if backend.api_base is None:
         return backend.embedded or backend.model.startswith(_LOCAL_PROVIDERS)
     return _is_nearby(backend.api_base)

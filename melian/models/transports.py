@@ -12,7 +12,7 @@ from melian.models import bridge
 from melian.models.direct import OPENAI, Direct
 from melian.models.embedded import EmbeddedServer
 from melian.models.messages import ModelError, Request
-from melian.models.routes import is_local
+from melian.models.routes import is_reached_locally
 from melian.sdk.clock import Clock
 from melian.sdk.errors import MelianError
 from melian.sdk.secrets import read_secret
@@ -53,7 +53,7 @@ class Transports:
                 source = self._direct.chunks(endpoint.api_base, endpoint.api_key, body, local=True)
             elif base := _direct_base(backend):
                 body["model"] = backend.model.partition("/")[2] or backend.model
-                source = self._direct.chunks(base, await _key(backend), body, local=is_local(backend))
+                source = self._direct.chunks(base, await _key(backend), body, local=is_reached_locally(backend))
             else:
                 source = bridge.chunks(backend, await _key(backend), body)
             async for chunks in await stack.enter_async_context(aclosing(source)):
