@@ -57,7 +57,8 @@ class Phrase:
         )
         self._loose = re.compile(r"[\W_]{0,2}".join(map(re.escape, _bare(letters))))
         # Any word may be inflected, and a table's cells may part the words. A code may be part of a longer one.
-        gaps = [r"[^\W_]{0,2}?[\W_]{0,3}" if gap.strip("'") and not is_code else r"[\W_]{0,2}" for gap, _ in pieces]
+        between = r"(?:[^\W_]{0,2}[\W_]{1,3})?"
+        gaps = [between if gap.strip("'") and not is_code else r"[\W_]{0,2}" for gap, _ in pieces]
         near = "".join(gap + re.escape(_bare(letter)) for gap, letter in zip(["", *gaps[1:]], letters, strict=True))
         before, after = (r"\+?[^\W_]{0,40}?", r"[^\W_]{0,40}") if is_code else ("", r"[^\W_]{0,2}")
         self._near = re.compile(rf"(?<![^\W_]){before}{near}{after}(?![^\W_])")
