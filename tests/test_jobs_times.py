@@ -39,6 +39,11 @@ def test_an_alarms_hour_is_the_mornings(melian):
 
 
 MOVES = [
+    ("every Tuesday at 8pm", "an hour later", "every Tuesday at 21:00, next Tue 19 Jan 2027 at 21:00"),
+    ("every Tuesday at 7am", "half an hour earlier", "every Tuesday at 06:30, next Tue 19 Jan 2027 at 06:30"),
+    ("every Tuesday at 8pm", "a day later", "Wed 20 Jan 2027 at 20:00, and after that it runs every Tuesday at 20:00"),
+    ("Friday at 3pm", "2 hours later", "Fri 15 Jan 2027 at 17:00, once"),
+    ("Friday at 3pm", "one day earlier", "tomorrow at 15:00, once"),
     ("every Tuesday at 8pm", "9pm", "every Tuesday at 21:00, next Tue 19 Jan 2027 at 21:00"),
     ("every Tuesday at 8pm", "Friday", "every Friday at 20:00, next Fri 15 Jan 2027 at 20:00"),
     ("every Tuesday at 8pm", "Friday 07:00", "every Friday at 07:00, next Fri 15 Jan 2027 at 07:00"),

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from melian.sdk.choices import Choice
 from melian.sdk.when.clocks import Times, in_words, read_times, settled
 from melian.sdk.when.days import read_days
+from melian.sdk.when.durations import read_duration
 from melian.sdk.when.moments import describe, moment_on, read_exact, read_moment
 from melian.sdk.when.recurrences import FORMS, HINT, Days, by_calendar, cron_in_words, once, read_repeat, read_rhythm
 from melian.sdk.when.schedules import Schedule, Unit
@@ -43,6 +44,9 @@ def parse_move(text: str, old: Schedule, due: datetime | None, now: datetime) ->
 
 
 def _read_move(text: str, old: Schedule, due: datetime, now: datetime) -> Move:
+    if shifted := _shifted(text, due, now):
+        is_new_hour = old.crons and shifted.date() == due.date() and _times_of(old) == [_time_of(due)]
+        text = f"{shifted:%H:%M}" if is_new_hour else shifted.isoformat()
     if rhythm := read_rhythm(text, now):
         return Move(rhythm)
     if old.crons and not read_exact(text, now):
@@ -57,6 +61,14 @@ def _read_move(text: str, old: Schedule, due: datetime, now: datetime) -> Move:
     if old.crons:
         return Move(old, only_next=moment)
     return Move(replace(once(moment), seconds=old.seconds, words=old.words))
+
+
+def _shifted(text: str, due: datetime, now: datetime) -> datetime | None:
+    """As for an event, "an hour later" is counted from its own time, unless that has passed."""
+    length, _, way = tidy(text, ordinals=False).rpartition(" ")
+    if way not in ("later", "earlier") or not (duration := read_duration(length)):
+        return None
+    return (duration if way == "later" else -duration).after(max(due, now))
 
 
 def _moment(text: str, due: datetime, now: datetime) -> datetime:
