@@ -134,6 +134,17 @@ def test_the_last_of_a_chain_of_links_comes_with_the_first(learning, model):
     assert chain[-1] in notes(learning, model, "is the key under the pot?")[-1]
 
 
+def test_a_chain_of_links_holds_when_its_middle_is_forgotten(learning, model):
+    remember(learning, "The spare key is under the pot")
+    for change in ("Marta across the road holds it from now on", "These days my brother looks after it"):
+        last = learning.data("memory_list")["facts"][-1]["id"]
+        learning.ask(change, conversation=change)
+        go_quiet(learning, model, [{"fact": change, "about": [last]}])
+    learning.data("memory_edit", name=last, text="")
+    first, _ = learning.data("memory_list")["facts"]
+    assert [later["text"] for later in first["later"]] == [change]
+
+
 def test_only_an_explicit_replaces_replaces_and_it_has_a_receipt(melian, model):
     melian.ask("remember that my locker code is 4417")
     (fact,) = melian.data("memory_list")["facts"]
@@ -145,7 +156,9 @@ def test_only_an_explicit_replaces_replaces_and_it_has_a_receipt(melian, model):
     assert facts(melian) == [fact["text"]]
 
 
-@pytest.mark.parametrize("fact", ["the wifi password is hunter2!", "the magic word is please", "Ana's PIN is #12?!"])
+@pytest.mark.parametrize(
+    "fact", ["the wifi password is hunter2!", "the magic word is please", "I said no, thank you", "Ana's PIN is #12?!"]
+)
 def test_a_fact_is_stored_exactly_as_typed(melian, fact):
     melian.ask(f"remember that {fact}")
     assert facts(melian) == [fact]

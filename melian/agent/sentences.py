@@ -50,7 +50,7 @@ class Words:
 
     def rest(self, start: int) -> str:
         text = self._text[self._found[start - 1].end() if start else 0 :]
-        return (text if self._closing.startswith(",") else text + self._closing).strip()
+        return (text + self._closing).strip()
 
 
 class Sentence:

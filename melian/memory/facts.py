@@ -50,6 +50,14 @@ def link(db: Connection, fact: int, others: Iterable[int]) -> None:
     db.executemany("INSERT OR IGNORE INTO fact_links VALUES (?, ?)", pairs)
 
 
+def link_across(db: Connection, gone: Row) -> None:
+    """The facts before one that is deleted are still followed by those after it."""
+    sql = "SELECT id, time FROM fact_links JOIN entries ON id = other WHERE fact = ?"
+    linked = db.execute(sql, (gone["id"],)).fetchall()
+    for earlier in (row for row in linked if row["time"] < gone["time"]):
+        link(db, earlier["id"], [row["id"] for row in linked if row["time"] > gone["time"]])
+
+
 def told_in(db: Connection, fact: int, turn: int | None) -> None:
     if turn is not None:
         db.execute("INSERT OR IGNORE INTO fact_sources VALUES (?, ?)", (fact, turn))

@@ -72,6 +72,8 @@ def _take_away(db: Connection, old: Row | None, successor: str | None) -> list[i
     if old is None or (successor and same_words(successor) == same_words(old["text"])):
         return []
     withdraw(db, "fact", old["text"])
+    if successor is None:
+        facts.link_across(db, old)
     return facts.silence_messages(db, old, successor)
 
 
