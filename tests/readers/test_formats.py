@@ -116,6 +116,12 @@ def test_a_printed_value_stays_in_its_column_however_it_is_aligned(names, values
     ]
 
 
+def test_a_printed_power_is_raised_whole():
+    assert printed("Ca<super>2+</super> rose 10<super>1.5</super> or 10<super>6</super>-fold") == [
+        "Ca²⁺ rose 10^(1.5) or 10⁶-fold"
+    ]
+
+
 def test_printed_lists_glossaries_and_underlining_are_left_as_prose():
     meaning = "the sum that the tenant pays on the first day of each month, " * 3
     glossary = Table(

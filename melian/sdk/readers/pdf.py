@@ -125,7 +125,10 @@ def _shifted(whole: str, text: Any) -> Iterator[tuple[int, int, int, Style]]:
         size, height = _type(text, base)
         rise = (small.height - height) / (size or 1)
         if small.size <= _SMALLER * size and (0.2 < rise < 0.7 or -0.55 < rise < -0.05):
-            yield base, start, found.end(), Style.RAISED if rise > 0 else Style.LOWERED
+            end = found.end()
+            while end < len(whole) and not whole[end].isspace() and _type(text, end) == small:  # as in 1.5, or 2+
+                end += 1
+            yield base, start, end, Style.RAISED if rise > 0 else Style.LOWERED
 
 
 def _struck(page: Any, text: Any) -> Iterator[int]:
