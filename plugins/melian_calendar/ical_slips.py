@@ -53,6 +53,8 @@ def _replace(event: Component, name: str, lines: list[Any]) -> None:
 
 def _drop_broken_times(event: Component) -> list[str]:
     doubts = []
+    if isinstance(line := event.get("RECURRENCE-ID"), icalendar.vBroken) and not line.strip():
+        del event["RECURRENCE-ID"]
     for name, doubt in _IF_BROKEN.items():
         if broken := [line for line in values(event, name) if isinstance(line, icalendar.vBroken)]:
             _replace(event, name, [line for line in values(event, name) if not isinstance(line, icalendar.vBroken)])
@@ -73,6 +75,8 @@ def _mend_rules(event: Component) -> list[str]:
             continue
         doubts += _into_gregorian(parts, event["DTSTART"].dt)
         known = {name: value for name, value in parts.items() if _RULE_PARTS.fullmatch(name)}
+        if known.get("COUNT", "").startswith("-"):  # some programs write -1 for no end
+            del known["COUNT"]
         try:
             rule = icalendar.vRecur.from_ical(";".join(f"{name}={value}" for name, value in known.items()))
         except ValueError:

@@ -26,7 +26,7 @@ def seen(events):
     ("lines", "starts"),
     [
         ([NINE, "RRULE:"], [at(11, 9)]),
-        ([NINE, "RRULE: ", "EXDATE:", "RDATE:"], [at(11, 9)]),
+        ([NINE, "RRULE: ", "EXDATE:", "RDATE:", "RECURRENCE-ID:"], [at(11, 9)]),
         ([NINE, NINE], [at(11, 9)]),
         ([NINE, "RRULE:FREQ=WEEKLY;COUNT=2;BYDAY=MO, WE"], [at(11, 9), at(13, 9)]),
         ([NINE, "RRULE:freq=weekly; count=2; byday=mo,we,;"], [at(11, 9), at(13, 9)]),
@@ -53,6 +53,7 @@ def test_a_slip_with_one_meaning_is_read_without_a_doubt(lines, starts):
         ([NINE, "RRULE:FREQ=SOMETIMES"], [at(11, 9)], "later dates are missing"),
         ([NINE, "RRULE:FREQ=YEARLY;UNTL=20300101"], [at(11, 9)], "part of its repeat"),
         ([NINE, "RRULE:FREQ=YEARLY;COUNT=2", "EXDATE:someday"], [at(11, 9)], "may have been cancelled"),
+        ([NINE, "RRULE:FREQ=YEARLY;COUNT=-1"], [at(11, 9)], "part of its repeat"),
         ([NINE, "DTEND:later"], [at(11, 9)], "its end"),
         (["DTSTART;TZID=Nowhere:20270111T090000"], [at(11, 9, zone=None)], "hour may be wrong"),
     ],
