@@ -14,7 +14,10 @@ def test_a_host_is_read(typed, host):
     assert typed_host(typed) == host
 
 
-@pytest.mark.parametrize("typed", ["", "???", "a b", "993", "10.11.99", "256.1.1.1", "a..b", "me@a.com", "a.com:993"])
+@pytest.mark.parametrize(
+    "typed",
+    ["", "???", "-", "_", "mail-.example.com", "a b", "993", "10.11.99", "256.1.1.1", "a..b", "me@a.com", "a.com:993"],
+)
 def test_nonsense_is_no_host(typed):
     with pytest.raises(MelianError, match="such as"):
         typed_host(typed)

@@ -65,7 +65,9 @@ def typed_host(answer: str) -> str:
     with suppress(ValueError):
         return str(ip_address(answer.strip("[]")))
     with suppress(ValueError):
-        if not (host := plain_host(answer)).rpartition(".")[2].isdigit():  # or it is a mistyped IP address
+        labels = (host := plain_host(answer)).split(".")
+        is_mistyped_number = labels[-1].isdigit()
+        if not is_mistyped_number and all(label[0].isalnum() and label[-1].isalnum() for label in labels):
             return host
     raise MelianError("That is not a server's name. Type the name alone, such as mail.example.com or 192.168.1.20.")
 
