@@ -27,6 +27,12 @@ def test_a_job_that_only_resembles_the_name_is_shown_and_kept(melian):
     assert melian.ask("cancel the vitamin D reminder").text == "Deleted reminder 1: take a vitamin D pill"
 
 
+def test_no_reflex_takes_a_name_for_something_of_that_persons(melian):
+    melian.call("create_job", when="at noon", prompt="call Ana’s mum")
+    assert melian.data("explain", text="cancel the Ana reminder")["reflex"] is None
+    assert melian.data("explain", text="cancel the Ana's mum reminder")["reflex"]
+
+
 def test_a_task_that_only_resembles_the_name_is_kept(melian):
     for name, title in NEAR.items():
         melian.call("tasks_add", title=title)

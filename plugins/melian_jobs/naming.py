@@ -40,7 +40,9 @@ def only_match(db: Connection, name: str) -> Job | None:
     """For a reflex: the one job whose whole text that is, or else the one that has it word for word."""
     live = jobs.live(db)
     found = [job for job in live if is_whole(name, job.text)] or [job for job in live if is_named(name, job.text)]
-    return found[0] if len(found) == 1 and is_phrase(name, found[0].text) else None
+    if len(found) != 1 or is_phrase(f"{name}'s", found[0].text):  # Ana's mum is not Ana
+        return None
+    return found[0] if is_phrase(name, found[0].text) else None
 
 
 def last_fired(db: Connection, ctx: Context) -> Job:

@@ -1,4 +1,4 @@
-"""tests/test_when.py strings words together. These damage whole phrases, which reaches further into each reader."""
+"""Damaged whole phrases, which reach further into each reader than the random words of test_when_properties.py."""
 
 from contextlib import suppress
 from datetime import datetime
