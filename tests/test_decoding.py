@@ -92,7 +92,7 @@ def test_a_cut_spoils_no_character_before_it(text, size):
 
 
 def test_plain_settings_are_read_without_loading_the_library(tmp_path):
-    (file := tmp_path / "config.toml").write_text("# nothing yet\n")
+    (file := tmp_path / "config.toml").write_text("# José has set nothing yet\n", encoding="utf-8")
     code = "import sys, pathlib, melian.config.loading as c; c.load(pathlib.Path(sys.argv[1])); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code, file], capture_output=True, text=True, check=True).stdout
     assert "melian.sdk.text" in loaded

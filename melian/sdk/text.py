@@ -69,8 +69,8 @@ def decode_file(data: bytes, charset: str | None = None) -> str:
 
 def encoding_of(data: bytes, charset: str | None = None) -> str:
     """Unicode, which hardly anything is by accident; or else the best of the old charsets that it could be in."""
-    if data.isascii() and not (data and charset):  # so that a start does not wait for the import
-        return "ascii"
+    if not (data and charset) and data.decode(errors="ignore").encode() == data:
+        return "utf_8"  # so that a start does not load the library
     from charset_normalizer import from_bytes
 
     # Left to choose among all that it knows, and to drop what looks odd, the library misreads "José" and "£5".

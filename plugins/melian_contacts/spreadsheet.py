@@ -33,7 +33,7 @@ _NO_COLUMNS = (
 
 
 def read(data: bytes, region: str | None = None, encoding: str | None = None) -> Reading:
-    reading = Reading(guessed_encoding=not encoding and not encoding_of(data).startswith(("ascii", "utf")))
+    reading = Reading(guessed_encoding=not encoding and not encoding_of(data).startswith("utf"))
     rows = ((line, cells) for line, cells in delimited.rows(decode_file(data, encoding)) if any(cells))
     if not (columns := next(filter(None, (_columns(cells) for _, cells in islice(rows, _TOP_ROWS))), None)):
         raise MelianError(_NO_COLUMNS)

@@ -129,7 +129,7 @@ def _property(line: bytes, encoding: str | None, reading: Reading) -> _Property 
         value = quopri.decodestring(value)
     declared = re.search(r'charset="?([\w.-]+)', written)
     charset = declared[1] if declared and declared[1] != "utf-8" else encoding
-    reading.guessed_encoding |= not charset and not encoding_of(value).startswith(("ascii", "utf"))
+    reading.guessed_encoding |= not charset and not encoding_of(value).startswith("utf")
     return _Property(name, parameters, decode(value, charset).strip(), (match[1] or b"").lower())
 
 
