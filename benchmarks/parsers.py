@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 from benchmarks.figures import report
 from melian.agent import links
-from melian.cli.care.notes import outlined
+from melian.cli.care.notes import Outline
 from melian.daemon import protocol
 from melian.daemon.backup.redaction import looks_secret
 from melian.models.assembler import Assembler
@@ -72,7 +72,7 @@ PARSERS = {
     "Front matter": (lambda text: front_matter.split(f"---\n{text[:63_000]}\n---\n"), ["", "a: 1"]),
     "Note": (lambda text: parsing.parse(files.parts(text)[2], NOW, 0.5, ["price"]), ["", "---\n", "http://"]),
     "vCard": (lambda text: vcard.read(text.encode()), ["", "BEGIN:VCARD\nN;", "BEGIN:VCARD\nTEL;QUOTED-PRINTABLE:1"]),
-    "Another assistant's memory": (outlined, ["", "a:", "---\na: b\n"]),
+    "Another assistant's memory": (Outline().entries, ["", "a:", "---\na: b\n"]),
     "Secret in a text": (looks_secret, ["", "password", "http://"]),
     "Links in a reply": (lambda text: links.defuse(text, set(), strict=True), ["", "http://"]),
     "Mail": (lambda text: (decode_words(text), quoting.split(text), mail_text(text)), ["", "On "]),
