@@ -29,6 +29,35 @@ def test_the_model_may_decline_unless_the_wording_is_a_tools_own_cue(compact, mo
     assert all("none" in each for each in others)
 
 
+@pytest.mark.parametrize(
+    ("reply", "remark"),
+    [("It is 2211.", True), ("It is 9054.", False), ("It was 2211, and is 9054.", False), ("I am not sure.", False)],
+)
+def test_an_answer_from_the_older_of_two_facts_is_followed_by_the_later(compact, model, reply, remark):
+    for code in (2211, 9054):
+        compact.ask(f"remember that my bike lock code is {code}")
+    model.default = lambda request: json.dumps({"tool": "none"}) if "response_format" in request else reply
+    later = "\n\n(Later, on 13 Jan 2027, you told me: “my bike lock code is 9054”)"
+    assert compact.ask("what is my bike lock code?", conversation="new").text == reply + later * remark
+
+
+def test_forgetting_in_other_words_lists_the_candidates_and_a_number_picks_one(compact, model):
+    compact.ask("remember that the van is green")
+    (fact,) = compact.data("memory_list")["facts"]
+    model.say(json.dumps({"tool": "archival_memory_delete", "args": {"id": "the van is blue"}}))
+    assert f"#{fact['id']} the van is green" in compact.ask("forget that the van is blue").text
+    assert choices(model.requests[0]) == ["archival_memory_delete"]
+    assert compact.ask(fact["id"]).text == "Forgot: the van is green"
+
+
+def test_a_number_that_the_model_makes_up_forgets_nothing(compact, model):
+    compact.ask("remember that the van is green")
+    (fact,) = compact.data("memory_list")["facts"]
+    model.say(json.dumps({"tool": "archival_memory_delete", "args": {"id": int(fact["id"])}}))
+    compact.ask("forget that the boiler is old")
+    assert compact.data("memory_list")["facts"] == [fact]
+
+
 def test_small_talk_is_one_short_call_with_no_tools(compact, model):
     compact.ask("hello")
     (request,) = model.requests

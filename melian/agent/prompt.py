@@ -120,6 +120,8 @@ class Prompts:
         if compact and not recalled and not scene.turn.steps and asks_about_themselves(scene.turn.text):
             # Without this it invents an answer. Said on every turn, it makes it deny its notes.
             question = replace(question, content=f"{question.content}\n[{self._personality.text('compact-no-notes')}]")
+        if compact and recalled and any(hit.later for hit in recollection.relevant):
+            question = replace(question, content=f"{question.content}\n[{self._personality.text('compact-later')}]")
         past = [message for turn in kept for message in history.finished(turn, compact=compact)]
         messages = [system, *past, replace(question, content=recalled + question.content), *work, *correction]
         messages[-1] = replace(messages[-1], content=messages[-1].content + last_words)

@@ -8,6 +8,7 @@ from functools import partial
 from melian.agent import quality, receipts
 from melian.agent.advisers import Advisers
 from melian.agent.claims import unsupported_claims
+from melian.agent.notes import passed_over
 from melian.agent.personality import Personality
 from melian.agent.quality import Quality
 from melian.agent.registry import Registry
@@ -56,7 +57,9 @@ class Reviewer:
             said, found = Said(plain, (), "code", said.route), Quality(found.score)
         if (checked := await self._advisers.check(scene, progress, said)) is None or checked.calls:
             return checked
+        recalled = progress.plan.recollection.relevant if progress.plan and said.route.backend.compact else []
         remarks = [
+            passed_over(recalled, scene.turn.text, checked.text, self._config().user.zone),
             receipts.NOT_DONE if found.false_claims else "",
             "(The model's token limit cut this reply short.)" if said.cut_off else "",
             receipts.doubts(scene.turn),

@@ -95,6 +95,7 @@ async def _fact_in_words(ctx: Context, args: dict[str, Any]) -> str:
 
 
 @plugin.tool(
+    cues=r"^(?:please )?forget (?:that|what|where|my) \w",
     effect=Effect.STEER,
     preview=_fact_in_words,
     examples={"forget fact 12": {"id": 12}, "forget where my passport is": {"id": "where my passport is"}},
