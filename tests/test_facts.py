@@ -238,6 +238,23 @@ def test_a_deleted_fact_does_not_come_back_with_its_figures_written_otherwise(le
     assert facts(learning) == [moved]
 
 
+def test_learning_takes_no_figure_that_the_owner_did_not_give(learning, model):
+    learning.ask("My allotment padlock opens with a number, and my plot is twelve")
+    go_quiet(learning, model, ["My allotment padlock opens with the number 142", "My allotment plot is 12"])
+    assert facts(learning) == ["My allotment plot is 12"]
+
+
+@pytest.mark.parametrize(
+    ("profile", "text"),
+    [("full", "forget that my son plays chess on Fridays"), ("compact", "does my son play chess on Fridays?")],
+)
+def test_nothing_is_learnt_from_a_request_to_forget_or_by_a_small_model_from_a_question(learning, model, profile, text):
+    learning.configure(models={"light": [{"model": "openai/small", "api_base": model.url, "profile": profile}]})
+    learning.ask(text)
+    go_quiet(learning, model, ["My son plays chess on Fridays"])
+    assert facts(learning) == []
+
+
 def test_a_message_that_is_read_late_does_not_make_its_fact_the_latest(learning, model):
     learning.ask("My sister lives in Porto these days")
     learning.clock.advance(minutes=1)

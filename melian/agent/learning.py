@@ -13,9 +13,10 @@ from melian.config.schema import Backend, Config
 from melian.memory.archive import LONGEST_FACT
 from melian.memory.facts import same_words
 from melian.memory.memory import Memory
+from melian.memory.sameness import numbers
 from melian.memory.spirit import LONGEST_TRAIT
 from melian.memory.withdrawn import was_withdrawn
-from melian.memory.words import content_words, is_question, stems
+from melian.memory.words import asks_to_forget, content_words, is_question, stems
 from melian.models.messages import Completion, Message, ModelError, Request, object_schema
 from melian.models.pool import Pool
 from melian.models.routes import routes
@@ -102,7 +103,8 @@ class Learner:
         room, said = min(_INPUT_TOKENS, window(backend, config) // 2), list[_Said]()
         for row in rows:
             text = first_tokens(row["text"], _MESSAGE_TOKENS)
-            if _worth_a_call(text):
+            # A small model makes up an answer to a question, and gives that as a fact.
+            if _worth_a_call(text) and not asks_to_forget(text) and not (backend.compact and is_question(text)):
                 if (room := room - estimate_tokens(text)) < 0 and said:
                     return row["id"] - 1, said
                 said.append(_Said(row["id"], row["time"], text))
@@ -116,9 +118,12 @@ class Learner:
     async def _facts(self, facts: dict[str, list[int]], said: Sequence[_Said], known: Sequence[Hit]) -> list[Write]:
         name, found = stems(self._config().user.name), []
         theirs = name.union(*(stems(each.text) for each in said))
+        figures = numbers("\n".join(each.text for each in said))
         for fact, about in facts.items():
             own, source = stems(fact), _source(fact, said)
             if not own or fact.endswith("?") or len(own & theirs) < _GROUNDED * len(own):
+                continue
+            if not numbers(fact) <= figures:
                 continue
             # A model that copies "my son is Tom" from what is known, on hearing of Jack, would make it the latest.
             if await self._memory.archive.find(fact) and not own <= stems(source.text) | name:

@@ -1,6 +1,5 @@
 """Recall: every message on every channel, and those imported from elsewhere."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from melian.memory.index import VectorIndex
 from melian.memory.later import LATER_TOKENS, within_budget
 from melian.memory.query import period
 from melian.memory.search import MESSAGES, Search, to_hit
-from melian.memory.words import is_question
+from melian.memory.words import asks_to_forget, is_question
 from melian.sdk.database import Connection
 from melian.sdk.memory import Hit
 from melian.store.database import Store
@@ -17,7 +16,6 @@ from melian.store.database import Store
 OWNER = "owner"
 MELIAN = "Melian"
 _ROWS_AT_ONCE = 100
-_FORGET = re.compile(r"(?:please |(?:can|could) you )*forget\b", re.I)
 
 
 class Imported(NamedTuple):
@@ -32,7 +30,7 @@ class Imported(NamedTuple):
 def _volunteer(speaker: str, text: str, marked: bool) -> bool:
     """Not marked text, which would mark every turn; nor Melian's replies, which may be guesses; nor a question,
     nor a request to forget."""
-    return not (marked or speaker == MELIAN or is_question(text) or _FORGET.match(text))
+    return not (marked or speaker == MELIAN or is_question(text) or asks_to_forget(text))
 
 
 def record(db: Connection, turn: int, conversation: str, speaker: str, text: str, marked: bool, time: float) -> None:

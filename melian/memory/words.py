@@ -77,6 +77,10 @@ def asks_for_information(text: str) -> bool:
     return is_question(text) and not re.search(r"\b(?:can|could|would|will) (?:you|we)\b|\bplease\b", text, re.I)
 
 
+def asks_to_forget(text: str) -> bool:
+    return bool(re.match(r"(?:please |(?:can|could) you )*forget\b", text, re.I))
+
+
 def asks_when(text: str) -> bool:
     return bool(_ASKS_WHEN.match(text))
 
