@@ -2,8 +2,6 @@
 
 import os
 import stat
-import tomllib
-from functools import cache
 from pathlib import Path
 from string import Template
 
@@ -31,12 +29,6 @@ class Personality:
     def is_rewritten(self) -> bool:
         """Whether any prompt that has been read is the owner's own."""
         return any(changed is not None for changed, _ in self._read.values())
-
-
-@cache
-def starting_traits() -> frozenset[str]:
-    defaults = tomllib.loads((DATA / "spirit" / "traits.toml").read_text(encoding="utf-8"))
-    return frozenset(each["trait"] for each in defaults["traits"])
 
 
 def _changed_at(path: str) -> int | None:

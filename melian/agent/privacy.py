@@ -105,9 +105,11 @@ def _strings(value: object) -> Iterator[str]:
 
 def continues_a_public_page(scene: Scene, call: ToolCall) -> bool:
     """Whether this reads on in a long result that this context knows to be public."""
+    if call.name != "read_result":
+        return False
     results = [entry.result for entry in _entries(scene.root) if entry.result]
     public = {stored_id(result.text) for result in results if result.paged and result.public}
-    return call.name == "read_result" and str(call.args.get("id")) in public
+    return str(call.args.get("id")) in public
 
 
 def _words(text: str, today: set[str]) -> list[str]:

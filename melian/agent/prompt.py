@@ -64,6 +64,7 @@ class Prompts:
         relevant = earlier.relevant if earlier else await self._memory.relevant(scene.turn.text)
         core = await self._memory.core.read()
         scene.remembered = [*core.values(), *(each.text for hit in relevant for each in (hit, *hit.later))]
+        scene.personalised |= not self._memory.spirit.starting_traits.issuperset(traits)
         return Recollection(core, traits, few, relevant)
 
     def system(self, scene: Scene, recollection: Recollection, *, compact: bool) -> Message:

@@ -8,7 +8,7 @@ from functools import partial
 
 from melian.agent import compact, history, limits, phrasing
 from melian.agent.errands import Errands
-from melian.agent.personality import Personality, starting_traits
+from melian.agent.personality import Personality
 from melian.agent.prompt import Prompts, Recollection
 from melian.agent.selection import Offer, Selector
 from melian.agent.transcript import Transcript
@@ -88,7 +88,7 @@ class Stepper:
         offer = await self._selector.offer(scene)
         recollection = await self._prompts.recollect(scene, progress.plan.recollection if progress.plan else None)
         prompt = [self._prompts.system(scene, recollection, compact=False)]
-        scene.personalised |= self._personality.is_rewritten or not starting_traits().issuperset(recollection.traits)
+        scene.personalised |= self._personality.is_rewritten
         prompt += [message for earlier in scene.earlier[-3:] for message in history.finished(earlier)]
         prompt += [Message("user", turn.text), *history.work(turn)]
         score, signs = complexity.score(turn.text, prompt, tools_active=bool(turn.steps))

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from melian.memory import facts
 from melian.memory.index import VectorIndex
-from melian.memory.later import LATER_TOKENS, within_budget
 from melian.memory.search import FACTS, Search, to_hit
 from melian.memory.versions import set_fact
 from melian.sdk.clock import Clock
@@ -48,8 +47,7 @@ class Archive:
         facts.link(db, fact, about)
 
     async def search(self, query: str, limit: int = 10) -> list[Hit]:
-        hits = await self._search.entries(FACTS, query, limit)
-        return within_budget(await self._search.with_later(hits, unasked=False), LATER_TOKENS)
+        return await self._search.as_a_result(await self._search.entries(FACTS, query, limit))
 
     async def find(self, text: str) -> list[Hit]:
         return [to_hit(row) for row in await self._store.run(lambda db: facts.by_words(db, text))]

@@ -9,7 +9,7 @@ from melian.memory.core import CoreMemory
 from melian.memory.embedder import Embedder, Vector
 from melian.memory.index import VectorIndex
 from melian.memory.recall import Recall
-from melian.memory.search import Search
+from melian.memory.search import FACTS, Search
 from melian.memory.shelves import Shelf
 from melian.memory.spirit import Spirit
 from melian.memory.words import stems
@@ -58,7 +58,7 @@ class Memory:
 
     async def facts_near(self, message: str, limit: int) -> list[Hit]:
         """Of those that may be put in a prompt."""
-        return (await self._search.volunteers(message, limit))[0]
+        return await self._search.entries(FACTS, message, limit, unasked=True)
 
     async def search_everything(self, query: str, limit: int) -> list[Hit]:
         """Facts and messages. Their scores are on different scales, so facts that bear on the query simply lead."""

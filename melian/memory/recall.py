@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from melian.memory.index import VectorIndex
-from melian.memory.later import LATER_TOKENS, within_budget
 from melian.memory.query import period
 from melian.memory.search import MESSAGES, Search, to_hit
 from melian.memory.words import asks_to_forget, is_question
@@ -54,8 +53,7 @@ class Recall:
     async def search(
         self, query: str, limit: int = 10, *, since: datetime | None = None, until: datetime | None = None
     ) -> list[Hit]:
-        hits = await self._search.messages(query, limit, period(since, until))
-        return within_budget(await self._search.with_later(hits, unasked=False), LATER_TOKENS)
+        return await self._search.as_a_result(await self._search.messages(query, limit, period(since, until)))
 
     async def latest(self, limit: int, *, since: datetime | None = None, until: datetime | None = None) -> list[Hit]:
         rows = await self._store.rows(

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from melian.memory.embedder import Embedder
 from melian.memory.hybrid import Hybrid
-from melian.memory.later import LaterFacts
+from melian.memory.later import LATER_TOKENS, LaterFacts, within_budget
 from melian.memory.query import ALL_TIME, Period, Query, period
 from melian.memory.ranking import Ranking
 from melian.memory.timeline import Timeline
@@ -46,14 +46,18 @@ class Search:
         self.timeline = Timeline(MESSAGES)
         self._later = LaterFacts(FACTS)
 
-    async def entries(self, collection: str, text: str, limit: int, among: Sequence[str] | None = None) -> list[Hit]:
+    async def entries(
+        self, collection: str, text: str, limit: int, among: Sequence[str] | None = None, *, unasked: bool = False
+    ) -> list[Hit]:
         """Facts, or what is on a shelf."""
         if (
             not await self._store.run(lambda db: _holds_any(db, collection))
             or (query := await self._read(text)) is None
         ):
             return []
-        return await self._store.run(lambda db: _hits(db, Hybrid(db, collection, among=among).best(query, limit)))
+        return await self._store.run(
+            lambda db: _hits(db, Hybrid(db, collection, among=among, unasked=unasked).best(query, limit))
+        )
 
     async def messages(self, text: str, limit: int, within: Period = ALL_TIME) -> list[Hit]:
         if (query := await self.about_messages(text)) is None:
@@ -76,6 +80,10 @@ class Search:
         """Each with the later facts that may be on its subject."""
         ids = [hit.entry for hit in hits]
         return hits and await self._store.run(lambda db: _joined(db, hits, self._later.of(db, ids, unasked=unasked)))
+
+    async def as_a_result(self, hits: list[Hit]) -> list[Hit]:
+        """With as many of their later facts as a search's result has room for."""
+        return within_budget(await self.with_later(hits, unasked=False), LATER_TOKENS)
 
     async def with_linked(self, hits: list[Hit]) -> list[Hit]:
         ids = [hit.entry for hit in hits]

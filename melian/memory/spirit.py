@@ -43,6 +43,7 @@ class Spirit:
         self._embedder = embedder
         self._clock = clock
         self._defaults = tomllib.loads((DATA / "spirit" / "traits.toml").read_text(encoding="utf-8"))
+        self.starting_traits = frozenset(each["trait"] for each in self._defaults["traits"])
         self._evolving = asyncio.Lock()
 
     @property
