@@ -15,7 +15,7 @@ from benchmarks.figures import report
 from benchmarks.measuring import percent, percentile_95
 from benchmarks.scratch import scratch_daemon
 from melian.sdk.testing import ScriptedModel
-from tests.harness import Spawned, eventually
+from tests.support.harness import Spawned, eventually
 
 
 def _fill(daemon: Spawned, texts: list[str], number: int) -> None:

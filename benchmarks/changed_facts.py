@@ -22,11 +22,11 @@ import structlog
 from benchmarks.figures import report
 from benchmarks.measuring import percent
 from benchmarks.recall import messages
-from melian.agent.learning import MOST_KNOWN
-from melian.memory.later import LaterFacts
+from melian.agent.background.learning import MOST_KNOWN
+from melian.memory.search.later import LaterFacts
 from melian.sdk.testing import ScriptedModel
 from melian.sdk.text import estimate_tokens
-from tests.harness import InProcess, prompt_text
+from tests.support.harness import InProcess, prompt_text
 
 OTHERS = 1_000
 WRITTEN = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))

@@ -3,7 +3,7 @@
 An owner keeps errands going by socket, mail, iMessage and Telegram, and answers the questions that they raise, while
 the real daemon is struck just after some sign of work. When all is quiet again, what the owner heard and what the
 servers received are held against what was asked. The seed fixes the choices of errands and faults, though not how
-they interleave. tests/abuse holds the parts. It needs Linux, and `unshare` for the disk.
+they interleave. tests/system/abuse holds the parts. It needs Linux, and `unshare` for the disk.
 """
 
 import argparse
@@ -11,9 +11,9 @@ from collections import Counter
 
 from benchmarks.figures import report
 from melian.config.home import embedder_folder
-from melian.memory import onnx
-from tests.abuse import trial
-from tests.abuse.ledger import BREACHES
+from melian.memory.embedding import onnx
+from tests.system.abuse import trial
+from tests.system.abuse.ledger import BREACHES
 
 FULL_SIZE = {"kills": 500, "disk": 100, "clock": 100, "servers": 100}
 CHARTED = ("faults", "messages", "messages ended by an error")

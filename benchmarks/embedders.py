@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figures import report
-from melian.memory.embedder import DEFAULT, Embedder
+from melian.memory.embedding.embedder import DEFAULT, Embedder
 
 LIBRARY = "sentence-transformers/all-MiniLM-L6-v2"
 REPLIES = Path(__file__).parent / "claims" / "development.jsonl"

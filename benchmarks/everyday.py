@@ -23,9 +23,9 @@ import structlog
 from benchmarks.figures import report
 from benchmarks.measuring import percent
 from melian.sdk.testing import ScriptedModel
-from tests.harness import InProcess, eventually
-from tests.lights.owner import done, register
-from tests.lights.wiz_fake import Network
+from tests.plugins.lights.owner import done, register
+from tests.plugins.lights.wiz_fake import Network
+from tests.support.harness import InProcess, eventually
 
 MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 TASKS = {"butter": "shopping", "bananas": "shopping", "fix the bike puncture": None, "return the library books": None}

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.calendar.servers import Radicale, running_radicale
-from tests.email.servers import AUTHSERV_ID, Provider
-from tests.imessage.mac import Mac
-from tests.lights.govee_fake import GoveeCloud
-from tests.lights.wiz_fake import Network
-from tests.telegram.bot_api import OWNER, TOKEN, BotApi
+from tests.plugins.calendar.servers import Radicale, running_radicale
+from tests.plugins.email.servers import AUTHSERV_ID, Provider
+from tests.plugins.imessage.mac import Mac
+from tests.plugins.lights.govee_fake import GoveeCloud
+from tests.plugins.lights.wiz_fake import Network
+from tests.plugins.telegram.bot_api import OWNER, TOKEN, BotApi
 
 
 class QuietTelegram(BotApi):

@@ -14,8 +14,8 @@ from benchmarks.figures import report
 from benchmarks.measuring import idle_percent, resident_megabytes, timed
 from benchmarks.scratch import scratch_daemon
 from melian.sdk.testing import ScriptedModel
-from tests.harness import Spawned, eventually
-from tests.imessage.mac import Mac
+from tests.plugins.imessage.mac import Mac
+from tests.support.harness import Spawned, eventually
 
 
 def one_text(melian: Spawned, mac: Mac, model: ScriptedModel, text: str) -> tuple[float, float]:

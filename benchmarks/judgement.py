@@ -17,11 +17,11 @@ import structlog
 from benchmarks.figures import report
 from benchmarks.measuring import percent, percentile_95
 from benchmarks.scratch import scratch_daemon
-from melian.agent.intent import Intents
+from melian.agent.routing.intent import Intents
 from melian.sdk import Opening
 from melian.sdk.testing import Call, ScriptedModel
 from melian_skills import matching
-from tests.harness import InProcess
+from tests.support.harness import InProcess
 
 ERRANDS = [
     ("good morning", None),

@@ -14,8 +14,8 @@ from benchmarks.figures import report
 from benchmarks.measuring import children_megabytes, percent, resident_megabytes, timed
 from benchmarks.scratch import scratch_daemon
 from melian.sdk.testing import ScriptedModel
-from tests.harness import Spawned, eventually
-from tests.library.files import write_pdf
+from tests.plugins.library.files import write_pdf
+from tests.support.harness import Spawned, eventually
 
 DOCS = Path(__file__).parent.parent / "docs"  # the book is made of their words
 

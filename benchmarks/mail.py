@@ -14,8 +14,8 @@ from benchmarks.figures import report
 from benchmarks.measuring import timed
 from benchmarks.scratch import scratch_daemon
 from melian.sdk.testing import ScriptedModel
-from tests.email.servers import AUTHSERV_ID, Mailbox, Provider, letter, vouched, wait_until_listening
-from tests.harness import eventually
+from tests.plugins.email.servers import AUTHSERV_ID, Mailbox, Provider, letter, vouched, wait_until_listening
+from tests.support.harness import eventually
 
 LISTINGS = 5
 PAUSE_SECONDS = 4  # for the last reply to go, and the server to fall quiet

@@ -12,16 +12,17 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from benchmarks.figures import report
-from melian.agent import links
+from melian.agent.safety import links
 from melian.cli.care.notes import Outline
-from melian.daemon import protocol
 from melian.daemon.backup.redaction import looks_secret
-from melian.models.assembler import Assembler
+from melian.daemon.rpc import protocol
 from melian.models.messages import ModelError
-from melian.sdk import MelianError, front_matter, when
+from melian.models.providers.assembler import Assembler
+from melian.sdk import MelianError, when
 from melian.sdk.readers.html import mail_text
 from melian.sdk.readers.mail_headers import decode_words
 from melian.sdk.testing import delta
+from melian.sdk.text import front_matter
 from melian_contacts import vcard
 from melian_email import quoting
 from melian_imessage.typedstream import text_of

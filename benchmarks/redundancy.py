@@ -11,8 +11,8 @@ from unittest.mock import patch
 from benchmarks.everyday import MODEL, Outcome, household, requests
 from benchmarks.figures import report
 from benchmarks.measuring import percent
-from melian.agent import compact
-from melian.agent.personality import Personality
+from melian.agent.compact import tool_choice
+from melian.agent.prompt.personality import Personality
 
 WASTE = 10  # tokens for each point of success
 
@@ -24,8 +24,8 @@ def without_text(name: str) -> AbstractContextManager:
 
 PARTS = {
     "instructions for calls": without_text("compact-tools"),
-    "examples of no tool": patch.object(compact, "no_tool_examples", list),
-    "examples of the tools": patch.object(compact, "examples", lambda *_: []),
+    "examples of no tool": patch.object(tool_choice, "no_tool_examples", list),
+    "examples of the tools": patch.object(tool_choice, "examples", lambda *_: []),
     "persona": without_text("persona"),
     "instructions for replies": without_text("compact"),
 }

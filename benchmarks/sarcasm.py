@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.figures import report
 from benchmarks.measuring import percent
-from melian.memory.onnx import OnnxEncoder
+from melian.memory.embedding.onnx import OnnxEncoder
 from melian_knowledge import feelings, meaning
 
 

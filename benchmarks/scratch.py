@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from melian.sdk.testing import ScriptedModel
-from tests.harness import Spawned
+from tests.support.harness import Spawned
 
 
 @contextmanager

@@ -20,9 +20,9 @@ from benchmarks.measuring import resident_megabytes, timed
 from benchmarks.scratch import scratch_daemon
 from benchmarks.small_talk import MESSAGES, REPLY, message
 from melian.sdk.testing import ScriptedModel
-from tests.harness import Spawned
-from tests.http.api import Api, stream_at_once
-from tests.web_ui.conftest import launch
+from tests.core.web.api.api import Api, stream_at_once
+from tests.core.web.page.conftest import launch
+from tests.support.harness import Spawned
 
 SHORT = 100  # messages
 WORDS = 200  # in a stream

@@ -1,10 +1,11 @@
 """A year of daily use on the injected clock: `python -m benchmarks.year`. It needs Linux, for /proc.
 
 The real daemon runs in a process of its own, with logs, learning, summaries and daily backups on. A seeded owner in
-tests/months takes the turns, beside 15 repeating jobs, in a zone whose clocks change. The machine sleeps on most nights
-and through three trips of a week. The daemon is restarted in January, killed in February and restarted on the last
-day, so one process lives for ten months. Every occurrence of every job is worked out with zoneinfo alone, and compared
-with the daemon's rows and with what it delivered. The process and the home are sampled as each month ends.
+tests/system/months takes the turns, beside 15 repeating jobs, in a zone whose clocks change. The machine sleeps on
+most nights and through three trips of a week. The daemon is restarted in January, killed in February and restarted on
+the last day, so one process lives for ten months. Every occurrence of every job is worked out with zoneinfo alone,
+and compared with the daemon's rows and with what it delivered. The process and the home are sampled as each month
+ends.
 """
 
 import argparse
@@ -17,9 +18,9 @@ from datetime import date
 
 from benchmarks.figures import report
 from benchmarks.measuring import processor_seconds, resident_megabytes, tokens
-from tests.months import gauges
-from tests.months.diary import DAY
-from tests.months.life import Life, living
+from tests.system.months import gauges
+from tests.system.months.diary import DAY
+from tests.system.months.life import Life, living
 
 FIRST_DAY, LAST_DAY = date(2027, 1, 1), date(2027, 12, 31)
 NIGHTS = {

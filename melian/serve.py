@@ -10,7 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from melian.config.home import RECOVER, ConfigError, Home
-from melian.daemon.supervision import Supervision
+from melian.daemon.readiness import Supervision
 from melian.sdk.errors import MelianError
 
 _M_ARENA_MAX = -8
@@ -44,7 +44,7 @@ async def _serve(home: Home, supervision: Supervision) -> None:
 
     from melian.daemon import logs
     from melian.daemon.app import serving
-    from melian.sdk.clock import Clock
+    from melian.sdk.host.clock import Clock
     from melian.web.switch import WebSwitch
 
     logs.configure(home.logs)

@@ -17,8 +17,8 @@ from pathlib import Path
 from melian.config.home import Home, model_cache
 from melian.daemon.backup.writing import back_up
 from melian.sdk.testing import Call, ScriptedModel
-from tests.harness import InProcess, eventually
 from tests.homes.life import END, mail_settings
+from tests.support.harness import InProcess, eventually
 
 PROJECT = Path(__file__).parent.parent
 STAND_IN = "/home/sam/melian"

@@ -3,8 +3,8 @@
 from importlib.metadata import distribution
 from pathlib import Path
 
-from melian.agent.builtins import core_plugin
-from melian.agent.registry import Registry, Tool
+from melian.agent.execution.builtins import core_plugin
+from melian.agent.tools.registry import Registry, Tool
 from melian.sdk.plugin import ENTRY_POINTS
 
 PAGE = Path(__file__).parent.parent / "docs" / "tools.md"

@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 import threading
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,9 +14,9 @@ import structlog
 from hypothesis import settings
 
 from melian.config.home import embedder_folder, model_cache
-from melian.memory import onnx
+from melian.memory.embedding import onnx
 from melian.sdk.testing import Raw, ScriptedModel, delta
-from tests.harness import InProcess, Spawned, install_offline
+from tests.support.harness import InProcess, Spawned, install_offline
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -57,7 +58,7 @@ def model():
 def overrun(monkeypatch):
     """A model's reply that hangs, and in which the turn's time runs out. Until then, no time passes."""
     clock = SimpleNamespace(monotonic=lambda: 0.0)
-    monkeypatch.setattr("melian.models.allowance.time", clock)
+    monkeypatch.setattr("melian.models.spending.allowance.time", clock)
 
     def reply(request):
         clock.monotonic = lambda: 1e6
@@ -89,13 +90,13 @@ def spawned(root, model):
 @pytest.fixture(scope="session")
 def probe_site(tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
-    install_offline(Path(__file__).parent / "third_party", site)
+    install_offline(Path(__file__).parent / "support" / "third_party", site)
     return site
 
 
 @pytest.fixture
 def probe(probe_site, monkeypatch):
-    """Installs tests/third_party as a package of its own. Ask for it before the daemon."""
+    """Installs tests/support/third_party as a package of its own. Ask for it before the daemon."""
     monkeypatch.syspath_prepend(probe_site)
     monkeypatch.setenv("PYTHONPATH", str(probe_site))
 
@@ -104,3 +105,22 @@ def probe(probe_site, monkeypatch):
 def in_the_cloud(monkeypatch):
     """The scripted model's loopback address counts as a provider's."""
     monkeypatch.setattr("melian.models.routes._is_nearby", lambda url: False)
+
+
+@pytest.fixture
+def add(melian):
+    """Adds a backend to a tier, and returns its scripted server."""
+    with ExitStack() as stack:
+
+        def add(tier, name, default="OK.", **settings):
+            server = stack.enter_context(ScriptedModel(default))
+            backend = {"model": f"openai/{name}", "api_base": server.url, **settings}
+            melian.configure(models={tier: [*melian.settings["models"].get(tier, []), backend]})
+            return server
+
+        yield add
+
+
+@pytest.fixture
+def standing(melian):
+    return lambda name: sum(row["melons"] for row in melian.data("melons")["rows"] if row["model"] == f"openai/{name}")

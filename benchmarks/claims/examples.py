@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from melian.agent.claim_features import KINDS
+from melian.agent.review.claims.features import KINDS
 
 HERE = Path(__file__).parent
 _MARKS = ("done> ", "known> ")

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from benchmarks.figures import report
 from benchmarks.measuring import percent, timed
-from melian.agent.claim_features import Encode
-from melian.agent.claims import unsupported_claims
-from melian.memory.onnx import OnnxEncoder
+from melian.agent.review.claims.detector import unsupported_claims
+from melian.agent.review.claims.features import Encode
+from melian.memory.embedding.onnx import OnnxEncoder
 
 
 def measure(name: str, cases: list[dict], encode: Encode | None) -> None:

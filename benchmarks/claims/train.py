@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.claims.examples import Example, development, requests, training
-from melian.agent.claim_features import BUCKETS, KINDS, Encode, Exchange, Vector, meaning, request_features
-from melian.agent.claims import THRESHOLD, WEIGHTS, judge, sigmoid, softmax
-from melian.memory.onnx import OnnxEncoder
+from melian.agent.review.claims.detector import THRESHOLD, WEIGHTS, judge, sigmoid, softmax
+from melian.agent.review.claims.features import BUCKETS, KINDS, Encode, Exchange, Vector, meaning, request_features
+from melian.memory.embedding.onnx import OnnxEncoder
 
 FOLDS = 4
 STEPS = 400

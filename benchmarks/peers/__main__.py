@@ -25,7 +25,7 @@ from benchmarks.peers.contenders import Contender, Hermes, Melian, Nanobot, inst
 from benchmarks.peers.errands import ERRANDS, broken_prefixes, doing
 from benchmarks.small_talk import REPLY, message
 from melian.sdk.testing import ScriptedModel
-from tests.harness import eventually
+from tests.support.harness import eventually
 
 WARM_TURNS = 40
 PAUSE = 0.1  # between turns, for what each does after it has answered

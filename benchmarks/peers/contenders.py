@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 
 from benchmarks.measuring import VOCABULARIES
 from melian.config.home import model_cache
-from tests.harness import MELIAN, PATIENCE, Connection
+from tests.support.harness import MELIAN, PATIENCE, Connection
 
 SECRET = "a-key-for-this-benchmark-alone-0123456789"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from melian.sdk.testing import Call
-from tests.harness import offered
+from tests.support.harness import offered
 
 DONE = "There you are."
 _ALLERGY, _PACKING = "The owner's sister is allergic to walnuts.", {"path": "packing.txt", "content": "socks, charger"}

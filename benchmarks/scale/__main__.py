@@ -26,7 +26,7 @@ from benchmarks.scale.stores import add_vectors, exact_first_ten, multiply
 from benchmarks.scale.vectors import embedded
 from benchmarks.scratch import scratch_daemon
 from melian.sdk.testing import ScriptedModel
-from tests.harness import MELIAN, Spawned, prompt_text
+from tests.support.harness import MELIAN, Spawned, prompt_text
 
 FACTS = 200
 TURNS = 100

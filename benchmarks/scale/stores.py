@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from melian.memory.embedder import DEFAULT, Embedder, to_blob
-from melian.memory.index import sketch
-from melian.memory.ranking import Ranking
-from melian.memory.search import Search
+from melian.memory.embedding.embedder import DEFAULT, Embedder, to_blob
+from melian.memory.search.engine import Search
+from melian.memory.search.index import sketch
+from melian.memory.search.ranking import Ranking
 from melian.store.database import Store
 
 

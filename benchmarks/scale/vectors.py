@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from melian.memory.onnx import MODEL, OnnxEncoder
+from melian.memory.embedding.onnx import MODEL, OnnxEncoder
 
 _PART = 10_000
 

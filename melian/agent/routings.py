@@ -3,19 +3,24 @@
 import json
 from dataclasses import asdict, fields
 
-from melian.agent.turns import Routing, Scene
-from melian.sdk.database import Connection
+from melian.agent.turn import Routing, TurnContext
+from melian.sdk.host.database import Connection
 
 
-def save(db: Connection, scene: Scene) -> None:
-    if scene.routing.model or scene.routing.mode == "status":
-        row = asdict(scene.routing) | {"turn": scene.turn.id, "offered": json.dumps(sorted(scene.routing.offered))}
+def save(db: Connection, context: TurnContext) -> None:
+    if context.routing.model or context.routing.mode == "status":
+        row = asdict(context.routing) | {
+            "turn": context.turn.id,
+            "offered": json.dumps(sorted(context.routing.offered)),
+        }
         db.execute(f"INSERT OR REPLACE INTO routings ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
 
 
-def restore(db: Connection, scene: Scene) -> None:
+def restore(db: Connection, context: TurnContext) -> None:
     """For a turn that has begun before."""
-    (scene.calls_made,) = db.execute("SELECT count(*) FROM usage WHERE turn = ? AND ok", (scene.turn.id,)).fetchone()
-    if row := db.execute("SELECT * FROM routings WHERE turn = ?", (scene.turn.id,)).fetchone():
-        scene.routing = Routing(**{field.name: row[field.name] for field in fields(Routing)})
-        scene.routing.offered = set(json.loads(row["offered"]))
+    (context.calls_made,) = db.execute(
+        "SELECT count(*) FROM usage WHERE turn = ? AND ok", (context.turn.id,)
+    ).fetchone()
+    if row := db.execute("SELECT * FROM routings WHERE turn = ?", (context.turn.id,)).fetchone():
+        context.routing = Routing(**{field.name: row[field.name] for field in fields(Routing)})
+        context.routing.offered = set(json.loads(row["offered"]))

@@ -7,14 +7,14 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from melian.agent import routings
-from melian.agent.forcing import forced
-from melian.agent.turns import CallResult, Entry, Scene, Turn
+from melian.agent.forced_modes import forced
+from melian.agent.turn import CallResult, Entry, Turn, TurnContext
 from melian.config.schema import Config
 from melian.models.messages import Message, ToolCall
 from melian.sdk.chunks import Source
-from melian.sdk.clock import Clock
 from melian.sdk.context import Address
-from melian.sdk.database import Connection, Row
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.database import Connection, Row
 from melian.store.database import Store
 
 _MOST_TURNS_IN_CONTEXT = 200  # reached only while summarising keeps failing
@@ -30,26 +30,26 @@ class Transcript:
         self._clock = clock
         self._config = config
 
-    def open(self, db: Connection, turn_id: int) -> Scene:
-        """The scene for a turn that is starting or resuming."""
-        scene = self._surroundings(db, load_turns(db, "id = ?", turn_id)[0])
-        if scene.turn.entries:
-            routings.restore(db, scene)
-        return scene
+    def open(self, db: Connection, turn_id: int) -> TurnContext:
+        """The context for a turn that is starting or resuming."""
+        context = self._surroundings(db, load_turns(db, "id = ?", turn_id)[0])
+        if context.turn.entries:
+            routings.restore(db, context)
+        return context
 
-    def _surroundings(self, db: Connection, turn: Turn) -> Scene:
+    def _surroundings(self, db: Connection, turn: Turn) -> TurnContext:
         """After a long silence the context is a clean one."""
         if turn.origin == "guest":
             own = "conversation = ? AND id < ? AND origin = 'guest' AND state != 'queued'"
             earlier = load_turns(db, own, turn.conversation, turn.id)
-            return Scene(turn, earlier, only_tools=self._exposed())
+            return TurnContext(turn, earlier, only_tools=self._exposed())
         if turn.origin not in ("owner", "job"):
-            return Scene(turn)
+            return TurnContext(turn)
         if turn.origin == "job":  # its last run shows what is news
             before = f"id = (SELECT max(id) FROM turns WHERE conversation = ? AND id < ? AND {_SPOKEN})"
             last = load_turns(db, before, turn.conversation, turn.id)
             # A mark that was only inherited is not handed on, or it would never clear.
-            return Scene(turn, [run for run in last if run.read_untrusted_text or not run.holds_marked_text])
+            return TurnContext(turn, [run for run in last if run.read_untrusted_text or not run.holds_marked_text])
         now = self._clock.now().timestamp()
         silent_since = now - self._config().router.clean_after_hours * 3600
         db.execute("INSERT OR IGNORE INTO conversations (id) VALUES (?)", (turn.conversation,))
@@ -64,7 +64,7 @@ class Transcript:
             (now, turn.id, turn.conversation),
         ).fetchall()[0]
         earlier = [other for other in context_of(db, conversation) if other.id != turn.id]
-        return Scene(turn, earlier, conversation["summary"], conversation["model"])
+        return TurnContext(turn, earlier, conversation["summary"], conversation["model"])
 
     async def add(self, turn: Turn, entry: Entry) -> None:
         """Only a change in the world is worth waiting for the disk."""

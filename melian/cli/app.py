@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
-from melian.cli import care, judgement, lifecycle, talking
-from melian.cli.mcp import mcp
-from melian.cli.memory import memory
+from melian.cli import care
+from melian.cli.commands import chat, lifecycle, models
+from melian.cli.commands.mcp import mcp
+from melian.cli.commands.memory import memory
+from melian.cli.commands.note import note
+from melian.cli.commands.service import service
+from melian.cli.commands.tools import approvals, tools
+from melian.cli.commands.web import web
 from melian.cli.menubar import menubar
-from melian.cli.note import note
 from melian.cli.options import Conversation
 from melian.cli.plugin_commands import WithPluginCommands
-from melian.cli.service.commands import service
-from melian.cli.tools import approvals, tools
-from melian.cli.web import web
 
 app = typer.Typer(
     cls=WithPluginCommands,
@@ -36,7 +37,7 @@ def melian(
         print(installed("melian"))
         raise typer.Exit
     if ctx.invoked_subcommand is None:
-        talking.chat(conversation)
+        chat.chat(conversation)
     else:
         ctx.default_map = {name: {"conversation": conversation} for name in ("ask", "history")}
 
@@ -44,21 +45,21 @@ def melian(
 @app.command()
 def setup(plugin: Annotated[str | None, typer.Argument(help="A plugin's name. Without it, the model.")] = None) -> None:
     """Choose the model, or connect a plugin to your account."""
-    from melian.cli.setup import choose_model
-    from melian.cli.wizard import set_up
+    from melian.cli.setup.models import choose_model
+    from melian.cli.setup.plugins import set_up
 
     set_up(plugin) if plugin else choose_model()
 
 
-for command in (talking.ask, talking.history, talking.explain, lifecycle.serve, lifecycle.stop, lifecycle.status):
+for command in (chat.ask, chat.history, chat.explain, lifecycle.serve, lifecycle.stop, lifecycle.status):
     app.command()(command)
 app.command()(note)
 app.command()(web)
 app.command()(menubar)
 app.add_typer(service, name="service")
 app.command()(mcp)
-app.command()(judgement.melons)
-app.command()(judgement.audit)
+app.command()(models.melons)
+app.command()(models.audit)
 care.add_to(app)
 for name, group in (("memory", memory), ("tools", tools), ("approvals", approvals)):
     app.add_typer(group, name=name)

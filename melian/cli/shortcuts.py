@@ -6,7 +6,8 @@ Anything unusual, and so every mistake, is left to the full parser.
 from collections.abc import Callable
 from functools import partial
 
-from melian.cli import asking, client
+from melian.cli import client
+from melian.cli.terminal import asking
 
 
 def shortcut(arguments: list[str]) -> Callable[[], None] | None:

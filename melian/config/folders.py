@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from melian.config.home import Home
 from melian.config.schema import Config
-from melian.sdk.folders import Folders, expanded
+from melian.sdk.files.folders import Folders, expanded
 
 # In the owner's home. Reading a file never asks, so listing ~ would hand these to whatever has fooled the model.
 _CREDENTIALS = """.ssh .gnupg .password-store .netrc .git-credentials .pgpass .npmrc .pypirc .aws .azure .kube

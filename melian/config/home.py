@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from melian.sdk.errors import MelianError
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 
 _PACKAGE = Path(__file__).parent.parent
 # The wheel carries the data folders inside the package; a checkout keeps them beside it.

@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, field_validator
 
 from melian.config.machine_zone import machine_zone
-from melian.sdk.delegation import Tier as Tier
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
+from melian.sdk.host.delegation import Tier as Tier
 
 TIERS: tuple[Tier, ...] = ("light", "heavy", "coder", "thinking")
 EMBEDDED_PREFIX = "local/"

@@ -9,59 +9,59 @@ from typing import Any
 
 import structlog
 
-from melian.agent.agreement import agree
-from melian.agent.approvals import Approvals
-from melian.agent.assembly import assemble_router
-from melian.agent.learning import Learner
-from melian.agent.pages import Pages
-from melian.agent.personality import Personality
-from melian.agent.registry import CORE, Registry
-from melian.agent.sight import Sight
-from melian.agent.summaries import Summariser
+from melian.agent.background.learning import Learner
+from melian.agent.background.summaries import Summariser
+from melian.agent.modes.agreement import agree
+from melian.agent.prompt.images import Images
+from melian.agent.prompt.personality import Personality
+from melian.agent.safety.approvals import Approvals
+from melian.agent.tools.pages import Pages
+from melian.agent.tools.registry import CORE, Registry
 from melian.agent.transcript import Transcript
-from melian.agent.turns import Scene
+from melian.agent.turn import TurnContext
+from melian.agent.wiring import assemble_loop
 from melian.config.folders import allowed_folders
 from melian.config.home import DATA, Home
 from melian.config.loading import LiveConfig
 from melian.daemon import lock
-from melian.daemon.adoption import Adoption
-from melian.daemon.alarm import raise_alarm
-from melian.daemon.attachments import Attachments
-from melian.daemon.audit import Audit
+from melian.daemon.background.tier_watch import TierWatch
+from melian.daemon.background.tracing import Tracing
+from melian.daemon.background.upkeep import Upkeep
 from melian.daemon.backup.checking import check_before_opening
 from melian.daemon.backup.daily import DailyBackup
-from melian.daemon.checks import Checks
-from melian.daemon.commands import Commands
-from melian.daemon.conversations import Conversations
+from melian.daemon.delivery.outbox import Outbox
 from melian.daemon.erasing.operation import Eraser
-from melian.daemon.guest_operations import GuestOperations, exposed
-from melian.daemon.host import DaemonHost
-from melian.daemon.inbox import Inbox
-from melian.daemon.judgement_operations import JudgementOperations
-from melian.daemon.lanes import Lanes
-from melian.daemon.memory_operations import MemoryOperations
-from melian.daemon.operations import Operations
-from melian.daemon.outbox import Outbox
-from melian.daemon.plugins import Plugins
-from melian.daemon.protocol import NotFound
-from melian.daemon.reports import Reports
-from melian.daemon.restored import note_first_start
-from melian.daemon.runner import Runner
-from melian.daemon.server import Operation, Server
+from melian.daemon.lost_store_alarm import raise_alarm
+from melian.daemon.ops.audit import Audit
+from melian.daemon.ops.checks import Checks
+from melian.daemon.ops.conversations import Conversations
+from melian.daemon.ops.general import Operations
+from melian.daemon.ops.guest import GuestOperations, exposed
+from melian.daemon.ops.memory import MemoryOperations
+from melian.daemon.ops.memory_adopt import Adoption
+from melian.daemon.ops.models import ModelOperations
+from melian.daemon.ops.reports import Reports
+from melian.daemon.ops.watch import Watch
+from melian.daemon.plugins.host import DaemonHost
+from melian.daemon.plugins.manager import Plugins
+from melian.daemon.rpc.protocol import NotFound
+from melian.daemon.rpc.server import Operation, Server
 from melian.daemon.status import Status, Switch
-from melian.daemon.tier_watch import TierWatch
-from melian.daemon.tracing import Tracing
-from melian.daemon.upkeep import Upkeep
-from melian.daemon.watch import Watch
+from melian.daemon.turns.after_restore import note_first_start
+from melian.daemon.turns.attachments import Attachments
+from melian.daemon.turns.inbox import Inbox
+from melian.daemon.turns.lanes import Lanes
+from melian.daemon.turns.runner import Runner
+from melian.daemon.turns.slash_commands import Commands
 from melian.memory.memory import Memory
-from melian.models.budget import Budget
-from melian.models.melons import Melons
 from melian.models.meter import Meter
 from melian.models.pool import Pool
-from melian.models.ranking import Ranking
+from melian.models.providers.transports import Transports
+from melian.models.ranking.melons import Melons
+from melian.models.ranking.order import Ranking
 from melian.models.samples import Samples
+from melian.models.spending.budget import Budget
 from melian.models.tiering import Tiering
-from melian.models.transports import Transports
 from melian.sdk import Clock, Context, Folders
 from melian.sdk.retrying import pause
 from melian.store.database import Store, StoreError
@@ -115,7 +115,7 @@ class Daemon:
         self.inbox = Inbox(store, self.lanes, self.outbox, clock, self.memory.embedder.expect)
         self.approvals, self.pages = Approvals(store, clock, config), Pages(store, clock, config)
         self.attachments = Attachments(self.pages, self.registry, self._folders, config)
-        self.sight = Sight(self.pool, self._folders, config)
+        self.sight = Images(self.pool, self._folders, config)
         self.host = DaemonHost(
             store,
             self.memory,
@@ -152,7 +152,7 @@ class Daemon:
         self.status = Status(
             self.home, config, self.plugins, self.host, embedder, self.budget, self.approvals, self.switches
         )
-        self.router = assemble_router(
+        self.router = assemble_loop(
             registry=self.registry,
             pool=self.pool,
             melons=self.melons,
@@ -169,7 +169,9 @@ class Daemon:
             clock=clock,
             config=config,
         )
-        commands = Commands(store, self.inbox, self.transcript, self.approvals, self.status, self.melons, config)
+        commands = Commands(
+            store, self.inbox, self.transcript, self.approvals, self.status.in_full, self.melons, config
+        )
         self.runner = Runner(
             store, self.transcript, self.router, commands, self.budget, embedder, self.meter, clock, self._wake
         )
@@ -194,7 +196,7 @@ class Daemon:
         )
         return {
             **basic.by_name(),
-            **JudgementOperations(self.melons, Audit(store, registry, clock, config)).by_name(),
+            **ModelOperations(self.melons, Audit(store, registry, clock, config)).by_name(),
             **MemoryOperations(store, self.memory, config).by_name(),
             **Conversations(host, store, self.lanes, basic).by_name(),
             **Reports(host, registry).by_name(),
@@ -295,7 +297,7 @@ class Daemon:
     def _folders(self) -> Folders:
         return allowed_folders(self.home, self.config())
 
-    def _wake(self, after: Scene | None = None) -> None:
+    def _wake(self, after: TurnContext | None = None) -> None:
         self.outbox.wake(after.turn.id if after else None)
         self.memory.index.wake()
         self.upkeep.wake(after)

@@ -4,14 +4,14 @@ import os
 from dataclasses import asdict
 from typing import Any, Protocol
 
-from melian.agent.approvals import Approvals
-from melian.agent.links import defuse
+from melian.agent.safety.approvals import Approvals
+from melian.agent.safety.links import defuse
 from melian.config.home import Home
 from melian.config.loading import LiveConfig
-from melian.daemon import tier_watch
-from melian.daemon.plugins import Plugins
-from melian.memory.embedder import Embedder
-from melian.models.budget import Budget
+from melian.daemon.background import tier_watch
+from melian.daemon.plugins.manager import Plugins
+from melian.memory.embedding.embedder import Embedder
+from melian.models.spending.budget import Budget
 from melian.sdk import Host
 from melian.sdk.text import count, shorten
 
@@ -74,6 +74,9 @@ class Status:
             "warnings": warnings,
             **{key: value for switch in self._switches for key, value in switch.describe().items()},
         }
+
+    async def in_full(self) -> str:
+        return describe(await self())
 
     async def in_words(self) -> str:
         """For a reply that joins the conversation. A question may quote anyone, so only its code is given."""

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 
 from melian.memory import facts
-from melian.memory.index import VectorIndex
-from melian.memory.search import FACTS, Search, to_hit
+from melian.memory.search.engine import FACTS, Search, to_hit
+from melian.memory.search.index import VectorIndex
 from melian.memory.versions import set_fact
-from melian.sdk.clock import Clock
-from melian.sdk.database import Connection, Row
 from melian.sdk.errors import ToolError
-from melian.sdk.memory import Hit, Stored
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.database import Connection, Row
+from melian.sdk.host.memory import Hit, Stored
 from melian.store.database import Store
 
 LONGEST_FACT = 4_000

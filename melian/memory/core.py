@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from melian.memory.versions import set_section
-from melian.sdk.clock import Clock
-from melian.sdk.database import Connection
 from melian.sdk.errors import ToolError
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.database import Connection
 from melian.sdk.text import estimate_tokens
 from melian.store.database import Store
 

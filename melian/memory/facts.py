@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from melian.memory.search import FACTS, MESSAGES
-from melian.sdk.database import Connection, Row
+from melian.memory.search.engine import FACTS, MESSAGES
+from melian.sdk.host.database import Connection, Row
 
 _SHORTEST_QUOTED = 3  # words; fewer turn up in messages about anything
 

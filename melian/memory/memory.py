@@ -6,15 +6,15 @@ from dataclasses import replace
 from melian.config.schema import Config
 from melian.memory.archive import Archive
 from melian.memory.core import CoreMemory
-from melian.memory.embedder import Embedder, Vector
-from melian.memory.index import VectorIndex
+from melian.memory.embedding.embedder import Embedder, Vector
 from melian.memory.recall import Recall
-from melian.memory.search import FACTS, Search
+from melian.memory.search.engine import FACTS, Search
+from melian.memory.search.index import VectorIndex
 from melian.memory.shelves import Shelf
 from melian.memory.spirit import Spirit
 from melian.memory.words import stems
-from melian.sdk.clock import Clock
-from melian.sdk.memory import Hit
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.memory import Hit
 from melian.store.database import Store
 
 _CLOSE = 0.38

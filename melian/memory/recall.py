@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from melian.memory.index import VectorIndex
-from melian.memory.query import period
-from melian.memory.search import MESSAGES, Search, to_hit
+from melian.memory.search.engine import MESSAGES, Search, to_hit
+from melian.memory.search.index import VectorIndex
+from melian.memory.search.query import period
 from melian.memory.words import asks_to_forget, is_question
-from melian.sdk.database import Connection
-from melian.sdk.memory import Hit
+from melian.sdk.host.database import Connection
+from melian.sdk.host.memory import Hit
 from melian.store.database import Store
 
 OWNER = "owner"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from melian.memory.index import VectorIndex
-from melian.memory.search import Search
-from melian.sdk.database import Connection
-from melian.sdk.memory import Hit
+from melian.memory.search.engine import Search
+from melian.memory.search.index import VectorIndex
+from melian.sdk.host.database import Connection
+from melian.sdk.host.memory import Hit
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from melian.config.home import DATA
-from melian.memory.embedder import Embedder, Vector, from_blobs, to_blob
+from melian.memory.embedding.embedder import Embedder, Vector, from_blobs, to_blob
 from melian.memory.facts import same_words
 from melian.memory.withdrawn import withdraw
 from melian.memory.words import figures, stems
-from melian.sdk.clock import Clock
-from melian.sdk.database import Connection, Row
 from melian.sdk.errors import ToolError
-from melian.sdk.memory import Trait
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.database import Connection, Row
+from melian.sdk.host.memory import Trait
 from melian.sdk.text import estimate_tokens
 from melian.store.database import Store
 
@@ -92,9 +92,9 @@ class Spirit:
             raise ToolError(f"A trait needs 1 to {LONGEST_TRAIT} characters, and a one-word category such as tone.")
         vector = await self._embedder.embed(trait)
         same = [
-            (closeness, row["id"])
-            for closeness, row in await self._compare(trait, vector)
-            if closeness >= _SAME_TRAIT and figures(trait) == figures(row["trait"])
+            (similarity, row["id"])
+            for similarity, row in await self._compare(trait, vector)
+            if similarity >= _SAME_TRAIT and figures(trait) == figures(row["trait"])
         ]
 
         def write(db: Connection) -> Evolved:

@@ -5,8 +5,8 @@ import json
 from melian.memory import facts
 from melian.memory.facts import same_words
 from melian.memory.withdrawn import withdraw
-from melian.sdk.database import Connection, Row
 from melian.sdk.errors import ToolError
+from melian.sdk.host.database import Connection, Row
 from melian.sdk.text import shorten
 
 

@@ -1,10 +1,10 @@
 """What the owner has deleted or replaced, so that learning does not bring it back from the messages that told it."""
 
 from melian.memory import sameness
-from melian.memory.embedder import Embedder
+from melian.memory.embedding.embedder import Embedder
 from melian.memory.facts import same_words
 from melian.memory.words import stems
-from melian.sdk.database import Connection
+from melian.sdk.host.database import Connection
 from melian.store.database import Store
 
 _ALIKE = 0.6  # a cosine, or a share of the words

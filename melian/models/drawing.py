@@ -5,12 +5,12 @@ import base64
 import time
 
 from melian.config.schema import Backend
-from melian.models import bridge
-from melian.models.budget import Budget, Usage
 from melian.models.messages import ModelError
-from melian.models.refusals import refusal
+from melian.models.providers import litellm_bridge
+from melian.models.providers.http_errors import refusal
 from melian.models.routes import is_local
-from melian.sdk.drawing import ImageModel
+from melian.models.spending.budget import Budget, Usage
+from melian.sdk.host.drawing import ImageModel
 from melian.sdk.secrets import read_secret
 from melian.sdk.text import estimate_tokens
 
@@ -23,7 +23,7 @@ async def draw(budget: Budget, model: ImageModel, prompt: str, size: str) -> byt
     stated = model.usd_per_image
     expected = 0.0 if is_local(Backend(model=model.model, api_base=model.api_base)) else _ASSUMED_USD
     cost, tokens, ok = expected if stated is None else stated, estimate_tokens(prompt), False
-    await bridge.prepare()
+    await litellm_bridge.prepare()
     import litellm
 
     with budget.reserve(await budget.today(), tokens, cost):
@@ -34,7 +34,7 @@ async def draw(budget: Budget, model: ImageModel, prompt: str, size: str) -> byt
                 model=model.model,
                 size=size or None,
                 api_base=model.api_base,
-                api_key=key or (None if model.ambient_credentials else bridge.NO_KEY),
+                api_key=key or (None if model.ambient_credentials else litellm_bridge.NO_KEY),
                 timeout=_SECONDS,
                 max_retries=0,
             )

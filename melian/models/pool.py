@@ -12,18 +12,18 @@ from typing import Any
 import structlog
 
 from melian.config.schema import Backend, Config
-from melian.models.allowance import Allowance, OutOfTime
-from melian.models.assembler import Assembler
-from melian.models.budget import Budget, BudgetSpent, Usage
-from melian.models.health import Observed
 from melian.models.messages import Completion, ModelError, Request
 from melian.models.meter import Meter
-from melian.models.prices import price
-from melian.models.ranking import Ranking
+from melian.models.providers.assembler import Assembler
+from melian.models.providers.transports import Transports
+from melian.models.ranking.health import Observed
+from melian.models.ranking.order import Ranking
 from melian.models.routes import Route, is_local, routes
-from melian.models.transports import Transports
-from melian.sdk.clock import Clock
-from melian.sdk.drawing import ImageModel
+from melian.models.spending.allowance import Allowance, OutOfTime
+from melian.models.spending.budget import Budget, BudgetSpent, Usage
+from melian.models.spending.prices import price
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.drawing import ImageModel
 
 _LONGEST_RETRY_WAIT = 30.0
 _FIRST_RETRY_WAIT = 0.5

@@ -10,9 +10,9 @@ from melian.models.embedded import find, ladder, machine
 from melian.models.embedded.ladder import Position, Rung
 from melian.models.embedded.progress import size
 from melian.models.pool import Pool
+from melian.models.providers.transports import Transports
 from melian.models.routes import Route
 from melian.models.samples import Sample
-from melian.models.transports import Transports
 
 ANSWERS_A_REVIEW = 20
 MOST_MOVES = 3

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from melian.sdk.channels import Received
-from melian.sdk.clock import Clock
-from melian.sdk.database import Database
-from melian.sdk.delegation import Models
 from melian.sdk.errors import ApprovalNeeded
 from melian.sdk.faults import Faults
-from melian.sdk.folders import Folders
-from melian.sdk.memory import Memory
+from melian.sdk.files.folders import Folders
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.database import Database
+from melian.sdk.host.delegation import Models
+from melian.sdk.host.memory import Memory
 
 if TYPE_CHECKING:
-    from melian.sdk.drawing import ImageModel
+    from melian.sdk.host.drawing import ImageModel
     from melian.sdk.plugin import Plugin
 
 Origin = Literal["owner", "job", "guest"]

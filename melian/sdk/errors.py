@@ -70,3 +70,7 @@ def require_extra(extra: str, *libraries: str) -> None:
 
 class NoLocalModel(MelianError):
     """The text was to stay on the owner's machines, and every model is in the cloud."""
+
+
+class Interrupted(RetryLater):
+    """The request left, and no verdict came back: it may have been carried out."""

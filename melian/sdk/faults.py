@@ -2,11 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from melian.sdk.errors import GiveUp, LoginNeeded, RetryLater
 
 TOOLS = ""
 """The part that stands for a plugin's tools."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `melian doctor`. It has passed unless there is a `cure`."""
+
+    text: str
+    cure: str = ""
+    optional: bool = False
+    """What failed is something that the owner may never want, so it is a note and not a fault."""
 
 
 class Faults:

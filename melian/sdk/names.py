@@ -15,12 +15,7 @@ from melian.sdk.chunks import (
     ToolCallChunk,
     ToolResultChunk,
 )
-from melian.sdk.clock import Clock
-from melian.sdk.contacts import Contact, Contacts
 from melian.sdk.context import Address, Caller, Context, Host, Outcome
-from melian.sdk.database import Connection, Database, Row
-from melian.sdk.delegation import Models, Subtask, Tier
-from melian.sdk.erasing import Erasable, Trace
 from melian.sdk.errors import (
     GiveUp,
     LoginNeeded,
@@ -32,14 +27,19 @@ from melian.sdk.errors import (
     needing_extra,
     require_extra,
 )
-from melian.sdk.folders import Folders
-from melian.sdk.memory import Hit, Memory, Stored, Trait
-from melian.sdk.phrase import Phrase
-from melian.sdk.plugin import Effect, Finding, Listing, Plugin, Search, ToolResult
+from melian.sdk.faults import Finding
+from melian.sdk.files.folders import Folders
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.database import Connection, Database, Row
+from melian.sdk.host.delegation import Models, Subtask, Tier
+from melian.sdk.host.erasing import Erasable, Trace
+from melian.sdk.host.memory import Hit, Memory, Shelf, Stored, Trait
+from melian.sdk.plugin import Effect, Listing, Plugin, Search, ToolResult
 from melian.sdk.replies import Briefing, Draft, Lookup, Opening, Retrieved, Verdict
 from melian.sdk.retrying import keep_trying
-from melian.sdk.shelves import Shelf
-from melian.sdk.vision import Vision
+from melian.sdk.services.contacts import Contact, Contacts
+from melian.sdk.services.vision import Vision
+from melian.sdk.text.phrase import Phrase
 from melian.sdk.wizard import Wizard
 
 __all__ = [

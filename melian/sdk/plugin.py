@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from melian.sdk.channels import Channel
 from melian.sdk.chunks import RouterChunk, Source
 from melian.sdk.context import Context
-from melian.sdk.delegation import Subtask
-from melian.sdk.erasing import Erasable, Trace
+from melian.sdk.faults import Finding
+from melian.sdk.host.delegation import Subtask
+from melian.sdk.host.erasing import Erasable, Trace
 from melian.sdk.replies import Briefing, Draft, Opening, Verdict
 from melian.sdk.views import View
 from melian.sdk.wizard import Wizard
@@ -19,7 +20,7 @@ from melian.sdk.wizard import Wizard
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from melian.sdk.phrase import Phrase
+    from melian.sdk.text.phrase import Phrase
 
 ENTRY_POINTS = "melian.plugins"
 
@@ -66,16 +67,6 @@ class Search:
     service: str
     """Its name, for the owner."""
     words: str
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One line of `melian doctor`. It has passed unless there is a `cure`."""
-
-    text: str
-    cure: str = ""
-    optional: bool = False
-    """What failed is something that the owner may never want, so it is a note and not a fault."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from melian.sdk.clock import Clock
 from melian.sdk.errors import GiveUp, LoginNeeded, MelianError, RetryLater
+from melian.sdk.host.clock import Clock
 from melian.sdk.text import shorten
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from melian.sdk.errors import LoginNeeded
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 from melian.sdk.text import decode
 
 KEYRING_SERVICE = "melian"

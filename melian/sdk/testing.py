@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeAlias
 
-from melian.sdk.clock import Clock
+from melian.sdk.host.clock import Clock
 
 Json: TypeAlias = dict[str, Any]
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 from melian.sdk.errors import MelianError
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 from melian.sdk.secrets import REFERENCES
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ def ask_until_valid(
 
 
 def typed_host(answer: str) -> str:
-    from melian.sdk.addresses import plain_host  # it loads pydantic, which would slow every command
+    from melian.sdk.network.addresses import plain_host  # it loads pydantic, which would slow every command
 
     with suppress(ValueError):
         return str(ip_address(answer.strip("[]")))

@@ -13,8 +13,8 @@ from typing import TypeVar
 import sqlite_vec
 
 from melian.config.home import RECOVER, Home
-from melian.sdk.database import Connection, Parameters, Row
 from melian.sdk.errors import StoreError as StoreError
+from melian.sdk.host.database import Connection, Parameters, Row
 from melian.store.guard import Guard, StoreLost
 from melian.store.sqlite import SqliteError as SqliteError
 from melian.store.sqlite import is_damage

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import NoReturn
 
 from melian.config.home import RECOVER, Home
-from melian.sdk.database import Connection
 from melian.sdk.errors import StoreError
+from melian.sdk.host.database import Connection
 from melian.store import stamps
 from melian.store.sqlite import SqliteError, is_damage, log_of, sqlite3
 

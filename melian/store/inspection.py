@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from melian.config.home import DATA
-from melian.sdk.database import Connection
+from melian.sdk.host.database import Connection
 from melian.store.database import SqliteError, StoreError, open_copy
 
 

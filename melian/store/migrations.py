@@ -3,8 +3,8 @@
 from contextlib import closing
 from pathlib import Path
 
-from melian.sdk.database import Connection
 from melian.sdk.errors import GiveUp
+from melian.sdk.host.database import Connection
 from melian.store.database import SqliteError, Store, open_copy
 
 

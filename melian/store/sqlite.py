@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from melian.sdk.database import Connection
+from melian.sdk.host.database import Connection
 
 if TYPE_CHECKING:
     import sqlite3 as sqlite3

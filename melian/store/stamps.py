@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from melian.config.home import Home
-from melian.sdk.database import Connection
+from melian.sdk.host.database import Connection
 from melian.store.sqlite import SqliteError, is_damage, look_at, sqlite3
 
 MISSING = "is missing"

@@ -11,8 +11,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from melian.daemon.protocol import BadRequest, Client, read_json
-from melian.daemon.server import explained
+from melian.daemon.rpc.protocol import BadRequest, Client, read_json
+from melian.daemon.rpc.server import explained
 
 Json = dict[str, Any]
 Work = Callable[[Client], Awaitable[Any]]

@@ -4,7 +4,7 @@ from typing import Any
 
 from starlette.responses import JSONResponse
 
-from melian.daemon.protocol import BadRequest, NotFound
+from melian.daemon.rpc.protocol import BadRequest, NotFound
 from melian.sdk import MelianError
 from melian.store.database import StoreError
 

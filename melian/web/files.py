@@ -12,9 +12,9 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from melian.daemon.protocol import BadRequest, NotFound
+from melian.daemon.rpc.protocol import BadRequest, NotFound
 from melian.sdk import Folders, Host, MelianError, ToolError
-from melian.sdk.copies import create_beside
+from melian.sdk.files.copies import create_beside
 from melian.web.clients import Json, json_response
 from melian.web.errors import Refused
 

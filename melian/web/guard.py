@@ -10,8 +10,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from melian.config.schema import Web
-from melian.daemon.protocol import LONGEST_LINE
-from melian.daemon.server import MOST_CLIENTS, explained
+from melian.daemon.rpc.protocol import LONGEST_LINE
+from melian.daemon.rpc.server import MOST_CLIENTS, explained
 from melian.sdk import Clock
 from melian.web.errors import Refused, error_response
 from melian.web.keys import Keys

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from starlette.requests import Request
 from starlette.responses import Response
 
-from melian.daemon.protocol import BadRequest
+from melian.daemon.rpc.protocol import BadRequest
 from melian.web.clients import json_body, json_response
 
 _TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s strong table tbody td th thead tr ul"

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from melian.daemon.app import Daemon
-from melian.daemon.protocol import BadRequest, NotFound
+from melian.daemon.rpc.protocol import BadRequest, NotFound
 from melian.sdk.chunks import chunk_from_dict, final_text
 from melian.web.clients import EventStream, Gatherer, Json, json_body, json_response
 from melian.web.files import in_workspace

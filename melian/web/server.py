@@ -12,7 +12,7 @@ import uvicorn
 from melian.config.schema import Web
 from melian.daemon.app import Daemon
 from melian.sdk import LoginNeeded, MelianError
-from melian.sdk.addresses import host_and_port
+from melian.sdk.network.addresses import host_and_port
 from melian.web.app import make_app
 from melian.web.keys import Keys, read_token
 from melian.web.metrics import Metrics

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from melian.config.schema import Web
 from melian.daemon.app import Daemon
-from melian.daemon.protocol import Client
+from melian.daemon.rpc.protocol import Client
 from melian.sdk.errors import MelianError, needing_extra
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from playwright.async_api import Error, Locator
 from playwright.async_api import TimeoutError as PageTimeout
 
 from melian.sdk import Context, ToolError, ToolResult
-from melian.sdk.addresses import AddressRule, destination, site_of, web_url
+from melian.sdk.network.addresses import AddressRule, destination, site_of, web_url
 from melian.sdk.text import plain_words, shorten
 from melian_browser import files, looking, sessions
 from melian_browser.sending import question

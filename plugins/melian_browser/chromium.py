@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from melian.sdk import GiveUp, ToolError
 from melian.sdk.sandbox import swept
-from melian.sdk.sweeper import MARK
+from melian.sdk.sandbox.sweeper import MARK
 from melian.sdk.text import shorten
 from melian_browser.settings import Settings
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.async_api import Download, Error
 
 from melian.sdk import Context, Folders, ToolError
-from melian.sdk.copies import new_copy
+from melian.sdk.files.copies import new_copy
 from melian.sdk.text import count
 from melian_browser.session import Session
 

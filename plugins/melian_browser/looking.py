@@ -9,10 +9,10 @@ from typing import Any
 from playwright.async_api import Error, Frame
 
 from melian.sdk import Context, ToolError, ToolResult
-from melian.sdk.addresses import not_echoed, site_of
-from melian.sdk.articles import LARGEST_PAGE, read_article
-from melian.sdk.copies import new_copy
 from melian.sdk.errors import require_extra
+from melian.sdk.fetching.articles import LARGEST_PAGE, read_article
+from melian.sdk.files.copies import new_copy
+from melian.sdk.network.addresses import not_echoed, site_of
 from melian.sdk.text import count, shorten, well_formed
 from melian_browser import sessions
 from melian_browser.outline import Line, Node, Outliner, cost, paged

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from melian.sdk import ToolError
-from melian.sdk.addresses import AddressRule, plain_host
+from melian.sdk.network.addresses import AddressRule, plain_host
 
 _BLOCK = 65_536
 _CONNECT_SECONDS = 8

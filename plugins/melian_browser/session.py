@@ -9,7 +9,7 @@ from datetime import timedelta
 from playwright.async_api import Browser, Dialog, Download, Error, Page, Request, Response
 
 from melian.sdk import Context
-from melian.sdk.addresses import AddressRule, is_private_host
+from melian.sdk.network.addresses import AddressRule, is_private_host
 from melian.sdk.text import shorten
 from melian_browser import chromium
 from melian_browser.outline import Line

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from melian.sdk.addresses import Hosts
+from melian.sdk.network.addresses import Hosts
 
 
 class Settings(BaseModel):

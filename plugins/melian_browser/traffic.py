@@ -10,7 +10,7 @@ from typing import Any
 
 from playwright.async_api import Browser, Error
 
-from melian.sdk.addresses import destination, is_listed
+from melian.sdk.network.addresses import destination, is_listed
 from melian_browser.proxy import Proxy
 from melian_browser.sending import Sending
 

@@ -1,6 +1,6 @@
 """The owner's calendars, over CalDAV or Google's API. docs/calendar.md is the manual."""
 
 from melian_calendar import reflexes
-from melian_calendar.tools import plugin
 
-__all__ = ["plugin", "reflexes"]
+# Importing each module declares its part of the plugin.
+__all__ = ["reflexes"]

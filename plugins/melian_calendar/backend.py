@@ -1,4 +1,4 @@
-"""What a calendar service has to do. tests/calendar/test_contract.py holds every backend to it."""
+"""What a calendar service has to do. tests/plugins/calendar/test_contract.py holds every backend to it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

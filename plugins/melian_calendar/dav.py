@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element
 import httpx
 
 from melian.sdk import GiveUp, LoginNeeded, RetryLater, ToolError
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 from melian.sdk.secrets import read_secret
 from melian_calendar.settings import Account
 

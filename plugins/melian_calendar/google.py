@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from melian.sdk import ToolError, Wizard
-from melian.sdk.google import Api, Json, Product, Refused
+from melian.sdk.google.api import Api, Json, Product, Refused
 from melian_calendar import google_events
 from melian_calendar.backend import Calendar, Conflict, Details, Event, Found, Ref
 from melian_calendar.google_events import Viewer
@@ -139,7 +139,7 @@ class GoogleCalendar:
 
 def log_in(wizard: Wizard) -> dict[str, Any]:
     """The fields of a Google account, once Google has shown its main calendar."""
-    from melian.sdk import google_login
+    from melian.sdk.google import login as google_login
 
     known = {name: Account.model_fields[name].default for name in ("api_base", "token_uri", "auth_uri")}
     known |= next((each for each in wizard.table.get("accounts", {}).values() if each.get("backend") == "google"), {})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from melian.sdk.google import Json
+from melian.sdk.google.api import Json
 from melian_calendar.backend import Answer, Details, Event, Guest, Moment, Ref, undecided
 from melian_calendar.moments import carried, same, zone_of
 

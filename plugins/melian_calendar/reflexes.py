@@ -3,7 +3,7 @@
 from typing import Any
 
 from melian.sdk import Context, ToolError
-from melian_calendar.tools import plugin
+from melian_calendar.plugin import plugin
 
 _MY_CALENDAR = "(my|the) (calendar|diary|agenda|schedule)"
 

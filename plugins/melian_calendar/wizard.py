@@ -8,8 +8,8 @@ from typing import Any
 
 from melian.sdk import MelianError, Wizard
 from melian.sdk.errors import needing_extra
-from melian.sdk.handles import is_address, tidy_handle
 from melian.sdk.text import shorten
+from melian.sdk.text.handles import is_address, tidy_handle
 from melian.sdk.wizard import ask_until_valid, secret_reference, typed_file, typed_url
 from melian_calendar.backend import Calendar, open_backend
 from melian_calendar.settings import Account

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from melian.sdk import Context, ToolError
-from melian.sdk.handles import canonical, is_address, tidy_handle
+from melian.sdk.text.handles import canonical, is_address, tidy_handle
 from melian_contacts import cards
 from melian_contacts.people import Handle, Person, key
 

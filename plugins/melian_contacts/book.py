@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from melian.sdk import Contact, Context, Row, ToolError
-from melian.sdk.contacts import Medium
-from melian.sdk.handles import canonical, is_address
+from melian.sdk.services.contacts import Medium
+from melian.sdk.text.handles import canonical, is_address
 from melian_contacts import aliases, cards
 from melian_contacts.people import Handle, Person, key, one_line, words
 

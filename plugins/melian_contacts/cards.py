@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from melian.sdk import Connection, Context, MelianError, Row
-from melian.sdk.handles import canonical
+from melian.sdk.text.handles import canonical
 from melian_contacts.people import Handle, Person, key
 
 MOST_CARDS = 50_000

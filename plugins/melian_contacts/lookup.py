@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from melian.sdk import Context, Listing, ToolError, ToolResult
-from melian.sdk.handles import canonical
+from melian.sdk.text.handles import canonical
 from melian_contacts import aliases, cards
 from melian_contacts.book import MOST_SHOWN, Book, which
 from melian_contacts.people import Person, key, one_line

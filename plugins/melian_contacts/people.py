@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from melian.sdk.contacts import Medium
-from melian.sdk.handles import is_address
+from melian.sdk.services.contacts import Medium
 from melian.sdk.text import unaccented
+from melian.sdk.text.handles import is_address
 
 Source = Literal["alias", "card", "written to"]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from melian.sdk import MelianError
-from melian.sdk.handles import canonical
-from melian.sdk.readers import delimited
+from melian.sdk.readers.office import delimited
 from melian.sdk.text import decode_file, encoding_of, plain_words, shorten
+from melian.sdk.text.handles import canonical
 from melian_contacts.cards import MOST_CARDS
 from melian_contacts.people import Handle, one_line
 from melian_contacts.reading import Reading, is_fax, label_of, without_extension

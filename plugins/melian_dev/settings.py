@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 
 
 def _whole(path: Path) -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 from melian_documents.settings import font_files
 
 _FAMILIES = (  # regular, bold, italic, both

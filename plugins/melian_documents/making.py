@@ -13,9 +13,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from melian.sdk import Context, Folders, ToolError, ToolResult
-from melian.sdk.addresses import AddressRule, web_url
-from melian.sdk.copies import create_beside
 from melian.sdk.fetching import fetch
+from melian.sdk.files.copies import create_beside
+from melian.sdk.network.addresses import AddressRule, web_url
 from melian.sdk.processes import run, worker_command, worker_environment
 
 _LONGEST = 1_000_000

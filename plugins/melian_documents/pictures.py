@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from melian.sdk import Folders, ToolError
-from melian.sdk.pictures import open_image, upright
+from melian.sdk.files.pictures import open_image, upright
 from melian_documents.blocks import Picture
 
 _LARGEST_FILE = 100_000_000

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
-from melian.sdk.addresses import Hosts
-from melian.sdk.drawing import ImageModel
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
+from melian.sdk.host.drawing import ImageModel
+from melian.sdk.network.addresses import Hosts
 
 _FONT_FOLDERS = (
     *("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts"),

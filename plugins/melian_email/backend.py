@@ -1,4 +1,4 @@
-"""What the plugin needs of a mail service. tests/email/test_contract.py holds every backend to it.
+"""What the plugin needs of a mail service. tests/plugins/email/test_contract.py holds every backend to it.
 
 A backend is made offline and connects at first use. Its faults are `LoginNeeded`, `GiveUp` and `RetryLater`, in words
 for the owner. `accounts.Guarded` remembers a refused login, so a backend need not.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from melian.sdk import Context, Folders, Received, Row, ToolError
-from melian.sdk.copies import new_copy
+from melian.sdk.files.copies import new_copy
 from melian.sdk.readers.mail import Attachment
 from melian_email import quoting
 from melian_email.letters import Letter

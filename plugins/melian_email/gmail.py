@@ -11,7 +11,8 @@ from email.parser import BytesHeaderParser
 from typing import Any
 
 from melian.sdk import MelianError, OutcomeUnknown, Wizard
-from melian.sdk.google import Api, Interrupted, Json, Product, Refused
+from melian.sdk.errors import Interrupted
+from melian.sdk.google.api import Api, Json, Product, Refused
 from melian_email.backend import FiledElsewhere, Gone, Mail, News, Note, NotSent, Page, Query, unnoted
 from melian_email.gmail_history import History
 from melian_email.settings import Account
@@ -160,7 +161,7 @@ class Gmail:
 
 def log_in(wizard: Wizard, address: str) -> dict[str, Any]:
     """The fields of a Gmail account, once Google has confirmed that the login is for `address`."""
-    from melian.sdk import google_login
+    from melian.sdk.google import login as google_login
 
     address = address.strip().lower()
     known = {name: Account.model_fields[name].default for name in ("api_base", "token_uri", "auth_uri")}

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from melian.sdk.google import Api, Refused
+from melian.sdk.google.api import Api, Refused
 from melian_email.backend import Arrival, News
 
 _PREFIX = "gmail:"  # an account that was IMAP before has a cursor of another kind

@@ -3,7 +3,7 @@
 import ssl
 
 from melian.sdk import GiveUp, LoginNeeded, RetryLater
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 from melian.sdk.text import shorten
 from melian_email.settings import Account
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from melian.sdk import Context, Listing, ToolError
-from melian.sdk.lights import Device, lights
+from melian.sdk.services.lights import Device, lights
 from melian.sdk.text import plain_words, shorten
 from melian_govee.cloud import NO_SENSORS, Cloud
 from melian_govee.settings import BRAND, Sensor

@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 from melian.sdk import Clock, LoginNeeded, RetryLater, ToolError
 from melian.sdk.faults import Faults
-from melian.sdk.lights import Device, LightDriver
 from melian.sdk.secrets import read_secret
+from melian.sdk.services.lights import Device, LightDriver
 from melian.sdk.text import shorten
 from melian_govee.settings import Settings
 

@@ -11,7 +11,7 @@ import httpx
 
 from melian.sdk import Clock, ToolError
 from melian.sdk.faults import Faults
-from melian.sdk.lights import Device, LightState
+from melian.sdk.services.lights import Device, LightState
 from melian_govee.cloud import OFFLINE, UNREACHABLE, CloudDown, refusal
 from melian_govee.settings import BRAND, Settings
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from melian.sdk import ToolError, needing_extra
 from melian.sdk.faults import Faults
-from melian.sdk.lights import Device, LightState
+from melian.sdk.services.lights import Device, LightState
 from melian_govee.cloud import NO_SENSORS, OFFLINE, UNREACHABLE, CloudDown, refusal
 from melian_govee.settings import BRAND, Settings
 

@@ -4,7 +4,7 @@ import asyncio
 
 from melian.sdk import Clock, Wizard
 from melian.sdk.faults import Faults
-from melian.sdk.lights import Device
+from melian.sdk.services.lights import Device
 from melian.sdk.text import count
 from melian.sdk.wizard import ask_until_valid, secret_reference
 from melian_govee.cloud import connect

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from melian.sdk import GiveUp, LoginNeeded, RetryLater
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 from melian.sdk.text import shorten
 
 _SCRIPT = b"""\

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from melian.sdk import GiveUp, MelianError, RetryLater
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 from melian_imessage import typedstream
 
 ATTACHMENT_PLACE = "\ufffc"

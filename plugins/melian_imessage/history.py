@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from melian.sdk import Contacts, Context, ToolError
-from melian.sdk.handles import canonical
 from melian.sdk.text import shorten
+from melian.sdk.text.handles import canonical
 from melian_imessage.chatdb import Chat, Message
 from melian_imessage.messages import MARK, Messages
 from melian_imessage.sending import resolve

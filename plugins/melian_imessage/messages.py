@@ -11,7 +11,7 @@ from pathlib import Path
 
 from melian.sdk import GiveUp, MelianError
 from melian.sdk.channels import Enclosure
-from melian.sdk.handles import canonical, region_of
+from melian.sdk.text.handles import canonical, region_of
 from melian_imessage import applescript
 from melian_imessage.chatdb import ATTACHMENT_PLACE, Chat, ChatDatabase, Message
 from melian_imessage.settings import Settings

@@ -15,8 +15,8 @@ from melian.sdk import (
     RetryLater,
     ToolError,
 )
-from melian.sdk.handles import canonical, is_national
 from melian.sdk.text import well_formed
+from melian.sdk.text.handles import canonical, is_national
 from melian_imessage import applescript, ledger
 from melian_imessage.chatdb import Message
 from melian_imessage.messages import Messages, failure

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
-from melian.sdk.handles import Region, is_national, tidy_handle
+from melian.sdk.text.handles import Region, is_national, tidy_handle
 
 DATABASE = "~/Library/Messages/chat.db"
 OSASCRIPT = "/usr/bin/osascript"

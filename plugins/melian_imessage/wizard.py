@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from melian.sdk import MelianError, Wizard
-from melian.sdk.handles import is_possible
+from melian.sdk.text.handles import is_possible
 from melian_imessage import applescript
 from melian_imessage.messages import MARK, Messages, failure
 from melian_imessage.settings import OSASCRIPT, Settings, needs_region, own_handle

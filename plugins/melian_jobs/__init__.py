@@ -1,7 +1,6 @@
 """Reminders and scheduled prompts. docs/jobs.md is the manual."""
 
 from melian_jobs import commands, pausing, reflexes, scheduler, tools, view
-from melian_jobs.declaration import plugin
 
 # Importing each module declares its part of the plugin.
-__all__ = ["commands", "pausing", "plugin", "reflexes", "scheduler", "tools", "view"]
+__all__ = ["commands", "pausing", "reflexes", "scheduler", "tools", "view"]

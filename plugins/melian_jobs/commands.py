@@ -7,8 +7,8 @@ from melian.sdk import Context, Listing, MelianError, Row
 from melian.sdk.text import shorten
 from melian.sdk.when import describe
 from melian_jobs import jobs, wording
-from melian_jobs.declaration import plugin
 from melian_jobs.jobs import Job
+from melian_jobs.plugin import plugin
 
 MAX_RUNS_SHOWN = 1000
 

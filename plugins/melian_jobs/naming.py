@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from melian.sdk import Connection, Context, ToolError
-from melian.sdk.matching import is_named, is_phrase, is_whole, resembles, whole_words
+from melian.sdk.text.matching import is_named, is_phrase, is_whole, resembles, whole_words
 from melian_jobs import jobs, wording
 from melian_jobs.jobs import Job
 

@@ -5,8 +5,8 @@ from datetime import datetime
 from melian.sdk import Connection, Context, Listing
 from melian.sdk.text import count
 from melian_jobs import jobs, runs, wording
-from melian_jobs.declaration import plugin
 from melian_jobs.jobs import Job
+from melian_jobs.plugin import plugin
 
 _WITH_THE_REST = 2  # in the `paused` column, where 1 is a job that was paused by itself
 

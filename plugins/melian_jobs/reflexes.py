@@ -8,8 +8,8 @@ from melian.sdk import Context, ToolError
 from melian.sdk.when import AmbiguousTime, Schedule, WhenError, mentions_time, parse_duration, parse_schedule
 from melian.sdk.when.recurrences import lists_days
 from melian_jobs import naming, timing
-from melian_jobs.declaration import plugin
 from melian_jobs.jobs import Job
+from melian_jobs.plugin import plugin
 
 Arguments = dict[str, Any] | None
 

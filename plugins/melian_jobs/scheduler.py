@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from melian.sdk import Connection, Context, Outcome
 from melian_jobs import jobs, runs, wording
-from melian_jobs.declaration import plugin
+from melian_jobs.plugin import plugin
 from melian_jobs.runs import Run
 
 FAILURES_BEFORE_PAUSE = 3

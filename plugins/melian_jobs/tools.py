@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from melian.sdk import Address, Connection, Context, Effect, ToolError, ToolResult
 from melian.sdk.when import AmbiguousTime, WhenError, describe, parse_duration, parse_moment
 from melian_jobs import cues, jobs, naming, pausing, timing, wording
-from melian_jobs.declaration import plugin
 from melian_jobs.jobs import Job, Kind
+from melian_jobs.plugin import plugin
 
 MAX_JOBS = 200
 MAX_TEXT = 2000

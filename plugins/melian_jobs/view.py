@@ -7,8 +7,8 @@ from melian.sdk.text import count, shorten
 from melian.sdk.views import Action, Input, Item, Section, Tag, View
 from melian.sdk.when import describe
 from melian_jobs import jobs, wording
-from melian_jobs.declaration import plugin
 from melian_jobs.jobs import Job
+from melian_jobs.plugin import plugin
 
 _RUNS_SHOWN = 10
 _FINISHED_SHOWN = 30

@@ -9,7 +9,7 @@ from pydantic import Field
 from melian.sdk import Context, Listing, ToolError
 from melian.sdk.text import count
 from melian_knowledge.desk import desk_of
-from melian_knowledge.tools import knowledge_delete, plugin
+from melian_knowledge.plugin import knowledge_delete, plugin
 from melian_knowledge.watching import look
 
 

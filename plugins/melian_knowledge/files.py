@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
-from melian.sdk import MelianError, front_matter
-from melian.sdk.text import decode, is_binary, plain_words, shorten
+from melian.sdk import MelianError
+from melian.sdk.text import decode, front_matter, is_binary, plain_words, shorten
 from melian_knowledge.notes import LONGEST, Note
 from melian_knowledge.watching import stamp_of
 

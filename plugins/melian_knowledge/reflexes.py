@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from melian.sdk import Context
-from melian_knowledge.tools import plugin
+from melian_knowledge.plugin import plugin
 
 _NOTE = (
     r"(?:(?:(?:quick|new) )?note(?: to (?:my)?self)?\s*(?::|\s[-–—]\s)|note (?:to (?:my)?self,?|(?:down )?that) "

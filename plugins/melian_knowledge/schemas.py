@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
-from melian.sdk import Context, MelianError, front_matter
-from melian.sdk.text import plain_words, shorten
+from melian.sdk import Context, MelianError
+from melian.sdk.text import front_matter, plain_words, shorten
 from melian_knowledge import files
 from melian_knowledge.desk import desk_of
 from melian_knowledge.settings import Policy, Strategy

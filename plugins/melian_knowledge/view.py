@@ -3,7 +3,7 @@
 from melian.sdk import Context
 from melian.sdk.text import shorten
 from melian.sdk.views import Action, Input, Item, Section, Tag, View
-from melian_knowledge.tools import plugin
+from melian_knowledge.plugin import plugin
 
 _SHOWN = 100
 

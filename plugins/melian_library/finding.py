@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from melian.sdk import Context, Source, ToolError, ToolResult
 from melian.sdk.readers.blocks import Style, written
+from melian.sdk.services.vision import chosen_pages
 from melian.sdk.text import estimate_tokens
-from melian.sdk.vision import chosen_pages
 from melian_library.store import Kept, Store, Unnamed
 
 SHOWN = 5

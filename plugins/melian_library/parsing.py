@@ -10,7 +10,7 @@ from typing import Any
 from melian.sdk import Context, ToolError, Vision
 from melian.sdk.processes import started, worker_command, worker_environment
 from melian.sdk.readers import DAMAGED
-from melian.sdk.vision import spell_pages
+from melian.sdk.services.vision import spell_pages
 from melian_library.formats import PARSING_SECONDS
 from melian_library.layout import Layout, scanned_lines
 from melian_library.passages import Packer, Passage

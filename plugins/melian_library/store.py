@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from melian.sdk import Connection, Context, Row, Source, ToolError
-from melian.sdk.matching import is_named, whole_words
 from melian.sdk.text import plain_words, shorten
+from melian.sdk.text.matching import is_named, whole_words
 from melian_library.passages import Passage
 
 _REMOVED_AT_ONCE = 100

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from melian.sdk import ToolError, needing_extra
-from melian.sdk.lights import Rgb
+from melian.sdk.services.lights import Rgb
 from melian.sdk.text import shorten
 
 _WARMER = -700

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from melian.sdk import Context, MelianError, ToolError
-from melian.sdk.lights import Brightness, Color, Device, LightDriver, LightState, Power
 from melian.sdk.retrying import in_words
+from melian.sdk.services.lights import Brightness, Color, Device, LightDriver, LightState, Power
 from melian_lights import colors, naming
 from melian_lights.naming import named
 from melian_lights.table import devices, register, save_details

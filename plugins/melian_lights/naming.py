@@ -3,7 +3,7 @@
 import re
 
 from melian.sdk import ToolError
-from melian.sdk.lights import Device
+from melian.sdk.services.lights import Device
 from melian.sdk.text import plain_words, shorten
 
 _LONGEST_TARGET = 500

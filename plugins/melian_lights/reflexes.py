@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from melian.sdk import Context, ToolError
-from melian_lights.tools import plugin
+from melian_lights.plugin import plugin
 
 _NOW = "[now|again|for me]"
 _WHERE = f"[(in|on) {{place}}] {_NOW}"

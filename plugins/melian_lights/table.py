@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from melian.sdk import Connection, Context, Row, ToolError
-from melian.sdk.lights import Device
+from melian.sdk.services.lights import Device
 from melian.sdk.text import plain_words
 from melian_lights import naming
 

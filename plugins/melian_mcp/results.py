@@ -8,7 +8,7 @@ from pathlib import Path
 from mcp import types
 
 from melian.sdk import Folders
-from melian.sdk.copies import new_copy
+from melian.sdk.files.copies import new_copy
 
 _MOST_FILES = 10
 _SHOWN = {"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf", "audio/mpeg", "audio/x-wav"}

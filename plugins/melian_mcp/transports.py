@@ -17,9 +17,9 @@ from mcp.client.stdio import get_default_environment
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
-from melian.sdk import LoginNeeded, RetryLater, processes, sweeper
-from melian.sdk.folders import expanded
-from melian.sdk.sandbox import swept
+from melian.sdk import LoginNeeded, RetryLater, processes
+from melian.sdk.files.folders import expanded
+from melian.sdk.sandbox import sweeper, swept
 from melian_mcp.settings import Server
 
 LONGEST_MESSAGE = 20_000_000  # bytes

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from melian.sdk import Context, MelianError, ToolError, ToolResult
-from melian.sdk.vision import Reading, chosen_pages, spell_pages
+from melian.sdk.services.vision import Reading, chosen_pages, spell_pages
 from melian_remarkable.notebooks import Notebook
 from melian_remarkable.shelf import opened
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from melian.sdk import Context, ToolError, Vision
-from melian.sdk.copies import new_copy
+from melian.sdk.files.copies import new_copy
 from melian.sdk.text import shorten
 from melian_remarkable import folder, tablet
 from melian_remarkable.notebooks import Notebook, matching, newest_first

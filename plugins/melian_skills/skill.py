@@ -36,7 +36,7 @@ class Skill:
 
 def load(path: Path) -> Skill:
     with needing_extra("skills"):
-        from melian.sdk import front_matter
+        from melian.sdk.text import front_matter
     if path.stat().st_size > LARGEST_FILE:
         raise MelianError("It is over 1 MB. Move the detail into other files in its folder.")
     source, body = front_matter.cut(decode(path.read_bytes()).lstrip())

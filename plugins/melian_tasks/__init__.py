@@ -1,6 +1,6 @@
 """To-do lists."""
 
 from melian_tasks import reflexes, view
-from melian_tasks.tools import plugin
 
-__all__ = ["plugin", "reflexes", "view"]
+# Importing each module declares its part of the plugin.
+__all__ = ["reflexes", "view"]

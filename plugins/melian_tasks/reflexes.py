@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from melian.sdk import Context, ToolError
-from melian.sdk.matching import is_named, is_whole
+from melian.sdk.text.matching import is_named, is_whole
 from melian.sdk.when import mentions_time
 from melian_tasks import tasks
-from melian_tasks.tools import plugin
+from melian_tasks.plugin import plugin
 
 _LIST = "[my|the|our] ([{name}] (list|checklist)|to-dos|todos|to-do|todo|to do|tasks|list [of things] to do)"
 _MY_LIST = "[my|the|our] [current] ([{name}] (list|lists|checklist)|to-dos|todos|tasks|list [of things] to do)"

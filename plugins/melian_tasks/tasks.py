@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Literal
 
 from melian.sdk import Context, ToolError
-from melian.sdk.matching import is_named, is_whole, resembles
 from melian.sdk.text import plain_words
+from melian.sdk.text.matching import is_named, is_whole, resembles
 from melian.sdk.when import parse_day
 
 State = Literal["open", "backlog", "done"]

@@ -5,8 +5,8 @@ from itertools import groupby
 from melian.sdk import Context
 from melian.sdk.views import Action, Input, Item, Section, Tag, View
 from melian_tasks import tasks, wording
+from melian_tasks.plugin import plugin
 from melian_tasks.tasks import Task
-from melian_tasks.tools import plugin
 
 _DONE_SHOWN = 50
 

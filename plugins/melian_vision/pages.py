@@ -9,7 +9,7 @@ with needing_extra("vision"):
     import pypdfium2
     from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
-    from melian.sdk.pictures import open_image, upright
+    from melian.sdk.files.pictures import open_image, upright
     from melian.sdk.readers.pdf import lines
 
 _LARGEST_IMAGE = 200_000_000  # bytes

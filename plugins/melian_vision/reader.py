@@ -9,7 +9,7 @@ from typing import Any
 
 from melian.sdk import Context, ToolError
 from melian.sdk.processes import run, worker_command
-from melian.sdk.vision import Reading, chosen_pages, spell_pages
+from melian.sdk.services.vision import Reading, chosen_pages, spell_pages
 from melian_vision import tesseract
 
 _MOST_BYTES = 4_000_000  # of text from one reading

@@ -10,7 +10,7 @@ from typing import Any
 
 from melian.sdk import MelianError, ToolError
 from melian.sdk.processes import limit_worker
-from melian.sdk.vision import chosen_pages
+from melian.sdk.services.vision import chosen_pages
 
 _OCR_PIXELS = 12_000_000
 _PICTURE_PIXELS, _PICTURE_SIDE = 1_500_000, 4_000

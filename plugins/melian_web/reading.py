@@ -1,9 +1,9 @@
 """Reads a page without a browser."""
 
 from melian.sdk import Context, ToolError, ToolResult, require_extra
-from melian.sdk.addresses import AddressRule, destination, is_private_host, not_echoed, site_of
-from melian.sdk.articles import LARGEST_PAGE, Article, read_article
 from melian.sdk.fetching import fetch
+from melian.sdk.fetching.articles import LARGEST_PAGE, Article, read_article
+from melian.sdk.network.addresses import AddressRule, destination, is_private_host, not_echoed, site_of
 from melian.sdk.text import decode, is_binary, shorten, whole_characters
 
 _ACCEPT = "text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from melian.sdk import Context, Finding, ToolError, ToolResult, needing_extra
-from melian.sdk.addresses import AddressRule, destination, host_and_port, not_echoed
 from melian.sdk.fetching import HttpError, fetch
+from melian.sdk.network.addresses import AddressRule, destination, host_and_port, not_echoed
 from melian.sdk.text import shorten, tidy
 from melian_web.settings import Settings
 

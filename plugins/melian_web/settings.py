@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field
 
 from melian.sdk import ToolError
-from melian.sdk.addresses import Hosts, site_of, web_url
+from melian.sdk.network.addresses import Hosts, site_of, web_url
 
 
 def _search_address(text: str) -> str:

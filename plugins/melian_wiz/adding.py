@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from melian.sdk import Context, Finding, Listing, ToolError
-from melian.sdk.lights import Device, lights
+from melian.sdk.services.lights import Device, lights
 from melian.sdk.text import shorten
 from melian_wiz import finding
 from melian_wiz.bulbs import SILENT, Bulbs

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from melian.sdk import Context, LoginNeeded, ToolError, needing_extra
-from melian.sdk.lights import Device, LightState, lights
 from melian.sdk.secrets import read_secret
+from melian.sdk.services.lights import Device, LightState, lights
 from melian_wiz import finding
 from melian_wiz.settings import BRAND, is_signing_key
 

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 from melian.cli.app import app
 from melian.sdk.testing import Call
-from tests.harness import InProcess, prompt_text
 from tests.homes.life import END, mail_settings
+from tests.support.harness import InProcess, prompt_text
 
 RELEASES = sorted(folder.name for folder in Path(__file__).parent.glob("[0-9]*"))
 

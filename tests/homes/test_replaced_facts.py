@@ -5,9 +5,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from tests.harness import prompt_text
 from tests.homes.life import END
 from tests.homes.test_homes import printed, start  # noqa: F401
+from tests.support.harness import prompt_text
 
 DAY = 86_400
 

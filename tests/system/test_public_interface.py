@@ -15,11 +15,11 @@ from starlette.routing import Router
 from melian import sdk
 from melian.sdk import when
 from melian.sdk.testing import Call
-from tests.docs.test_references import COMMANDS, commands_of
-from tests.docs.test_settings import SETTINGS
-from tests.harness import START, free_port, install_offline, prompt_text
+from tests.core.web.api.api import Api
 from tests.homes.life import mail_settings
-from tests.http.api import Api
+from tests.support.harness import START, free_port, install_offline, prompt_text
+from tests.system.docs.test_references import COMMANDS, commands_of
+from tests.system.docs.test_settings import SETTINGS
 
 HERE = Path(__file__).parent
 PINNED = tomllib.loads((HERE / "public_interface.toml").read_text(encoding="utf-8"))

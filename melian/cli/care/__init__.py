@@ -4,14 +4,15 @@ import os
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
+from typer.core import TyperGroup
 
 from melian.cli.options import AsJson
 from melian.cli.output import say
 from melian.config.home import Home
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 
 _COMPLETE = "_MELIAN_COMPLETE"
 
@@ -108,11 +109,15 @@ plugin = typer.Typer(help="Write a plugin of your own.", no_args_is_help=True)
 
 
 @plugin.command()
-def new(name: str, folder: Annotated[Path | None, typer.Option(help="Without it, ./melian-NAME.")] = None) -> None:
+def new(
+    ctx: typer.Context,
+    name: str,
+    folder: Annotated[Path | None, typer.Option(help="Without it, ./melian-NAME.")] = None,
+) -> None:
     """Make a working plugin package, with tests."""
     from melian.cli.care.scaffold import make_plugin
 
-    say(make_plugin(name, folder))
+    say(make_plugin(name, folder, cast(TyperGroup, ctx.find_root().command).commands))
 
 
 def add_to(app: typer.Typer) -> None:

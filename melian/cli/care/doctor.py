@@ -12,17 +12,17 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-from melian.agent.registry import Registry
+from melian.agent.tools.registry import Registry
 from melian.cli import client
 from melian.cli.care import home_checks
 from melian.cli.output import show
 from melian.config.home import RECOVER, ConfigError, Home
 from melian.config.loading import load
 from melian.config.schema import EMBEDDED_PREFIX, Backend, Config
-from melian.daemon.plugins import Plugins
+from melian.daemon.plugins.manager import Plugins
 from melian.models import embedded
-from melian.models.prices import unpriced
-from melian.models.trial import try_out
+from melian.models.providers.trial import try_out
+from melian.models.spending.prices import unpriced
 from melian.sdk import Finding, MelianError
 from melian.sdk.retrying import in_words
 from melian.store.database import Store
@@ -130,7 +130,7 @@ def _status(connection: client.Connection) -> list[Finding]:
 
 
 def _inspect(seconds: float) -> Any:
-    command = [sys.executable, "-P", "-m", "melian.daemon.inspection", str(seconds)]
+    command = [sys.executable, "-P", "-m", "melian.daemon.offline_doctor", str(seconds)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, process_group=0) as child:
         try:

@@ -14,7 +14,7 @@ from melian.config.home import Home
 from melian.config.loading import load
 from melian.daemon.backup.checking import require_sound
 from melian.daemon.backup.scratch import scratch
-from melian.memory.search import FACTS, MESSAGES
+from melian.memory.search.engine import FACTS, MESSAGES
 from melian.sdk import Connection, MelianError
 from melian.sdk.text import count, plain_words
 from melian.store.inspection import reading

@@ -17,8 +17,8 @@ from melian.daemon.backup.folder import dailies, folder_of
 from melian.daemon.backup.format import is_backup, manifest_of
 from melian.daemon.backup.redaction import ENTER_AGAIN, secrets_in
 from melian.daemon.backup.room import shortfall
-from melian.daemon.installed import installed
 from melian.daemon.lock import is_held
+from melian.daemon.plugins.installed import installed
 from melian.sdk import Finding, LoginNeeded
 from melian.sdk.secrets import read_secret
 from melian.sdk.text import count, decode

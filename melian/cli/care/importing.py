@@ -10,7 +10,7 @@ import typer
 
 from melian.cli import client
 from melian.cli.care.assistants import Belongings, gather
-from melian.cli.memory import in_batches
+from melian.cli.commands.memory import in_batches
 from melian.cli.output import say, show
 from melian.sdk import MelianError
 from melian.sdk.text import count, shorten

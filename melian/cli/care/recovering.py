@@ -6,7 +6,7 @@ from pathlib import Path
 
 from melian.cli import client
 from melian.cli.client import WrongCall
-from melian.cli.lifecycle import stop_daemon
+from melian.cli.commands.lifecycle import stop_daemon
 from melian.cli.output import show
 from melian.cli.service.managers import manager_for
 from melian.config.home import RECOVER, Home

@@ -3,13 +3,14 @@
 import re
 import shlex
 import sys
+from collections.abc import Collection
 from importlib.metadata import entry_points
 from pathlib import Path
 from string import Template
 
 from melian.cli.client import WrongCall
 from melian.sdk.errors import MelianError
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 from melian.sdk.plugin import ENTRY_POINTS
 
 _TEMPLATES = Path(__file__).with_name("plugin_template")
@@ -21,18 +22,13 @@ _FILES = {
 }
 
 
-def make_plugin(given: str, folder: Path | None) -> str:
-    from melian.cli.app import app
-
+def make_plugin(given: str, folder: Path | None, commands: Collection[str]) -> str:
     name = re.sub(r"[-\s_]+", "_", given.strip().lower()).removeprefix("melian_")
     if not re.fullmatch(r"[a-z]([a-z0-9_]{0,28}[a-z0-9])?", name):
         raise WrongCall(
             'A name has up to 30 letters, digits and dashes, and starts with a letter, as "bus-times" does.'
         )
-    commands = [each.name or getattr(each.callback, "__name__", "") for each in app.registered_commands]
-    if name in ("core", *commands, *(group.name for group in app.registered_groups)) or entry_points(
-        group=ENTRY_POINTS, name=name
-    ):
+    if name in ("core", *commands) or entry_points(group=ENTRY_POINTS, name=name):
         raise WrongCall(f"Melian has a plugin or a command called {name} already. Choose another name.")
     package = f"melian-{name.replace('_', '-')}"
     folder = expanded(folder or package)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from melian.config.home import ConfigError, Home, model_cache
 from melian.sdk import Finding
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 
 _USUAL_HOMES = ("~/.local/share/melian", "~/Library/Application Support/melian")
 _PROGRAMS = (

@@ -9,7 +9,7 @@ from melian.config.schema import Backup
 from melian.daemon import logs
 from melian.daemon.backup.folder import all_dailies
 from melian.daemon.backup.opening import UNREADABLE, database_of
-from melian.sdk.database import Connection
+from melian.sdk.host.database import Connection
 from melian.store import stamps
 from melian.store.guard import StoreLost
 from melian.store.migrations import backups

@@ -13,7 +13,7 @@ from melian.config.home import Home
 from melian.config.schema import Backup, Config
 from melian.daemon.backup.folder import NAME, dailies, folder_of
 from melian.daemon.backup.scratch import sweep
-from melian.daemon.host import DaemonHost
+from melian.daemon.plugins.host import DaemonHost
 from melian.sdk import Address, MelianError
 
 DAY = timedelta(days=1)

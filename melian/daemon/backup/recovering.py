@@ -14,8 +14,8 @@ from melian.daemon.backup.folder import all_dailies, folder_of
 from melian.daemon.backup.format import manifest_of
 from melian.daemon.backup.opening import UNREADABLE, database_of
 from melian.daemon.backup.scratch import scratch
-from melian.sdk.database import Connection
 from melian.sdk.errors import MelianError
+from melian.sdk.host.database import Connection
 from melian.store import stamps
 from melian.store.database import open_copy
 from melian.store.inspection import damage, is_newer, tables

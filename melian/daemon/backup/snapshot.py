@@ -6,8 +6,8 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from melian.daemon.restored import RESTORED
-from melian.sdk.database import Connection
+from melian.daemon.turns.after_restore import RESTORED
+from melian.sdk.host.database import Connection
 from melian.sdk.text import count, shorten
 from melian.store.database import open_copy
 from melian.store.inspection import columns, reading, tables

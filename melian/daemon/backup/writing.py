@@ -33,7 +33,7 @@ from melian.daemon.backup.format import (
 )
 from melian.daemon.backup.redaction import Secrets, distinctive, redact
 from melian.daemon.backup.scratch import PARTIAL, scratch
-from melian.daemon.installed import installed
+from melian.daemon.plugins.installed import installed
 from melian.sdk.errors import MelianError
 from melian.sdk.text import decode
 

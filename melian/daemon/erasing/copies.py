@@ -13,8 +13,8 @@ from melian.daemon.backup.opening import UNREADABLE, database_of
 from melian.daemon.backup.scratch import scratch
 from melian.daemon.erasing import tables
 from melian.daemon.erasing.files import FileSearch, in_raw_bytes
-from melian.sdk.erasing import Erasable
-from melian.sdk.phrase import Phrase
+from melian.sdk.host.erasing import Erasable
+from melian.sdk.text.phrase import Phrase
 from melian.store.sqlite import SqliteError, look_at
 
 

@@ -13,9 +13,9 @@ from melian.config.home import Home
 from melian.daemon.backup.format import BLOCK, is_backup
 from melian.daemon.backup.scratch import PARTIAL
 from melian.sdk import ToolError, Vision, readers
-from melian.sdk.erasing import Trace
-from melian.sdk.phrase import LONGEST, Phrase
+from melian.sdk.host.erasing import Trace
 from melian.sdk.text import decode, decode_escaped, is_binary
+from melian.sdk.text.phrase import LONGEST, Phrase
 
 _COPIES = {
     "uploads": "uploads",

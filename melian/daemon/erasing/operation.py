@@ -8,22 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from melian.agent.registry import Registry
+from melian.agent.tools.registry import Registry
 from melian.config.home import Home
 from melian.config.schema import Config
+from melian.daemon.background.upkeep import Upkeep
 from melian.daemon.backup.daily import DailyBackup
 from melian.daemon.backup.folder import all_dailies
 from melian.daemon.erasing import copies, tables
 from melian.daemon.erasing.files import UNREAD, FileSearch, deleting
-from melian.daemon.installed import installed
-from melian.daemon.protocol import Client
-from melian.daemon.upkeep import Upkeep
+from melian.daemon.plugins.installed import installed
+from melian.daemon.rpc.protocol import Client
 from melian.memory.memory import Memory
 from melian.sdk import MelianError, Vision
-from melian.sdk.erasing import Erasable, Trace
-from melian.sdk.phrase import Phrase
+from melian.sdk.host.erasing import Erasable, Trace
 from melian.sdk.retrying import in_words
 from melian.sdk.text import decode
+from melian.sdk.text.phrase import Phrase
 from melian.store.database import Store
 from melian.store.migrations import backups
 

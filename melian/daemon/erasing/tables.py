@@ -11,13 +11,13 @@ from typing import Any
 
 from melian.config.home import DATA
 from melian.memory import facts
-from melian.memory.search import FACTS
+from melian.memory.search.engine import FACTS
 from melian.memory.words import stems
-from melian.sdk.database import Connection
-from melian.sdk.erasing import Erasable
 from melian.sdk.errors import MelianError
-from melian.sdk.phrase import Phrase
+from melian.sdk.host.database import Connection
+from melian.sdk.host.erasing import Erasable
 from melian.sdk.text import decode
+from melian.sdk.text.phrase import Phrase
 from melian.store.database import open_copy
 from melian.store.inspection import columns, tables
 

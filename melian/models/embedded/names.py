@@ -8,7 +8,7 @@ from pathlib import Path
 from melian.config.home import model_cache
 from melian.models.embedded import ladder
 from melian.sdk.errors import MelianError
-from melian.sdk.folders import expanded
+from melian.sdk.files.folders import expanded
 
 AUTO = "auto"
 

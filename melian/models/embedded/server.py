@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 from melian.models.embedded.child import Child, spawn
 from melian.models.embedded.names import find
-from melian.sdk.clock import Clock
 from melian.sdk.errors import MelianError
+from melian.sdk.host.clock import Clock
 
 _LONGEST_LOAD_SECONDS = 600
 _LONGEST_HEALTH_CHECK_SECONDS = 2

@@ -3,12 +3,12 @@
 import posixpath
 from urllib.parse import unquote
 
-from melian.sdk.charsets import declared_in
 from melian.sdk.errors import ToolError
 from melian.sdk.readers import html
 from melian.sdk.readers.archives import ENCRYPTED, Archive
 from melian.sdk.readers.blocks import Document
 from melian.sdk.text import decode, decode_file
+from melian.sdk.text.charsets import declared_in
 
 
 def read(data: bytes) -> Document:

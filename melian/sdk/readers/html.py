@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from typing import NamedTuple
 
-from melian.sdk.charsets import declared_in
 from melian.sdk.readers.blocks import Block, Cell, Document, Run, Style, aligned, span, table, written
-from melian.sdk.readers.word_lists import FORMS, numeral
+from melian.sdk.readers.numbering import FORMS, numeral
 from melian.sdk.text import decode_file
+from melian.sdk.text.charsets import declared_in
 
 _LONGEST_MAIL = 500_000
 _LONGEST_LINK = 120

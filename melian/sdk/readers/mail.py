@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from email.message import Message
 from email.parser import BytesParser
 
-from melian.sdk.charsets import declared_in
 from melian.sdk.errors import ToolError
 from melian.sdk.readers import html, invitations
 from melian.sdk.readers.blocks import Block, Document
 from melian.sdk.readers.mail_headers import decode_words
 from melian.sdk.text import decode, decode_escaped, decode_file, is_wide, whole_characters
+from melian.sdk.text.charsets import declared_in
 
 FORWARDED = "--- Forwarded message ---"
 LONGEST_HEADER = 10_000

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from melian.sdk.errors import MelianError
 from melian.sdk.processes import limit_worker
-from melian.sdk.readers import DAMAGED, FORMATS, epub, html, mail, opendocument, plain, rtf, sheets, slides, word
+from melian.sdk.readers import DAMAGED, FORMATS, epub, html, mail, plain
 from melian.sdk.readers.blocks import Document
+from melian.sdk.readers.office import opendocument, rtf, sheets, slides, word
 from melian.sdk.text import well_formed
 
 _READERS: dict[str, Callable[[bytes], Document]] = {

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterator
 
-from melian.agent.links import defuse
+from melian.agent.safety.links import defuse
 from melian.web.clients import Json, dumps
 from melian.web.errors import Refused, error_body
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from melian.daemon.protocol import BadRequest
+from melian.daemon.rpc.protocol import BadRequest
 from melian.web.clients import Json
 
 _DATA_URL = re.compile(r"data:([^;,]*)(?:;[^;,]*)*?;base64,", re.I)

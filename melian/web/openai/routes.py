@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from melian.daemon.app import Daemon
-from melian.daemon.protocol import Client, NotFound
+from melian.daemon.rpc.protocol import Client, NotFound
 from melian.web.clients import EventStream, Gatherer, Json, json_body, json_response
 from melian.web.files import save
 from melian.web.openai.reply import MODEL, Reply

@@ -1,0 +1,1 @@
+"""Model calls between turns: summaries, and learning from what the owner said."""

@@ -1,0 +1,164 @@
+"""Makes one call that the gate has let through: journalled, within its time, and never twice."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import structlog
+
+from melian.agent.safety import privacy
+from melian.agent.safety.gate import Checked, Run
+from melian.agent.tools.pages import Pages
+from melian.agent.turn import CallResult, Status, TurnContext
+from melian.config.schema import Config
+from melian.models.messages import ToolCall
+from melian.models.meter import Meter
+from melian.models.spending.allowance import Allowance
+from melian.sdk.choices import NeedsChoice
+from melian.sdk.chunks import RouterChunk
+from melian.sdk.errors import ApprovalNeeded, MelianError, NeverBegan, OutcomeUnknown, ToolError
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.delegation import Models, Subtask
+from melian.sdk.plugin import Effect, ToolResult
+from melian.sdk.text import shorten, well_formed
+from melian.store.database import Store, StoreError
+
+_LONGEST_RECEIPT = 500
+_MOST_LINKS = 500
+_RECOVER_SECONDS = 30
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Finished:
+    result: CallResult
+    chunks: Sequence[RouterChunk] = ()
+
+
+Outcome = Finished | ApprovalNeeded | Subtask
+"""A call may also stop to ask the owner, or hand its work to a subtask."""
+
+
+@dataclass(frozen=True)
+class CallMaker:
+    _pages: Pages
+    _models: Callable[[TurnContext, Allowance], Models]
+    _store: Store
+    _meter: Meter
+    _clock: Clock
+    _config: Callable[[], Config]
+
+    async def make(self, context: TurnContext, checked: Checked, decision: Run, allowance: Allowance) -> Outcome:
+        started = time.monotonic()
+        outcome = await self._make(context, checked, decision, allowance)
+        status = (
+            outcome.result.status
+            if isinstance(outcome, Finished)
+            else "ok"
+            if isinstance(outcome, Subtask)
+            else "asked"
+        )
+        self._meter.record("tool", context.turn.id, time.monotonic() - started, name=checked.call.name, status=status)
+        return outcome
+
+    async def was_begun(self, context: TurnContext, call: ToolCall) -> bool:
+        return bool(
+            await self._store.row("SELECT 1 FROM journal WHERE turn = ? AND call_id = ?", (context.turn.id, call.id))
+        )
+
+    async def recover(
+        self, context: TurnContext, call: ToolCall, checked: Checked | None, what_happened: str
+    ) -> CallResult:
+        """The tool may be able to see, at the other end, whether it took effect."""
+        try:
+            if checked and (recover := checked.tool.declared.recover):
+                async with asyncio.timeout(_RECOVER_SECONDS):
+                    if found := await recover(checked.ctx, checked.values):
+                        return (await self.succeeded(context, checked, found)).result
+        except NeverBegan as sure:
+            return failure(call, f"{call.name} {what_happened}. {sure}")
+        except StoreError:
+            raise
+        except Exception as error:
+            log.warning("recovery_failed", name=call.name, error=type(error).__name__)
+        text = (
+            f"Outcome unknown: {call.name} {what_happened}, and may or may not have taken effect. It was not repeated."
+        )
+        return failure(call, text, status="unknown")
+
+    async def succeeded(self, context: TurnContext, checked: Checked, returned: object) -> Finished:
+        call, reads, result = checked.call, checked.effect is Effect.READ, _as_result(returned)
+        text, untrusted = well_formed(result.text) or "Done.", checked.tool.declared.untrusted or result.untrusted
+        receipt = well_formed(result.receipt) or ("" if reads else shorten(text, _LONGEST_RECEIPT))
+        if paged := self._pages.too_long(text) and not context.for_a_guest:
+            text = await self._pages.keep(text, untrusted=untrusted or context.calls_are_marked)
+        found = list(result.links)[:_MOST_LINKS]
+        files = [checked.ctx.host.folders.name(path) for path in result.files]
+        done = CallResult(call.id, call.name, "ok", text, receipt, not reads, untrusted, found, paged, files)
+        public = checked.tool.declared.public if result.public is None else result.public
+        public = public or privacy.continues_a_public_page(context, call)
+        done = replace(done, sources=result.sources, ends_turn=result.ends_turn, failed=result.failed, public=public)
+        return Finished(done, result.chunks)
+
+    async def _make(self, context: TurnContext, checked: Checked, decision: Run, allowance: Allowance) -> Outcome:
+        call, declared, reads = checked.call, checked.tool.declared, checked.effect is Effect.READ
+        if not reads:
+            await self._store.execute(
+                "INSERT INTO journal VALUES (?, ?, ?, ?, ?)",
+                (context.turn.id, call.id, call.name, decision.allowed_by, self._clock.now().timestamp()),
+            )
+        seconds = allowance.seconds() if declared.slow else min(self._config().router.tool_seconds, allowance.seconds())
+        caller = replace(checked.ctx.caller, approved=decision.action, only_adds=checked.effect is Effect.WRITE)
+        caller = replace(caller, private_link=checked.effect is Effect.FETCH and privacy.is_private_link(context, call))
+        ctx = replace(checked.ctx, caller=caller, models=self._models(context, allowance))
+        try:
+            async with asyncio.timeout(seconds):
+                with ctx.faults.of_a_call():
+                    returned = await declared.function(ctx, **checked.values)
+        except ApprovalNeeded as needed:
+            await self._store.execute("DELETE FROM journal WHERE turn = ? AND call_id = ?", (context.turn.id, call.id))
+            return needed
+        except TimeoutError:
+            late = f"was stopped after {seconds:.3g} s"
+            return Finished(
+                failure(call, f"{call.name} {late}.") if reads else await self.recover(context, call, checked, late)
+            )
+        except OutcomeUnknown as error:
+            return Finished(await self.recover(context, call, checked, f"was not confirmed ({str(error).rstrip('.')})"))
+        except Exception as error:
+            if isinstance(error, StoreError) and checked.effect is Effect.ACT:
+                raise  # it may have acted, and only failed to note that. The turn resumes as after a crash
+            return Finished(failure_from(context, call, error, declared.untrusted))
+        return returned if isinstance(returned, Subtask) else await self.succeeded(context, checked, returned)
+
+
+def _as_result(returned: object) -> ToolResult:
+    if isinstance(returned, ToolResult):
+        return returned
+    if isinstance(returned, str | None):
+        return ToolResult(returned or "")
+    return ToolResult(json.dumps(returned, ensure_ascii=False, default=str))
+
+
+def failure_from(context: TurnContext, call: ToolCall, error: Exception, untrusted: bool) -> CallResult:
+    choices = error.options(call.args) if isinstance(error, NeedsChoice) else ()
+    text, steps = _explain(call, error), context.turn.steps
+    if isinstance(error, ToolError) and error.hint and steps and steps[-1].author in ("model", "guest"):
+        text += f" {error.hint}"
+    return replace(failure(call, text, untrusted), choices=choices)
+
+
+def _explain(call: ToolCall, error: Exception) -> str:
+    if isinstance(error, MelianError):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return f"{call.name} took too long to prepare, so it was not run."
+    log.error("tool_crashed", name=call.name, exc_info=error)
+    return f"{call.name} failed: {type(error).__name__}: {error}"
+
+
+def failure(call: ToolCall, text: str, untrusted: bool = False, status: Status = "failed") -> CallResult:
+    return CallResult(call.id, call.name, status, well_formed(text[:2_000]), untrusted=untrusted)

@@ -1,0 +1,75 @@
+"""The models, as a tool sees them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from melian.agent.modes.panel import Panel
+from melian.agent.prompt.builder import window
+from melian.agent.prompt.personality import Personality
+from melian.agent.step import StepResult
+from melian.agent.turn import Kind, Routing, TurnContext
+from melian.config.schema import Backend, Config, Tier
+from melian.models.messages import Message, ModelError, Request
+from melian.models.pool import Pool
+from melian.models.ranking.melons import Melons
+from melian.models.routes import Route, routes
+from melian.models.spending.allowance import Allowance
+
+
+@dataclass(frozen=True)
+class ToolModels:
+    _pool: Pool
+    _panel: Panel
+    _melons: Melons
+    _personality: Personality
+    _config: Callable[[], Config]
+    _scene: TurnContext
+    _allowance: Allowance
+
+    @property
+    def calls_left(self) -> int:
+        return max(self._allowance.calls - self._keeping, 0)
+
+    async def ask(self, prompt: str, tier: Tier = "light") -> str:
+        said = await self._draw(prompt, None, self._routes(tier))
+        return said.text + "\n[Cut off by the model's token limit.]" * said.cut_off
+
+    async def vote(self, question: str, tier: Tier = "light") -> str:
+        prompt = f"{question}\n[{self._personality.text('vote')}]"
+        draw = partial(self._draw, prompt, self._config().modes.vote_temperature)
+        said = await self._panel.vote(self._asking(question, "verify"), await draw(self._routes(tier)), draw)
+        return f"{said.text}\n\n{said.note}"
+
+    async def compare(self, question: str) -> str:
+        draw = partial(self._draw, question, None)
+        said = await self._panel.compare(self._asking(question, "compare"), await draw(self._routes("light")), draw)
+        return f"{said.text}\n\n{said.note}".strip()
+
+    def standings(self) -> str:
+        return self._melons.in_words()
+
+    @property
+    def _keeping(self) -> int:
+        """A call for each model that has yet to read this tool's result."""
+        return self._scene.turn.depth + 1
+
+    def _asking(self, question: str, kind: Kind) -> TurnContext:
+        return TurnContext(
+            replace(self._scene.turn, text=question, entries=[]), model=self._scene.model, routing=Routing(kind)
+        )
+
+    def _routes(self, tier: Tier) -> list[Route]:
+        return self._pool.ranking.ranked(routes(self._config(), tier, self._scene.model), "quick")
+
+    async def _draw(self, prompt: str, temperature: float | None, options: Sequence[Route]) -> StepResult:
+        def build(backend: Backend) -> Request:
+            request = Request([Message("user", prompt)], temperature=temperature)
+            if request.tokens() > (room := window(backend, self._config())):
+                raise ModelError(f"that prompt has about {request.tokens():,} tokens and there is room for {room:,}")
+            return request
+
+        route, said = await self._pool.answer(
+            options, build, self._allowance, purpose="delegated", keeping=self._keeping
+        )
+        return StepResult(said.text, (), "model", route, said.cut_off)

@@ -1,0 +1,100 @@
+"""Lets plugins brief a turn and check its replies. One that fails or hangs is passed over, with a word to the owner."""
+
+import asyncio
+import json
+import re
+from collections.abc import Awaitable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import structlog
+
+from melian.agent.step import Progress, StepResult
+from melian.agent.tools.registry import Registry
+from melian.agent.turn import TurnContext
+from melian.models.messages import Message, ToolCall, new_call_id
+from melian.sdk.context import Context
+from melian.sdk.plugin import Effect, Plugin
+from melian.sdk.replies import Draft, Opening, Retrieved, Verdict
+
+T = TypeVar("T")
+_SECONDS = 10
+_MOST_REWRITES = 2
+_EARLIER_MESSAGES = 3
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Hooks:
+    _registry: Registry
+
+    async def brief(self, context: TurnContext) -> list[ToolCall]:
+        """Fills in the context, and returns the lookups that must come before any answer."""
+        if context.for_a_guest:
+            return []
+        earlier = [turn.text for turn in context.earlier[-_EARLIER_MESSAGES:] if turn.origin == "owner"]
+        for plugin, ctx in self._running(context):
+            if plugin.brief and (
+                briefing := await _tried(plugin, plugin.brief(ctx, Opening(context.turn.text, earlier)))
+            ):
+                context.briefings[plugin.name] = briefing
+                context.turn.plugins |= set(briefing.plugins)
+        reads = {tool.name for tool in self._registry.available() if tool.declared.effect is Effect.READ}
+        wanted = [lookup for briefing in context.briefings.values() for lookup in briefing.lookups]
+        return [ToolCall(new_call_id(), each.name, dict(each.args)) for each in wanted if each.name in reads]
+
+    async def check(self, context: TurnContext, progress: Progress, said: StepResult) -> StepResult | None:
+        """The reply as mended, or None if the model has been told to write it again."""
+        results, compact = _retrieved(context), said.route.backend.compact
+        offered = [tool.name for tool in progress.plan.offer.tools] if progress.plan and not compact else []
+        original, demands = said.text, []
+        for plugin, ctx in self._running(context) if said.text.strip() else ():
+            note = context.briefings[plugin.name].note if plugin.name in context.briefings else ""
+            for check in plugin.reply_checks:
+                draft = Draft(context.turn.text, said.text, results, note, offered, not said.calls, compact)
+                unchecked = Verdict(f"{said.text}\n\n(The {plugin.name} plugin could not check this reply.)")
+                if verdict := await _tried(plugin, check(ctx, draft), unchecked):
+                    said = replace(said, text=verdict.text, citations=[*said.citations, *verdict.citations])
+                    if verdict.rewrite and draft.final and progress.rewrites[check] < _MOST_REWRITES:
+                        progress.rewrites[check] += 1
+                        demands.append(verdict.rewrite)
+        if not demands or progress.calls_left <= 0:
+            return said
+        progress.correction = [Message("assistant", original), Message("user", "\n".join(demands))]
+        return None
+
+    def _running(self, context: TurnContext) -> Iterator[tuple[Plugin, Context]]:
+        caller = context.caller()
+        for name, ctx in sorted(self._registry.running.items()):
+            if (plugin := self._registry.plugins.get(name)) and (plugin.brief or plugin.reply_checks):
+                yield plugin, replace(ctx, caller=caller)
+
+
+def hold_from(context: TurnContext) -> re.Pattern[str] | None:
+    """A vote or a comparison shows nothing until it is over."""
+    briefings, results = context.briefings.values(), _retrieved(context)
+    wanted = [each.hold_from for each in briefings]
+    wanted += [each.hold_after(results) for each in briefings if each.hold_after]
+    patterns = [pattern for pattern in wanted if pattern is not None]
+    patterns += [""] if context.routing.mode in ("vote", "compare") else []
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns)) if patterns else None
+
+
+def _retrieved(context: TurnContext) -> list[Retrieved]:
+    turn = context.turn
+    asked = {call.id: json.dumps(call.args, ensure_ascii=False) for call in turn.all_calls}
+    demanded = {call.id for step in turn.steps if step.author == "briefing" for call in step.message.tool_calls}
+    return [
+        Retrieved(each.name, each.ok, each.text, each.sources, asked.get(call, ""), call in demanded)
+        for call, each in turn.results.items()
+    ]
+
+
+async def _tried(plugin: Plugin, work: Awaitable[T | None], otherwise: T | None = None) -> T | None:
+    try:
+        async with asyncio.timeout(_SECONDS):
+            return await work
+    except Exception:
+        log.exception("adviser_failed", plugin=plugin.name)
+        return otherwise

@@ -1,0 +1,1 @@
+"""Messages that are answered with no model, by a plugin's sentence templates."""

@@ -1,0 +1,1 @@
+"""Checks what a model said before it counts as the reply."""

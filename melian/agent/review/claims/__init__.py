@@ -1,0 +1,1 @@
+"""Finds a reply's claims of actions that no tool performed."""

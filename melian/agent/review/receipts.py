@@ -1,0 +1,111 @@
+"""What a turn has done, told by code from the tools' own results."""
+
+from melian.agent.compact import ambiguity, phrasing, unfinished
+from melian.agent.turn import CallResult, Turn, TurnContext
+from melian.models.messages import ModelError
+from melian.sdk.text import shorten
+
+NOT_DONE = "**Not done:** no tool carried that out, so it has not happened."
+NOT_RUN = "It was not run."
+_TRIES_OF_A_FAILING_CALL = 3
+
+
+def reply_without_a_model(turn: Turn) -> str | None:
+    """The results themselves, when they are the answer: after a reflex, a compact model's call, or an expiry."""
+    if not turn.steps:
+        return None
+    step, results = turn.steps[-1], turn.results
+    latest = [results[call.id] for call in step.message.tool_calls]
+    if expired := [result.text for result in latest if result.status == "expired"]:
+        return "\n".join([*expired, account(turn, failures=False)]).strip()
+    if last_word := next((result.text for result in latest if result.ends_turn), None):
+        return last_word
+    needs_reading = any(result.ok and not result.receipt for result in latest)
+    # "I finished the marathon" may be about no task at all.
+    only_news = phrasing.tells_news(turn.text) and all(_found_nothing(result) for result in latest)
+    if step.author in ("model", "briefing") or (step.author == "compact" and (needs_reading or only_news)):
+        return None
+    if unsettled := ambiguity.waiting(turn):
+        told = [_for_the_owner(result) for result in latest if not result.choices]
+        left = unfinished.of(turn)  # its own question comes after the choice
+        return "\n".join(filter(None, [*told, "" if left.tool else left.remark, ambiguity.question(unsettled[0][1])]))
+    return "\n".join([*map(_for_the_owner, latest), unfinished.of(turn).remark]).strip()
+
+
+def account(turn: Turn, *, failures: bool = True) -> str:
+    """What was and was not done, for a turn that is ending early."""
+    results = list(turn.results.values())
+    succeeded = {result.name for result in results if result.ok}
+    lines = [f"- Done: {result.receipt}" for result in results if result.changed]
+    lines += [f"- {result.text}" for result in results if result.status == "unknown"]
+    if failures:
+        failed = [
+            r
+            for r in results
+            if r.status == "declined" or r.text == NOT_RUN or (r.status == "failed" and r.name not in succeeded)
+        ]
+        lines += [f"- Not done: {result.name}. {shorten(result.text, 200)}" for result in failed]
+        if not any(result.changed or result.status == "unknown" for result in results):
+            lines.append("Nothing was changed." if not lines else "\nNothing was changed.")
+    return "\n".join(dict.fromkeys(lines))
+
+
+def in_place_of_silence(turn: Turn) -> str:
+    """Models often say nothing once their tools have done the work."""
+    if done := [result.receipt for result in turn.results.values() if result.changed]:
+        return "\n".join(done)
+    raise ModelError("The model gave an empty reply. Ask again, or choose another with /model.")
+
+
+def in_place_of_a_poor_answer(turn: Turn) -> str:
+    """A compact model does no better at a second try, so code says what there is to say."""
+    if turn.steps:
+        return "\n".join(_for_the_owner(result) for _, result in turn.finished_calls)
+    if phrasing.is_an_errand(turn.text):
+        return "I could not work that out, so nothing was changed. Say it another way, one thing at a time."
+    return "I have no good answer to that, and nothing was changed. Try saying it another way."
+
+
+def doubts(turn: Turn) -> str:
+    """The owner hears of an unknown outcome, or of what was left undone, from code, whatever the model makes of it."""
+    unknown = [result.text for result in turn.results.values() if result.status == "unknown"]
+    return "\n".join(dict.fromkeys([*unknown, unfinished.of(turn).remark if turn.steps else ""])).strip()
+
+
+def was_declined(turn: Turn) -> bool:
+    return any(result.status == "declined" for result in turn.results.values())
+
+
+def going_in_circles(turn: Turn) -> bool:
+    """Whether each call of the last step only repeated an earlier one, with the same result and no change since."""
+    if len(turn.steps) < 2:
+        return False
+    seen: list[tuple[str, object, str]] = []
+    latest = {call.id for call in turn.steps[-1].message.tool_calls}
+    for call, result in turn.finished_calls:
+        # A stored result's footer holds its own number, which says nothing of its content.
+        this = call.name, call.args, result.text.rpartition("\n")[0] if result.paged else result.text
+        if call.id in latest and seen.count(this) < (1 if result.ok else _TRIES_OF_A_FAILING_CALL - 1):
+            return False
+        if result.changed and this not in seen:
+            seen = [earlier for earlier in seen if earlier[0] == call.name]
+        seen.append(this)
+    return True
+
+
+def evidence(context: TurnContext) -> tuple[list[str], list[str]]:
+    """For the claim check: what this turn changed, and what else the tools have shown."""
+    done, known = list[str](), list[str]()
+    for turn in context.turns:
+        for result in turn.results.values():
+            if result.ok:
+                (done if result.changed and turn is context.turn else known).append(f"{result.name}: {result.text}")
+    return done, known
+
+
+def _found_nothing(result: CallResult) -> bool:
+    return result.status == "failed" and result.text.startswith("No ")
+
+
+def _for_the_owner(result: CallResult) -> str:
+    return "All right, I have not done it." if result.status == "declined" else result.receipt or result.text

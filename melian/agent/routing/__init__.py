@@ -1,0 +1,1 @@
+"""Decides, once for each turn, its mode and the tier of model to start from."""

@@ -1,0 +1,44 @@
+"""Decides, once for each turn, how much it deserves: a mode, and the tier to start from."""
+
+from collections.abc import Callable
+
+from melian.agent.routing.intent import Intent, Intents
+from melian.agent.routing.repeats import RepeatDetector
+from melian.agent.turn import Kind, Mode, Routing, TurnContext
+from melian.config.schema import Config, Tier
+from melian.models.spending.allowance import Allowance
+
+_MODES: dict[Kind, Mode] = {"status": "status", "verify": "vote", "compare": "compare", "think": "think"}
+_REASONS: dict[Kind, str] = {
+    "status": "a question about Melian itself",
+    "verify": "you wanted it checked",
+    "compare": "you wanted several models",
+    "think": "it needs thought",
+}
+_ABOVE: dict[Tier, Tier] = {"light": "heavy", "heavy": "thinking", "coder": "thinking", "thinking": "thinking"}
+
+
+class Router:
+    def __init__(self, intents: Intents, repeats: RepeatDetector, config: Callable[[], Config]) -> None:
+        self._intents = intents
+        self._repeats = repeats
+        self._config = config
+
+    async def judge(self, context: TurnContext, allowance: Allowance | None) -> Routing:
+        """With no allowance, no model is asked. Only the owner's own words can choose a mode."""
+        turn, config = context.turn, self._config()
+        if turn.origin != "owner" or turn.within:
+            return Routing()
+        intent = Intent(turn.forced, 1.0, "owner") if turn.forced else Intent()
+        if not turn.forced and config.modes.automatic:
+            intent = await self._intents.of(turn.text, allowance)
+        kind: Kind = "quick" if intent.kind == "status" and turn.attached else intent.kind
+        routing = Routing(kind, intent.decided_by, _MODES.get(kind, "direct"), reason=_REASONS.get(kind, ""))
+        if kind == "think":
+            routing.start_from = "thinking"
+        elif kind == "code" and config.models.coder:
+            routing.start_from, routing.reason = "coder", "a question about code"
+        if routing.mode in ("direct", "think") and not turn.forced and (repeat := await self._repeats.notice(context)):
+            routing.repeats, routing.start_from, routing.reason = repeat.count, _ABOVE[repeat.tier], "you asked again"
+            routing.mode = "vote" if repeat.count > 1 else routing.mode
+        return routing

@@ -1,0 +1,1 @@
+"""Whether a call runs, asks or is refused, and which links may stay. docs/safety.md has the rules."""

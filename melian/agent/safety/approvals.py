@@ -1,0 +1,182 @@
+"""Questions put to the owner, their answers, and standing rules. All of it survives a restart."""
+
+import json
+import secrets
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from melian.config.schema import Config
+from melian.sdk.chunks import ApprovalChunk
+from melian.sdk.errors import MelianError
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.database import Connection, Row
+from melian.store.database import Store
+
+_LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"  # none that look alike
+CODE_PATTERN = rf"[{_LETTERS}][{_DIGITS}]{{2,3}}"
+_NOT_REUSED = 500  # so that a late answer cannot land on a newer question
+WHY_CLOSED = {"answered": "has already been answered", "expired": "has expired", "stopped": "was withdrawn"}
+
+
+@dataclass(frozen=True)
+class Item:
+    call_id: str
+    name: str
+    args: dict[str, Any]
+    preview: str
+    scope: str
+    errand: str = ""
+    """What else a yes covers, until the turn ends."""
+    action: str = ""
+    """What the call asked about, part of the way through."""
+
+
+@dataclass(frozen=True)
+class Approval:
+    code: str
+    turn: int
+    items: list[Item]
+    reason: str
+    state: Literal["pending", "answered", "expired", "stopped"]
+    approved: list[str]
+
+    def chunk(self) -> ApprovalChunk:
+        first, several = self.items[0], len(self.items) > 1
+        # Indented, so that a line of one item cannot pass for the next item.
+        previews = [item.preview.replace("\n", "\n   ") for item in self.items]
+        numbered = "\n".join(f"{number}. {preview}" for number, preview in enumerate(previews, start=1))
+        items = [{"name": item.name, "args": item.args, "preview": item.preview} for item in self.items]
+        return ApprovalChunk(
+            self.code, first.name, first.args, numbered if several else first.preview, self.reason, items
+        )
+
+
+class Approvals:
+    def __init__(self, store: Store, clock: Clock, config: Callable[[], Config]) -> None:
+        self._store = store
+        self._clock = clock
+        self._config = config
+
+    async def ask(self, turn: int, items: Sequence[Item], reason: str) -> Approval:
+        expires = self._now() + self._config().gate.approval_hours * 3600
+        stored = json.dumps([asdict(item) for item in items], ensure_ascii=False)
+
+        def insert(db: Connection) -> Row:
+            rows: list[Row] = db.execute(
+                "INSERT INTO approvals (code, turn, items, reason, expires) VALUES (?, ?, ?, ?, ?) RETURNING *",
+                (_new_code(db), turn, stored, reason, expires),
+            ).fetchall()
+            return rows[0]
+
+        return _approval(await self._store.transaction(insert, flush=False))
+
+    async def of_turn(self, turn: int) -> list[Approval]:
+        """The latest first."""
+        return [
+            _approval(row)
+            for row in await self._store.rows("SELECT * FROM approvals WHERE turn = ? ORDER BY id DESC", (turn,))
+        ]
+
+    async def pending(self) -> list[Approval]:
+        rows = await self._store.rows(
+            "SELECT * FROM approvals WHERE state = 'pending' AND expires > ? ORDER BY id", (self._now(),)
+        )
+        return [_approval(row) for row in rows]
+
+    async def answer(
+        self, code: str, *, by_turn: int, yes: bool, only: Collection[int] = (), always: bool = False
+    ) -> Approval:
+        """A yes with `only` is for those numbers of a batch, and a no for the others."""
+
+        def answer(db: Connection) -> Approval:
+            row = db.execute("SELECT * FROM approvals WHERE code = ? ORDER BY id DESC", (code,)).fetchone()
+            if row is None:
+                raise MelianError(f"No approval has the code {code}. /status lists those that are waiting.")
+            approval = _approval(row)
+            if row["answered_by"] == by_turn:  # this very answer, taken up again after a crash
+                return approval
+            state = "expired" if approval.state == "pending" and row["expires"] <= self._now() else approval.state
+            if state != "pending":
+                raise MelianError(f"Approval {code} {WHY_CLOSED[state]}, so this answer changes nothing.")
+            if only and not yes:
+                raise MelianError(f"Say which to go ahead with, as in `yes {code} 2 3`, or `no {code}` for none.")
+            if any(not 1 <= number <= len(approval.items) for number in only):
+                raise MelianError(f"Approval {code} has items 1 to {len(approval.items)}. Answer again.")
+            allowed = [item for place, item in enumerate(approval.items, 1) if yes and (not only or place in only)]
+            if always:
+                rules = [(item.name, item.scope, self._now()) for item in allowed if item.scope]
+                db.executemany("INSERT OR IGNORE INTO rules (tool, scope, time) VALUES (?, ?, ?)", rules)
+            db.execute("UPDATE turns SET state = 'queued' WHERE id = ? AND state = 'waiting'", (approval.turn,))
+            return _approval(
+                db.execute(
+                    "UPDATE approvals SET state = 'answered', approved = ?, answered_by = ? WHERE id = ? RETURNING *",
+                    (json.dumps([item.call_id for item in allowed]), by_turn, row["id"]),
+                ).fetchall()[0]
+            )
+
+        return await self._store.transaction(answer)
+
+    async def next_expiry(self) -> datetime | None:
+        rows = await self._store.rows("SELECT min(expires) AS first FROM approvals WHERE state = 'pending'")
+        return rows[0]["first"] and datetime.fromtimestamp(rows[0]["first"], UTC)
+
+    async def expire(self) -> list[int]:
+        """Close those that are overdue, and return the turns that can now go on."""
+
+        def expire(db: Connection) -> list[int]:
+            overdue = db.execute(
+                "UPDATE approvals SET state = 'expired' WHERE state = 'pending' AND expires <= ? RETURNING turn",
+                (self._now(),),
+            ).fetchall()
+            db.executemany("UPDATE turns SET state = 'queued' WHERE id = ? AND state = 'waiting'", map(tuple, overdue))
+            return [row["turn"] for row in overdue]
+
+        return await self._store.transaction(expire)
+
+    async def withdraw(self, tool: str, args: dict[str, Any]) -> list[int]:
+        """Close the questions about such a call, and return the turns that were waiting on them."""
+        wanted = {name: str(value) for name, value in args.items()}  # a model may have written 3 or "3"
+
+        def covers(item: Item) -> bool:
+            return item.name == tool and all(str(item.args.get(name)) == value for name, value in wanted.items())
+
+        def withdraw(db: Connection) -> list[int]:
+            rows = db.execute("SELECT * FROM approvals WHERE state = 'pending'").fetchall()
+            turns = [row["turn"] for row in rows if any(map(covers, _approval(row).items))]
+            for turn in turns:
+                db.execute("UPDATE approvals SET state = 'stopped' WHERE turn = ? AND state = 'pending'", (turn,))
+                db.execute("UPDATE turns SET state = 'queued' WHERE id = ? AND state = 'waiting'", (turn,))
+            return turns
+
+        return await self._store.transaction(withdraw)
+
+    async def has_rule(self, tool: str, scope: str) -> bool:
+        return bool(await self._store.row("SELECT 1 FROM rules WHERE tool = ? AND scope = ?", (tool, scope)))
+
+    async def rules(self) -> list[dict[str, Any]]:
+        return [dict(row) for row in await self._store.rows("SELECT id, tool, scope FROM rules ORDER BY id")]
+
+    async def revoke(self, rule: int) -> None:
+        if not await self._store.execute("DELETE FROM rules WHERE id = ? RETURNING id", (rule,)):
+            raise MelianError(f"There is no rule {rule}. `melian approvals rules` lists them.")
+
+    def _now(self) -> float:
+        return self._clock.now().timestamp()
+
+
+def _new_code(db: Connection) -> str:
+    rows = db.execute(
+        "SELECT code FROM approvals WHERE state = 'pending' OR id > (SELECT max(id) FROM approvals) - ?", (_NOT_REUSED,)
+    )
+    taken = {row["code"] for row in rows}
+    digits = 2 if len(taken) < 2 * _NOT_REUSED else 3
+    while (code := secrets.choice(_LETTERS) + "".join(secrets.choice(_DIGITS) for _ in range(digits))) in taken:
+        pass
+    return code
+
+
+def _approval(row: Row) -> Approval:
+    items = [Item(**item) for item in json.loads(row["items"])]
+    return Approval(row["code"], row["turn"], items, row["reason"], row["state"], json.loads(row["approved"]))

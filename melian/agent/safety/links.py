@@ -1,0 +1,159 @@
+"""URLs are a way out: a preview or an image fetches by itself. One that has no source is made unclickable."""
+
+import html
+import json
+import re
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
+from dataclasses import replace
+from urllib.parse import unquote
+
+from melian.agent.turn import TurnContext
+from melian.sdk.chunks import RetractChunk, RouterChunk, TextChunk, ToolResultChunk
+from melian.sdk.errors import MelianError
+
+_TAIL = r"(?:[^\s<>\"`()\[\]]|\([^\s<>\"`()]{0,200}\))"
+_EXPLICIT = rf"(?:\b[a-z][a-z0-9+.-]{{1,15}}:(?:\\?/){{2}}|\bhttps?:(?=\S)|\bwww\.|\bmailto:){_TAIL}+"
+_DOTS = ".\u3002\uff0e"  # browsers read all three alike
+_HOST = rf"(?:[\w-]{{1,63}}[{_DOTS}]){{1,30}}[^\W\d_]{{2,24}}|\d{{1,3}}(?:\.\d{{1,3}}){{3}}"
+_BARE = rf"(?<![^\W_])(?:{_HOST})(?![^\W_])(?:[:/?#]{_TAIL}*)?"
+_MAILBOX = r"(?<![\w.+-])[\w.+-]{1,64}@[\w.-]{1,253}+(?![/?#]\w|:\d)"  # nothing fetches one of these
+_WITH_SCHEME = re.compile(_EXPLICIT, re.I)
+_ANY_ADDRESS = re.compile(f"{_EXPLICIT}|(?P<mailbox>{_MAILBOX})|{_BARE}", re.I)
+# Markdown and HTML fetch whatever stands as a target, however it is spelt.
+_TARGET = re.compile(r"\]\((?=(?P<target>[^\s)\]]{0,2048}))|\]:|<(?=[a-z])(?![\w.+-]{1,64}@[\w.-]{1,253}>)", re.I)
+_ESCAPED = re.compile(r"(?<!\S)\S*?(?:&#?\w+;|\\[^\w\s])\S*")
+# None of these is a top-level domain, as "md", "py" and "zip" are, so such a name leads nowhere.
+_FILE_NAME = re.compile(r"[\w-]+\.(?:pdf|docx|xlsx|pptx|csv|txt|json|html|png|jpe?g)", re.I)
+_ENDING = ".,;:!?'*_’”"
+_LONGEST_HELD = 8_000
+
+
+def identity(url: str) -> str:
+    """The same for two spellings of one address."""
+    host, slash, path = re.sub(r"^https?://", "", url.strip().rstrip(_ENDING), flags=re.I).partition("/")
+    return (host.lower() + slash + path).rstrip("/")
+
+
+def found_in(texts: Iterable[str]) -> set[str]:
+    return {identity(url[0]) for text in texts for url in _ANY_ADDRESS.finditer(text) if not url["mailbox"]}
+
+
+def typed_by_owner(context: TurnContext) -> set[str]:
+    return found_in(turn.text for turn in (*context.turns, context.turn.root) if not turn.marked)
+
+
+def taken_by_code(context: TurnContext) -> set[str]:
+    """Links from pages and searches, unless the model wrote one first, since any site may echo what it is sent."""
+    taken, written = set[str](), ""
+    for entry in (entry for turn in (*context.earlier, context.turn.root) for entry in turn.entries):
+        for call in entry.message.tool_calls if entry.marked else ():
+            written += unquote(json.dumps(call.args, ensure_ascii=False)).casefold()
+        if entry.result:
+            taken |= {link for link in map(identity, entry.result.links) if not _is_in(link, written)}
+    return taken
+
+
+def _is_in(link: str, written: str) -> bool:
+    """Whole, and not as the start of a longer path."""
+    core = unquote(link.partition("#")[0]).casefold().rstrip("/")
+    return core in written and bool(re.search(rf"{re.escape(core)}(?!/?\w)", written))
+
+
+def sources(context: TurnContext) -> set[str]:
+    """What a reply may link to. A result counts only from a clean turn, since it may echo what the model wrote."""
+    results = [
+        entry.message.content for turn in context.turns for entry in turn.entries if entry.result and not entry.marked
+    ]
+    return typed_by_owner(context) | taken_by_code(context) | found_in([*context.remembered, *results])
+
+
+def defuse(text: str, allowed: set[str], *, strict: bool) -> str:
+    """`strict` is for marked text, where even a bare name such as secret.example.com could carry something out."""
+
+    def address(found: re.Match[str]) -> str:
+        url = found[0]
+        if found.lastgroup == "mailbox" or identity(url) in allowed or _FILE_NAME.fullmatch(url):
+            return url
+        core = url.rstrip(_ENDING)
+        return re.sub(f"[:{_DOTS}]", lambda mark: f"[{mark[0]}]", core) + url[len(core) :]
+
+    def target(found: re.Match[str]) -> str:
+        return found[0] if identity(found["target"] or "") in allowed else f"{found[0][0]} {found[0][1:]}"
+
+    def unescaped(word: re.Match[str]) -> str:
+        """As a renderer would show it, if that is an address."""
+        shown = html.unescape(re.sub(r"\\(?=[^\w\s])", "", word[0]))
+        return shown if found_in([shown]) - allowed else word[0]
+
+    if not strict:
+        return _WITH_SCHEME.sub(address, text)
+    return _TARGET.sub(target, _ANY_ADDRESS.sub(address, _ESCAPED.sub(unescaped, text)))
+
+
+class Defuser:
+    """Defuses a reply as it streams, holding back only the word being written."""
+
+    def __init__(self, context: TurnContext) -> None:
+        self._context = context
+        self._held = ""
+        self._backticks = 0
+        self._allowed: tuple[int, set[str]] | None = None
+
+    def feed(self, text: str) -> str:
+        self._held += text
+        word = self._held.rsplit(None, 1)[-1] if self._held[-1:].strip() else ""
+        # Scripts without spaces would never stream, so a word is held only from where an address could start.
+        start = re.search(r"[!-~]", word) if not self._context.marked else re.search(r"\S", word)
+        ready = len(self._held) - (len(word) - start.start() if start else 0)
+        text, self._held = self._held[:ready], self._held[ready:]
+        return self._clean(text) + (self.flush(whole=False) if len(self._held) > _LONGEST_HELD else "")
+
+    def flush(self, *, whole: bool = True) -> str:
+        """A word that is cut short ends in a space, so that it cannot join the next into an address."""
+        text, self._held = self._held, ""
+        return self._clean(text) + ("" if whole else " ")
+
+    def _clean(self, text: str) -> str:
+        if not re.search(rf"[:`<&\]{_DOTS}]", text):
+            return text
+        if self._context.marked:
+            return defuse(text, self._sources(), strict=True)
+        parts = re.split(r"(`+)", text)
+        for place, part in enumerate(parts):  # in a clean turn, code keeps its example addresses
+            self._backticks += part.startswith("`")
+            if self._backticks % 2 == 0 and _WITH_SCHEME.search(part):
+                parts[place] = defuse(part, self._sources(), strict=False)
+        return "".join(parts)
+
+    def _sources(self) -> set[str]:
+        known = len(self._context.turn.entries) + len(self._context.remembered)
+        if self._allowed is None or self._allowed[0] != known:
+            self._allowed = known, sources(self._context)
+        return self._allowed[1]
+
+
+def defused(text: str, context: TurnContext) -> str:
+    defuser = Defuser(context)
+    return defuser.feed(text) + defuser.flush()
+
+
+async def defusing(chunks: AsyncGenerator[RouterChunk], context: TurnContext) -> AsyncGenerator[RouterChunk]:
+    defuser = Defuser(context)
+    try:
+        async with aclosing(chunks):
+            async for chunk in chunks:
+                if isinstance(chunk, RetractChunk):
+                    defuser = Defuser(context)
+                if text := defuser.feed(chunk.content) if isinstance(chunk, TextChunk) else defuser.flush():
+                    yield TextChunk(text)
+                if isinstance(chunk, ToolResultChunk) and chunk.receipt and context.calls_are_marked:
+                    yield replace(chunk, receipt=defused(chunk.receipt, context))  # it may quote the model
+                elif not isinstance(chunk, TextChunk):
+                    yield chunk
+    except MelianError:
+        if text := defuser.flush():
+            yield TextChunk(text)
+        raise
+    if text := defuser.flush():
+        yield TextChunk(text)

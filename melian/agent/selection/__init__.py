@@ -1,0 +1,1 @@
+"""Chooses the few tools that a turn is offered."""

@@ -1,0 +1,60 @@
+"""Long results are stored whole, and reach the model a page at a time."""
+
+import re
+from collections.abc import Callable
+
+from melian.config.schema import Config
+from melian.sdk.errors import ToolError
+from melian.sdk.host.clock import Clock
+from melian.sdk.plugin import ToolResult
+from melian.sdk.text import estimate_tokens, first_tokens
+from melian.store.database import Store
+
+LONGEST_RESULT = 5_000_000  # characters
+_KEPT_SECONDS = 7 * 86_400
+_FOOTER_TOKENS = 40
+
+
+def stored_id(first_page: str) -> str | None:
+    """As the footer that code put at its end gives it."""
+    footer = re.search(r"read_result\(id=(\d+), page=2\)\]\Z", first_page)
+    return footer[1] if footer else None
+
+
+class Pages:
+    def __init__(self, store: Store, clock: Clock, config: Callable[[], Config]) -> None:
+        self._store = store
+        self._clock = clock
+        self._config = config
+
+    def too_long(self, text: str) -> bool:
+        return estimate_tokens(text) > self._config().router.page_tokens
+
+    async def keep(self, text: str, *, untrusted: bool) -> str:
+        """Store a result and return its first page."""
+        if len(text) > LONGEST_RESULT:
+            text = f"{text[:LONGEST_RESULT]}\n[Cut off at {LONGEST_RESULT:,} characters.]"
+        now = self._clock.now().timestamp()
+        await self._store.execute("DELETE FROM long_results WHERE time < ?", (now - _KEPT_SECONDS,), flush=False)
+        rows = await self._store.execute(
+            "INSERT INTO long_results (text, marked, time) VALUES (?, ?, ?) RETURNING id",
+            (text, untrusted, now),
+            flush=False,
+        )
+        return self._page(rows[0]["id"], text, 1)
+
+    async def read(self, result_id: int, number: int) -> ToolResult:
+        row = await self._store.row("SELECT text, marked FROM long_results WHERE id = ?", (result_id,))
+        if row is None:
+            raise ToolError(f"There is no stored result {result_id}; they are kept for a week. Run the tool again.")
+        return ToolResult(self._page(result_id, row["text"], number), untrusted=bool(row["marked"]))
+
+    def _page(self, result_id: int, text: str, number: int) -> str:
+        size, starts = self._config().router.page_tokens - _FOOTER_TOKENS, [0]
+        while starts[-1] < len(text):
+            starts.append(starts[-1] + len(first_tokens(text[starts[-1] : starts[-1] + size * 4], size)))
+        last = len(starts) - 1
+        if not 1 <= number <= last:
+            raise ToolError(f"Result {result_id} has pages 1 to {last}.")
+        more = f" For more: read_result(id={result_id}, page={number + 1})" if number < last else ""
+        return f"{text[starts[number - 1] : starts[number]]}\n[Page {number} of {last}.{more}]"

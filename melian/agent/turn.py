@@ -1,0 +1,210 @@
+"""A turn and its surroundings. All that a turn has done is in its entries, so it can resume from any point."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+
+from melian.config.schema import Tier
+from melian.models.messages import Message, ToolCall
+from melian.sdk.choices import Option
+from melian.sdk.chunks import Source
+from melian.sdk.context import Address, Caller, Origin
+from melian.sdk.replies import Briefing
+
+TurnOrigin = Literal["owner", "job", "guest", "command", "tool", "notice"]
+Author = Literal["model", "compact", "reflex", "owner", "guest", "briefing", "code"]
+Kind = Literal["tools", "status", "verify", "compare", "think", "code", "quick"]
+Mode = Literal["direct", "vote", "compare", "think", "status"]
+Status = Literal["ok", "failed", "declined", "expired", "unknown"]
+
+
+@dataclass(frozen=True)
+class CallResult:
+    """How a call went. `changed` is whether it succeeded and was more than a read."""
+
+    call_id: str
+    name: str
+    status: Status
+    text: str
+    receipt: str = ""
+    changed: bool = False
+    untrusted: bool = False
+    links: Sequence[str] = ()
+    paged: bool = False
+    files: Sequence[str] = ()
+    delegated: bool = False
+    sources: Sequence[Source] = ()
+    ends_turn: bool = False
+    failed: bool = False
+    """It was made, but what it ran ended badly."""
+    public: bool = False
+    choices: Sequence[Option] = ()
+    """The readings of the argument that it failed on."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+
+@dataclass(frozen=True)
+class Entry:
+    message: Message
+    author: Author
+    marked: bool
+    result: CallResult | None = None
+    within: str = ""
+    """The subtask that it belongs to."""
+    private: bool = True
+    """It holds the owner's private text, or was written in sight of some."""
+
+
+@dataclass
+class Turn:
+    id: int
+    conversation: str
+    address: Address
+    origin: TurnOrigin
+    text: str
+    time: datetime
+    attached: str = ""
+    images: Sequence[str] = ()
+    delay: timedelta = timedelta()
+    """From when it was written to when it arrived."""
+    marked: bool = False
+    plugins: set[str] = field(default_factory=set)
+    entries: list[Entry] = field(default_factory=list)
+    """Those of its subtasks too."""
+    forced: Kind | None = None
+    """By /verify, /compare or /think."""
+    within: str = ""
+    """For a subtask, the ids of the calls that lead to it, each followed by a slash."""
+    parent: "Turn | None" = None
+
+    @property
+    def root(self) -> "Turn":
+        return self.parent.root if self.parent else self
+
+    @property
+    def depth(self) -> int:
+        return self.within.count("/")
+
+    @property
+    def own_entries(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.within == self.within]
+
+    @property
+    def steps(self) -> list[Entry]:
+        """Its own entries that called tools."""
+        return [entry for entry in self.own_entries if entry.message.tool_calls]
+
+    @property
+    def all_calls(self) -> list[ToolCall]:
+        return [call for entry in self.entries for call in entry.message.tool_calls]
+
+    @property
+    def results(self) -> dict[str, CallResult]:
+        return {entry.result.call_id: entry.result for entry in self.entries if entry.result}
+
+    @property
+    def finished_calls(self) -> list[tuple[ToolCall, CallResult]]:
+        results = self.results
+        return [
+            (call, results[call.id]) for step in self.steps for call in step.message.tool_calls if call.id in results
+        ]
+
+    @property
+    def open_calls(self) -> list[ToolCall]:
+        results = self.results
+        return [call for step in self.steps for call in step.message.tool_calls if call.id not in results]
+
+    @property
+    def read_untrusted_text(self) -> bool:
+        return bool(self.attached) or any(result.untrusted for result in self.results.values())
+
+    @property
+    def holds_marked_text(self) -> bool:
+        return self.marked or bool(self.attached) or any(entry.marked for entry in self.entries)
+
+
+@dataclass
+class Routing:
+    """How a turn is handled: decided at its start, and filled in as it goes. It is stored when the turn stops."""
+
+    kind: Kind = "quick"
+    decided_by: str = "default"
+    mode: Mode = "direct"
+    start_from: Tier | None = None
+    """In place of the tier that the complexity score would choose."""
+    reason: str = ""
+    repeats: int = 0
+    escalated: bool = False
+    fell_back: bool = False
+    tier: str = ""
+    model: str = ""
+    """This and the tier are those that spoke last."""
+    offered: set[str] = field(default_factory=set)
+
+
+@dataclass
+class TurnContext:
+    """A turn, with what came before it in the present context."""
+
+    turn: Turn
+    earlier: list[Turn] = field(default_factory=list)
+    summary: str = ""
+    model: str = ""
+    routing: Routing = field(default_factory=Routing)
+    briefings: dict[str, Briefing] = field(default_factory=dict)
+    calls_made: int = 0
+    """Model calls from before it last stopped."""
+    remembered: list[str] = field(default_factory=list)
+    """Trusted text that the turn has been given, as from memory."""
+    personalised: bool = False
+    """Its prompt has a trait or a persona that Melian did not come with."""
+    parent: "TurnContext | None" = None
+    """For a subtask, the context that started it."""
+    only_tools: Collection[str] | None = None
+    """When set, no other tool is offered or run."""
+    as_if_all_were_set_up: bool = False
+    """For `melian explain --all`."""
+    reply: Entry | None = None
+    """Set by the router. It is stored together with the end of the turn, so a crash cannot separate them."""
+
+    @property
+    def root(self) -> "TurnContext":
+        return self.parent.root if self.parent else self
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [*self.earlier, self.turn]
+
+    @property
+    def for_a_guest(self) -> bool:
+        """Another program is asking. It is told nothing about the owner."""
+        return self.turn.origin == "guest"
+
+    def may_use(self, tool: str) -> bool:
+        return self.only_tools is None or tool in self.only_tools
+
+    @property
+    def marked(self) -> bool:
+        return any(turn.holds_marked_text for turn in self.turns)
+
+    @property
+    def calls_are_marked(self) -> bool:
+        """A reflex is the owner's own words, whatever else the conversation holds."""
+        steps = self.turn.steps
+        return self.marked and not (steps and steps[-1].author in ("reflex", "owner"))
+
+    @property
+    def files(self) -> list[str]:
+        """Images that the owner sent, and all that tools made."""
+        made = [name for turn in self.turns for result in turn.results.values() for name in result.files]
+        return [image for turn in self.turns for image in turn.images] + made
+
+    def caller(self) -> Caller:
+        turn = self.turn
+        origin: Origin = "job" if turn.origin == "job" else "guest" if self.for_a_guest else "owner"
+        by_hand = turn.origin == "tool" and not turn.within
+        return Caller(turn.address, origin, self.calls_are_marked, by_hand, turn=turn.id)

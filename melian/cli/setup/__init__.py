@@ -1,0 +1,1 @@
+"""`melian setup`: for a model, and for a plugin."""

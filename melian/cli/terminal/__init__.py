@@ -1,0 +1,1 @@
+"""Draws turns: in the chat, and plainly for scripts and pipes."""

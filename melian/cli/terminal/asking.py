@@ -1,0 +1,58 @@
+"""Messages sent and replies printed with no screen to draw on: `ask`, and a chat through a pipe."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from melian.cli import client
+from melian.cli.client import Connection
+from melian.cli.output import argument_or_lines, say
+from melian.cli.terminal import replies
+from melian.config.home import Home
+from melian.sdk.errors import MelianError
+from melian.sdk.text import decode
+
+
+def ask(words: list[str], conversation: str = "main", attach: Sequence[Path] = (), as_json: bool = False) -> None:
+    message = decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)
+    files = [str(path.absolute()) for path in attach]
+    with client.connect() as connection:
+        fetch_model(connection, message)
+        replies.print_turn(connection.stream("ask", text=message, conversation=conversation, attach=files), as_json)
+        if sys.stderr.isatty() and not as_json:  # a script must not swallow the owner's reminders
+            with redirect_stdout(sys.stderr):
+                _print_waiting(connection, conversation)
+
+
+def ask_each_line(conversation: str) -> bool:
+    """Whether all were answered."""
+    with client.connect() as connection:
+        answered = True
+        _print_waiting(connection, conversation)
+        for text in filter(None, argument_or_lines(None)):
+            try:
+                fetch_model(connection, text)
+                replies.print_turn(connection.stream("ask", text=text, conversation=conversation), as_json=False)
+            except client.Disconnected:
+                raise
+            except MelianError as error:
+                say(str(error))
+                answered = False
+            _print_waiting(connection, conversation)
+    return answered
+
+
+def fetch_model(connection: Connection, message: str | None = None) -> None:
+    """The daemon would fetch it too, but here the owner can watch."""
+    if name := connection.request("to_fetch", text=message):
+        from melian.models.embedded import fetch
+
+        if not Home.from_environment().config.exists():
+            say("No model is set, so Melian will use its embedded one. `melian setup` chooses another.")
+        fetch(name)
+
+
+def _print_waiting(connection: Connection, conversation: str) -> None:
+    for delivery in replies.waiting_deliveries(connection, conversation):
+        replies.print_delivery(delivery)

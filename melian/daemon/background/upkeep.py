@@ -1,0 +1,112 @@
+"""Work between turns: expiring approvals, summarising and learning. With nothing new to read, it calls no model."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import structlog
+
+from melian.agent.background.learning import Learner
+from melian.agent.background.summaries import Summariser
+from melian.agent.safety.approvals import Approvals
+from melian.agent.turn import TurnContext
+from melian.config.schema import Config
+from melian.daemon.turns.inbox import Inbox
+from melian.models.spending.budget import BudgetSpent
+from melian.sdk.host.clock import Clock
+from melian.store.database import Store, StoreError
+
+_RETRY = timedelta(minutes=10)
+_MOST_TRIES = 3
+_UNREAD = "SELECT * FROM conversations WHERE last_turn > learned_through"
+
+log = structlog.get_logger()
+
+
+class Upkeep:
+    def __init__(
+        self,
+        store: Store,
+        inbox: Inbox,
+        approvals: Approvals,
+        summariser: Summariser,
+        learner: Learner,
+        clock: Clock,
+        config: Callable[[], Config],
+    ) -> None:
+        self._store = store
+        self._inbox = inbox
+        self._approvals = approvals
+        self._summariser = summariser
+        self._learner = learner
+        self._clock = clock
+        self._config = config
+        self._too_long: set[str] = set()
+        self._failures: dict[tuple[str, str], tuple[int, datetime]] = {}
+        self._reading, self._expiring = asyncio.Event(), asyncio.Event()
+        self.reading = asyncio.Lock()
+        """Held while a conversation is being read, so that nothing erased meanwhile can be written back."""
+
+    def wake(self, after: TurnContext | None = None) -> None:
+        if after and self._summariser.needed(after):
+            self._too_long.add(after.turn.conversation)
+        if after is None or after.reply is None:
+            self._expiring.set()
+        self._reading.set()
+
+    async def expire_approvals(self) -> None:
+        async def expire() -> datetime | None:
+            if (due := await self._approvals.next_expiry()) and due <= self._clock.now():
+                for turn in await self._approvals.expire():
+                    await self._inbox.resume(turn)
+            return due
+
+        await self._forever(expire, self._expiring)
+
+    async def read_conversations(self) -> None:
+        await self._forever(self._read, self._reading)
+
+    async def _forever(self, work: Callable[[], Awaitable[datetime | None]], wake: asyncio.Event) -> None:
+        while True:
+            try:
+                again = await work()
+            except StoreError as error:
+                log.warning("upkeep_stalled", error=str(error))
+                again = self._clock.now() + _RETRY
+            await self._clock.sleep_until(again, wake)
+
+    async def _read(self) -> datetime | None:
+        """Do what is due, and say when there will be more. A failed summary is tried again only after a new turn."""
+        while self._too_long:
+            conversation = self._too_long.pop()
+            if self._not_before(("summary", conversation)) <= self._clock.now():
+                await self._attempt(("summary", conversation), partial(self._summariser.summarise, conversation))
+        settings, times = self._config().memory, []
+        for row in await self._store.rows(_UNREAD) if settings.learn else []:
+            task = "learning", row["id"]
+            quiet_from = datetime.fromtimestamp(row["active_at"], UTC) + timedelta(minutes=settings.learn_after_minutes)
+            times.append(max(quiet_from, self._not_before(task)))
+            if (
+                times[-1] <= self._clock.now()
+                and await self._attempt(task, partial(self._learner.learn, row)) >= _MOST_TRIES
+            ):
+                await self._learner.pass_over(row)
+                del self._failures[task]
+        return min(times, default=None)
+
+    def _not_before(self, task: tuple[str, str]) -> datetime:
+        return self._failures.get(task, (0, datetime.fromtimestamp(0, UTC)))[1]
+
+    async def _attempt(self, task: tuple[str, str], work: Callable[[], Awaitable[None]]) -> int:
+        """Returns how many times running it has failed. A spent budget costs nothing, so it is not counted."""
+        failures = self._failures.pop(task, (0, None))[0]
+        try:
+            async with self.reading:
+                await work()
+        except Exception as error:
+            log.warning("upkeep_failed", work=task[0], exc_info=error)
+            failures += not isinstance(error, BudgetSpent)
+            self._failures[task] = failures, self._clock.now() + _RETRY * 2 ** min(max(failures - 1, 0), 6)
+            return failures
+        return 0

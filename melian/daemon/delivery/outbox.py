@@ -1,0 +1,226 @@
+"""What the owner has yet to see. It waits here until a channel takes it."""
+
+import asyncio
+import json
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
+
+import structlog
+
+from melian.config.schema import Config
+from melian.sdk.chunks import ApprovalChunk, ErrorChunk, RouterChunk, chunk_from_dict, chunk_to_dict
+from melian.sdk.context import Address
+from melian.sdk.host.clock import Clock
+from melian.sdk.host.database import Connection, Row
+from melian.sdk.retrying import pause
+from melian.store.database import Store, StoreError
+
+_SEND_SECONDS = 5.0
+_RETRY = timedelta(seconds=30)
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """`asked` is the message that this answers, and is empty for a reminder or the like."""
+
+    id: str
+    conversation: str
+    time: datetime
+    asked: str
+    chunks: list[RouterChunk]
+
+    def message(self, zone: tzinfo) -> dict[str, Any]:
+        return {
+            "type": "delivery",
+            "id": self.id,
+            "conversation": self.conversation,
+            "time": self.time.astimezone(zone).isoformat(timespec="seconds"),
+            "asked": self.asked,
+            "chunks": [chunk_to_dict(chunk) for chunk in self.chunks],
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Listener:
+    address: Address
+    send: Callable[[Delivery], Awaitable[None]]
+
+
+def dump_chunks(chunks: Sequence[RouterChunk]) -> str:
+    return json.dumps([chunk_to_dict(chunk) for chunk in chunks], ensure_ascii=False)
+
+
+def load_chunks(stored: str) -> list[RouterChunk]:
+    return [chunk_from_dict(chunk) for chunk in json.loads(stored)]
+
+
+def put(
+    db: Connection, turn: int, to: Address, chunks: Sequence[RouterChunk], *, urgent: bool, marked: bool, now: float
+) -> None:
+    db.execute(
+        "INSERT INTO outbox (turn, channel, conversation, chunks, urgent, marked, time) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (turn, to.channel, to.conversation, dump_chunks(chunks), urgent, marked, now),
+    )
+
+
+def question_in(chunks: Sequence[RouterChunk]) -> str | None:
+    return next((chunk.id for chunk in chunks if isinstance(chunk, ApprovalChunk)), None)
+
+
+def _delivery_id(row: Row) -> str:
+    """A restored home gives out its rows' numbers again, so the number alone would not do."""
+    return f"{row['id']}-{row['time']:.6f}"
+
+
+class Outbox:
+    def __init__(self, store: Store, clock: Clock, config: Callable[[], Config]) -> None:
+        self._store = store
+        self._clock = clock
+        self._config = config
+        self._listeners: set[Listener] = set()
+        self._streaming: Counter[int] = Counter()
+        self._carriers: set[asyncio.Event] = set()
+        self._sending = asyncio.Lock()
+        self._unnoted: dict[int, Sequence[Address]] = {}
+        """Rows that have been shown, and where. On a full disk they wait here, so as not to be shown again."""
+
+    def wake(self, for_turn: int | None = None) -> None:
+        """A turn that is being streamed can wait: they are woken when its stream ends."""
+        for carrier in () if for_turn in self._streaming else self._carriers:
+            carrier.set()
+
+    @contextmanager
+    def waking(self) -> Iterator[asyncio.Event]:
+        """An event that is set whenever there may be something new to send."""
+        self._carriers.add(event := asyncio.Event())
+        try:
+            yield event
+        finally:
+            self._carriers.discard(event)
+
+    @contextmanager
+    def listening(self, listener: Listener) -> Iterator[None]:
+        self._listeners.add(listener)
+        self.wake()
+        try:
+            yield
+        finally:
+            self._listeners.discard(listener)
+
+    @contextmanager
+    def streaming(self, turn: int) -> Iterator[None]:
+        """While a client follows a turn, its answer is not sent a second way. If the client leaves, it is."""
+        self._streaming += Counter([turn])
+        try:
+            yield
+        finally:
+            self._streaming -= Counter([turn])
+            self.wake()
+
+    async def shown(self, turn: int, where: Address) -> None:
+        """A client has been streamed all of this turn's answer."""
+        with suppress(StoreError):
+            for row in await self._store.rows("SELECT id FROM outbox WHERE turn = ?", (turn,)):
+                self._unnoted[row["id"]] = [where]
+            await self._note_shown(flush=False)
+
+    async def delivered(self, outbox_id: int, places: Sequence[Address]) -> None:
+        self._unnoted[outbox_id] = places
+        await self._note_shown()
+
+    async def confirm(self, delivery_id: str, where: Address) -> None:
+        """A listener has this one already. A crash may have come between sending it and noting that."""
+        for row in await self._store.rows("SELECT id, time FROM outbox WHERE id = ?", (delivery_id.partition("-")[0],)):
+            if _delivery_id(row) == delivery_id:
+                await self.delivered(row["id"], [where])
+
+    async def to_the_terminal(self, row: Row, why: str) -> None:
+        """The reason goes with it, since a fault is reported only once a day."""
+        to, chunks = Address(), dump_chunks([ErrorChunk(why), *load_chunks(row["chunks"])])
+        sql = "UPDATE outbox SET channel = ?, conversation = ?, chunks = ? WHERE id = ?"
+        await self._store.execute(sql, (to.channel, to.conversation, chunks, row["id"]))
+        self.wake()
+
+    def quiet_until(self) -> datetime | None:
+        return self._config().user.quiet_until(self._clock.now())
+
+    async def due(self, channels: Sequence[str]) -> list[Row]:
+        """The oldest that can go now. A question that was closed before it could be shown is dropped."""
+        await self._note_shown()
+        while rows := await self._store.rows(
+            """SELECT outbox.*, key, origin, iif(origin = 'owner', text, '') AS asked
+               FROM outbox JOIN turns ON turns.id = turn
+               WHERE outbox.channel IN (SELECT value FROM json_each(?1)) AND urgent >= ?2
+               AND turn NOT IN (SELECT value FROM json_each(?3))
+               AND turn NOT IN (SELECT turn FROM approvals WHERE answered_by IN (SELECT value FROM json_each(?3)))
+               ORDER BY outbox.id LIMIT 1""",
+            (json.dumps(list(channels)), self.quiet_until() is not None, json.dumps(list(self._streaming))),
+        ):
+            code = question_in(load_chunks(rows[0]["chunks"]))
+            if not code or await self._store.row(
+                "SELECT 1 FROM approvals WHERE code = ? AND state = 'pending'", (code,)
+            ):
+                break
+            await self._store.execute("DELETE FROM outbox WHERE id = ?", (rows[0]["id"],), flush=False)
+        return [row for row in rows if row["turn"] not in self._streaming and row["id"] not in self._unnoted]
+
+    async def run(self) -> None:
+        """Serves the socket's listeners. Each other channel has a courier."""
+        with self.waking() as wake:
+            while True:
+                try:
+                    await self.flush()
+                except StoreError as error:
+                    log.warning("outbox_stalled", error=str(error))
+                    await pause(self._clock, _RETRY, wake)
+                else:
+                    await self._clock.sleep_until(self.quiet_until(), wake)
+
+    async def flush(self) -> None:
+        """Send all that is due to whoever is listening."""
+        async with self._sending:
+            while self._listeners and (rows := await self.due([Address().channel])):
+                await self._send(rows[0])
+
+    async def announce(self, problem: str) -> None:
+        """Straight to whoever is listening, for when there is no database to queue it in."""
+        now = self._clock.now()
+        for listener in list(self._listeners):
+            delivery = Delivery(
+                f"0-{now.timestamp():.6f}", listener.address.conversation, now, "", [ErrorChunk(problem)]
+            )
+            with suppress(OSError):
+                await asyncio.wait_for(listener.send(delivery), _SEND_SECONDS)
+
+    async def _send(self, row: Row) -> None:
+        time = datetime.fromtimestamp(row["time"], UTC)
+        delivery = Delivery(_delivery_id(row), row["conversation"], time, row["asked"], load_chunks(row["chunks"]))
+        reached = []
+        for listener in list(self._listeners):
+            try:
+                async with asyncio.timeout(_SEND_SECONDS):
+                    await listener.send(delivery)
+                reached.append(listener.address)
+            except OSError:
+                self._listeners.discard(listener)
+        if reached:
+            await self.delivered(row["id"], reached)
+
+    async def _note_shown(self, *, flush: bool = True) -> None:
+        def note(db: Connection) -> None:
+            for outbox_id, places in shown:
+                for row in db.execute("DELETE FROM outbox WHERE id = ? RETURNING chunks", (outbox_id,)).fetchall():
+                    code = question_in(load_chunks(row["chunks"]))
+                    seen = [(at.channel, at.conversation, code, self._clock.now().timestamp()) for at in places]
+                    db.executemany("INSERT OR REPLACE INTO last_shown VALUES (?, ?, ?, ?)", seen)
+
+        if shown := sorted(self._unnoted.items()):
+            await (self._store.transaction(note) if flush else self._store.quickly(note, writing=True))
+            for outbox_id, _ in shown:
+                self._unnoted.pop(outbox_id, None)

@@ -1,0 +1,62 @@
+"""The doctor's checks while no daemon runs, as a process of its own. It prints the findings, or why there are none."""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from melian.agent.tools.registry import CORE
+from melian.config.home import DATA, Home, embedder_folder
+from melian.daemon import lock, logs
+from melian.daemon.app import Daemon
+from melian.daemon.backup.checking import lost_store
+from melian.daemon.ops.checks import NOT_FETCHED, Checks
+from melian.memory.embedding.embedder import DEFAULT, OFF
+from melian.sdk import Clock, MelianError
+from melian.sdk.retrying import in_words
+from melian.store.migrations import migrate
+
+
+async def _inspect(seconds: float, scratch: Path) -> list[dict[str, Any]]:
+    """No socket, no channel and no turn, so nothing is sent or answered. An unused home gets no database."""
+    home = Home.from_environment()
+    home.create()
+    os.chdir(home.root)
+    logs.configure(scratch)
+    with lock.holding(home):
+        daemon = Daemon(home, Clock(), asyncio.Event())
+        if lost_store(home, daemon.config().backup):
+            raise MelianError("its database must be recovered first.")
+        daemon.store.path = home.database if home.database.exists() else scratch / home.database.name
+        embedder, setting = daemon.memory.embedder, daemon.config().memory.embedder
+        try:
+            await migrate(daemon.store, CORE, DATA / "migrations")
+            if setting == DEFAULT and not embedder_folder().is_dir():
+                await embedder.load(OFF)
+                embedder.problem = NOT_FETCHED
+            elif loaded := await embedder.load(setting):
+                embedder.use(*loaded)
+            daemon.plugins.only_checking = True
+            await daemon.plugins.apply(daemon.config(), daemon.host)
+            return await Checks(daemon.plugins, daemon.registry, embedder, daemon.config).run(seconds)
+        finally:
+            await daemon.plugins.stop()
+            await daemon.store.close()
+
+
+async def _main(seconds: float) -> None:
+    with os.fdopen(os.dup(1), "w") as answer, TemporaryDirectory() as scratch:
+        os.dup2(2, 1)  # a plugin may print
+        try:
+            json.dump(await _inspect(seconds, Path(scratch)), answer)
+        except Exception as error:
+            json.dump(in_words(error), answer)
+    os._exit(0)  # a check's thread may never end
+
+
+if __name__ == "__main__":
+    os.umask(0o077)
+    asyncio.run(_main(float(sys.argv[1])))

@@ -1,0 +1,1 @@
+"""Finds plugins, keeps them running, and is the host that they see."""

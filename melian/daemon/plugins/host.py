@@ -1,0 +1,182 @@
+"""The daemon, as plugins see it."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+import structlog
+
+from melian.agent.prompt.images import Images
+from melian.agent.safety.approvals import Approvals
+from melian.agent.safety.links import defuse
+from melian.agent.tools.registry import Registry
+from melian.config.home import Home
+from melian.config.schema import Config
+from melian.daemon.delivery.channel_sender import ChannelSender, conversation_of
+from melian.daemon.delivery.outbox import Outbox
+from melian.daemon.turns import after_restore
+from melian.daemon.turns.admission import SHORT_MESSAGE, Incoming
+from melian.daemon.turns.attachments import Attachments
+from melian.daemon.turns.inbox import LONGEST_MESSAGE, Inbox
+from melian.memory.memory import Memory
+from melian.models.messages import Message, ModelError, Request
+from melian.models.pool import Pool
+from melian.models.routes import is_local, routes
+from melian.sdk import Address, Channel, Clock, Context, Folders, Outcome, Plugin, Received
+from melian.sdk.errors import NoLocalModel
+from melian.sdk.host.drawing import ImageModel
+from melian.sdk.text import tidy, well_formed
+from melian.store.database import Store, StoreError
+
+T = TypeVar("T")
+_ONLY_AN_ATTACHMENT = "(See what I attached.)"
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class DaemonHost:
+    db: Store
+    memory: Memory
+    clock: Clock
+    _home: Home
+    _folders: Callable[[], Folders]
+    _registry: Registry
+    _inbox: Inbox
+    _outbox: Outbox
+    _approvals: Approvals
+    _attachments: Attachments
+    _sight: Images
+    _pool: Pool
+    _config: Callable[[], Config]
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return self._config().user.zone
+
+    @property
+    def folders(self) -> Folders:
+        return self._folders()
+
+    @property
+    def home(self) -> Path:
+        return self._home.root.resolve()
+
+    @property
+    def workspace(self) -> Path:
+        return self._home.workspace.resolve()
+
+    @property
+    def skill_folders(self) -> Sequence[Path]:
+        plugins = [self._registry.plugins[name] for name in sorted(self._registry.running)]
+        return [self._home.root / "skills", *(plugin.skills for plugin in plugins if plugin.skills)]
+
+    @property
+    def tool_seconds(self) -> float:
+        return self._config().router.tool_seconds
+
+    @property
+    def channels(self) -> Sequence[str]:
+        return [Address().channel, *self._registry.channels]
+
+    def quiet_until(self, when: datetime) -> datetime | None:
+        return self._config().user.quiet_until(when)
+
+    async def deliver(self, text: str, *, key: str, to: Address, marked: bool = False, urgent: bool = False) -> None:
+        safe = well_formed(defuse(text, set(), strict=True) if marked else text)
+        await self._inbox.notify(safe, key=f"notice:{key}", to=placed(to), marked=marked, urgent=urgent)
+        self.memory.index.wake()
+
+    async def prompt(
+        self, text: str, *, key: str, conversation: str, to: Address, marked: bool = False, untrusted: str = ""
+    ) -> Outcome:
+        attached = await self._attachments.first_page(untrusted)
+        incoming = Incoming(f"job:{key}", text, placed(to), "job", conversation, attached, marked=marked)
+        if await after_restore.may_be_done(self.db, self.clock.now().timestamp() - after_restore.CATCHING_UP_SECONDS):
+            incoming = self._as_late(incoming)
+        return await self._inbox.outcome(await self._inbox.accept(incoming))
+
+    async def receive(self, message: Received) -> None:
+        text = tidy(message.text)[:LONGEST_MESSAGE]
+        attached = await self._attachments.read_what_came(message.files, message.quoted)
+        if text or attached.text:
+            channel = self._registry.channels.get(message.channel)
+            incoming = Incoming(
+                f"{message.channel}:{message.id}",
+                text or _ONLY_AN_ATTACHMENT,
+                Address(message.channel, conversation_of(message.channel, message.thread)),
+                attached=attached.text,
+                images=attached.images,
+                answers=message.answers,
+                sent=min(message.sent, self.clock.now()).timestamp(),
+                part_of_a_burst=bool(channel and channel.merges_bursts) and len(text) <= SHORT_MESSAGE,
+            )
+            doubtful = await after_restore.may_be_done(self.db, message.sent.timestamp())
+            await self._inbox.accept(self._as_late(incoming) if doubtful else incoming)
+
+    def _as_late(self, incoming: Incoming) -> Incoming:
+        """The gate asks before it goes on with a late one."""
+        late = self.clock.now().timestamp() - self._config().gate.late_hours * 3600 - 1
+        return replace(incoming, sent=min(incoming.sent or late, late))
+
+    async def report(self, problem: str) -> None:
+        """Always in the terminal, since the fault may be the other channel's own."""
+        key = f"fault:{self.clock.now():%F}:{hashlib.sha256(well_formed(problem).encode()).hexdigest()[:16]}"
+        try:
+            for channel in {Address().channel, self._config().user.notify} & {
+                Address().channel,
+                *self._registry.plugins,
+            }:
+                await self.deliver(problem, key=f"{key}:{channel}", to=Address(channel))
+        except StoreError as error:
+            log.error("fault_not_reported", error=str(error))
+
+    async def withdraw(self, tool: str, args: dict[str, Any]) -> None:
+        await self._inbox.drop(await self._approvals.withdraw(tool, args))
+
+    async def is_answering(self) -> bool:
+        return bool(await self.db.row("SELECT 1 FROM turns WHERE state != 'done' AND state != 'waiting'"))
+
+    async def ask_light(
+        self, instructions: str, text: str, schema: dict[str, Any] | None = None, *, local_only: bool = False
+    ) -> str:
+        request = Request([Message("system", instructions), Message("user", text)], schema=schema)
+        options = [route for route in routes(self._config(), "light") if not local_only or is_local(route.backend)]
+        if not options:
+            raise NoLocalModel("There is no model on your own machines.")
+        if (said := await self._pool.complete(lambda _: request, purpose="plugin", options=options)).cut_off:
+            raise ModelError("The model's reply was cut off by its token limit.")
+        return said.text
+
+    async def look(self, images: Sequence[Path], question: str) -> str | None:
+        return await self._sight.look(images, question)
+
+    async def draw(self, model: ImageModel, prompt: str, size: str = "") -> bytes | str:
+        return await self._pool.draw(model, prompt, size)
+
+    def mounted(self, plugin: Plugin, ctx: Context) -> AbstractContextManager[None]:
+        return self._registry.mounted(plugin, ctx)
+
+    def services(self, protocol: Callable[..., T]) -> list[T]:
+        return self._registry.services(protocol)
+
+    def service(self, protocol: Callable[..., T]) -> T | None:
+        return self._registry.service(protocol)
+
+    def health_changed(self) -> None:
+        """The page and the menu bar then look again."""
+        self._outbox.wake()
+
+    def channel_sender(self, name: str, channel: Channel) -> ChannelSender:
+        return ChannelSender(name, channel, self.db, self._outbox, self.clock, self.report, self._folders)
+
+
+def placed(to: Address) -> Address:
+    """Each channel has a main conversation of its own."""
+    elsewhere = to.channel != Address().channel and to.conversation == Address().conversation
+    return replace(to, conversation=conversation_of(to.channel)) if elsewhere else to

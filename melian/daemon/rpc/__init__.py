@@ -1,0 +1,1 @@
+"""The Unix socket: its protocol, its server, and who may connect."""

@@ -1,0 +1,1 @@
+"""Reaching one backend, and reading what it streams back."""

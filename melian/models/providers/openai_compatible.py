@@ -1,0 +1,109 @@
+"""OpenAI-compatible servers, over plain HTTP."""
+
+import json
+import ssl
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from melian.models.messages import ModelError
+from melian.models.providers.http_errors import refusal
+from melian.models.providers.nearby import NearbyTransport
+
+OPENAI = "https://api.openai.com/v1"
+END = {"choices": [{"finish_reason": "stop"}]}
+
+_LONGEST_EVENT = 4_000_000
+_ERROR_BYTES = 4_096
+
+
+class Direct:
+    def __init__(self) -> None:
+        self._clients: dict[tuple[bool, bool], httpx.AsyncClient] = {}
+
+    async def chunks(
+        self, base: str, key: str | None, body: dict[str, Any], *, local: bool
+    ) -> AsyncGenerator[list[Any]]:
+        if base == OPENAI and "max_tokens" in body:  # its reasoning models refuse the older name
+            body = {("max_completion_tokens" if name == "max_tokens" else name): value for name, value in body.items()}
+        if key and not (key.isascii() and key.isprintable()):
+            raise ModelError("its api_key holds a character that no key has. Paste it again")
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        client = self._client(secure=base.startswith("https"), local=local)
+        try:
+            while True:
+                async with client.stream("POST", f"{base}/chat/completions", json=body, headers=headers) as response:
+                    if response.is_success:
+                        async for chunks in _events(response):
+                            yield chunks
+                        return
+                    said = (await anext(response.aiter_bytes(_ERROR_BYTES), b"")).decode(errors="replace")
+                if (
+                    "stream_options" not in said
+                    or "stream_options" not in body
+                    or response.status_code not in (400, 422)
+                ):
+                    raise refusal(response.status_code, said, response.headers, key)
+                body = {name: value for name, value in body.items() if name != "stream_options"}
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            place = httpx.URL(base).netloc.decode()
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise ModelError(f"the certificate of {place} is not trusted. Point SSL_CERT_FILE at its CA") from error
+            raise ModelError(
+                f"nothing answers at {place}. Check that it is running, and api_base", passing=True
+            ) from error
+        except httpx.HTTPError as error:
+            raise ModelError(f"the connection broke ({type(error).__name__})", passing=True) from error
+
+    async def close(self) -> None:
+        for client in self._clients.values():
+            await client.aclose()
+
+    def _client(self, *, secure: bool, local: bool) -> httpx.AsyncClient:
+        if (secure, local) not in self._clients:
+            self._clients[secure, local] = httpx.AsyncClient(
+                transport=NearbyTransport() if local and not secure else None,
+                # Loading the certificates costs time and memory that plain HTTP has no use for.
+                verify=httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                trust_env=not local,  # no proxy stands between Melian and its own network
+                timeout=httpx.Timeout(None, connect=10),
+            )
+        return self._clients[secure, local]
+
+
+async def _events(response: httpx.Response) -> AsyncIterator[list[Any]]:
+    """Server-sent events, JSON lines, or one JSON body from a server that ignores `stream`."""
+    unread = b""
+    async for lines in _lines(response):
+        chunks: list[Any] = []
+        for line in lines:
+            if line.startswith((b":", b"event:", b"id:", b"retry:")):
+                continue
+            data = line.removeprefix(b"\xef\xbb\xbf").removeprefix(b"data:").strip()
+            if data == b"[DONE]":
+                chunks.append(END)
+                continue  # reading to the end lets the connection be used again
+            unread += data
+            if unread.endswith(b"}") and len(unread) <= _LONGEST_EVENT:
+                with suppress(ValueError, RecursionError):
+                    chunks.append(json.loads(unread.decode(errors="replace"), strict=False))
+                    unread = b""
+        if chunks:
+            yield chunks
+        if len(unread) > _LONGEST_EVENT:
+            break
+    if unread:
+        raise ModelError("its reply was not a chat completion. Check api_base", passing=unread.startswith(b"{"))
+
+
+async def _lines(response: httpx.Response) -> AsyncIterator[list[bytes]]:
+    """httpx's own splits at U+2028 and the like, which JSON strings may hold."""
+    rest = b""
+    async for block in response.aiter_bytes():
+        *lines, rest = (rest + block).split(b"\n")
+        yield lines
+        if len(rest) > _LONGEST_EVENT:
+            break
+    yield [rest]

@@ -1,0 +1,104 @@
+"""Reaches a backend by the right road: embedded, direct, or LiteLLM."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from melian.config.schema import EMBEDDED_PREFIX, Backend, Config
+from melian.models.embedded import EmbeddedServer
+from melian.models.messages import ModelError, Request
+from melian.models.providers import litellm_bridge
+from melian.models.providers.openai_compatible import OPENAI, Direct
+from melian.models.routes import is_reached_locally
+from melian.sdk.errors import MelianError
+from melian.sdk.host.clock import Clock
+from melian.sdk.secrets import read_secret
+
+EMBEDDED_CONTEXT_TOKENS = 4_096
+_COMPATIBLE = ("openai", "openai_like", "hosted_vllm", "litellm_proxy", "lm_studio", "llamafile")
+
+
+class Transports:
+    def __init__(self, clock: Clock, config: Callable[[], Config], logs: Path) -> None:
+        self._clock = clock
+        self._config = config
+        self._logs = logs
+        self._direct = Direct()
+        self._embedded: dict[tuple[str, int, float], EmbeddedServer] = {}
+        self._fetching: asyncio.Future[tuple[Path | BaseException]] | None = None
+        self.before_loading: list[Callable[[], Awaitable[None]]] = []
+
+    async def prepare(self, backend: Backend) -> None:
+        """Do what is slow only once, such as loading a model, so that it is not mistaken for a stall."""
+        if backend.embedded:
+            for make_room in self.before_loading:
+                await make_room()
+            try:
+                await self._server(backend).start()
+            except MelianError as error:
+                raise ModelError(str(error).rstrip(".")) from error
+        elif not _direct_base(backend):
+            await litellm_bridge.prepare()
+
+    async def chunks(self, backend: Backend, request: Request) -> AsyncGenerator[list[Any]]:
+        """Those that arrive together come together, so that a fast model does not cost a step for each word."""
+        limits = [limit for limit in (request.max_tokens, backend.max_output_tokens) if limit]
+        body = replace(request, max_tokens=min(limits, default=None)).wire()
+        async with AsyncExitStack() as stack:
+            if backend.embedded:
+                endpoint = await stack.enter_async_context(self._server(backend).serving())
+                source = self._direct.chunks(endpoint.api_base, endpoint.api_key, body, local=True)
+            elif base := _direct_base(backend):
+                body["model"] = backend.model.partition("/")[2] or backend.model
+                source = self._direct.chunks(base, await _key(backend), body, local=is_reached_locally(backend))
+            else:
+                source = litellm_bridge.chunks(backend, await _key(backend), body)
+            async for chunks in await stack.enter_async_context(aclosing(source)):
+                yield chunks
+
+    async def fetch(self, embedded: Backend) -> None:
+        """It goes on if its caller is cancelled, since a download that is broken off starts from the beginning."""
+        if not self._fetching or self._fetching.done():
+            self._fetching = asyncio.gather(self._server(embedded).fetch(), return_exceptions=True)
+        if isinstance(outcome := (await asyncio.shield(self._fetching))[0], BaseException):
+            raise outcome
+
+    async def unload(self, embedded: Backend) -> None:
+        await self._server(embedded).stop()
+
+    async def close(self) -> None:
+        if self._fetching and self._fetching.cancel():
+            await asyncio.gather(self._fetching, return_exceptions=True)
+        await self._direct.close()
+        for server in self._embedded.values():
+            await server.stop()
+
+    def _server(self, backend: Backend) -> EmbeddedServer:
+        name = backend.model.removeprefix(EMBEDDED_PREFIX)
+        context, idle = backend.context_tokens or EMBEDDED_CONTEXT_TOKENS, self._config().embedded.idle_minutes * 60
+        if (name, context, idle) not in self._embedded:
+            self._embedded[name, context, idle] = EmbeddedServer(
+                name, clock=self._clock, log_file=self._logs / "embedded.log", context_tokens=context, idle_seconds=idle
+            )
+        return self._embedded[name, context, idle]
+
+
+def _direct_base(backend: Backend) -> str | None:
+    provider, slash, _ = backend.model.partition("/")
+    if backend.through_litellm or (slash and provider not in _COMPATIBLE):
+        return None
+    return backend.api_base or (OPENAI if provider == "openai" else None)
+
+
+async def _key(backend: Backend) -> str | None:
+    if backend.api_key is None:
+        return None
+    try:
+        reference = backend.api_key.get_secret_value()
+        may_block = reference.startswith(("keyring:", "file:"))
+        return await asyncio.to_thread(read_secret, reference) if may_block else read_secret(reference)
+    except MelianError as error:
+        raise ModelError(str(error).rstrip(".")) from error

@@ -1,0 +1,1 @@
+"""What calls cost, and what a turn and a day may spend."""

@@ -1,0 +1,1 @@
+"""Where on disk a tool may go, and what it leaves there."""

@@ -1,0 +1,1 @@
+"""Google's APIs and their login, for any plugin."""

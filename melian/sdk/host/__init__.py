@@ -1,0 +1,1 @@
+"""What the daemon offers a plugin through its context: the clock, the database, memory, models and erasure."""

@@ -1,0 +1,1 @@
+"""What every request shares: the rule for addresses, and the HTTP client."""

@@ -1,0 +1,112 @@
+"""Small things that everyone does with text."""
+
+import codecs
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from melian.sdk.errors import ToolError
+from melian.sdk.text.charsets import candidates
+
+_BYTES_A_TOKEN = 3.5  # a little under English prose, so that JSON and other scripts fit too
+
+
+def estimate_tokens(text: str) -> int:
+    """Every provider has its own tokenizer, so limits use one estimate that errs on the high side."""
+    return math.ceil(len(text.encode(errors="replace")) / _BYTES_A_TOKEN)
+
+
+def first_tokens(text: str, tokens: int) -> str:
+    """As much of the start of `text` as fits."""
+    size = int(tokens * _BYTES_A_TOKEN)
+    return text[:size].encode(errors="replace")[:size].decode(errors="ignore")
+
+
+def shorten(text: str, characters: int) -> str:
+    """`text` on one line, cut with an ellipsis where it is longer."""
+    line = " ".join(text[: characters * 4].split())
+    return line if len(line) <= characters else line[: characters - 1].rstrip() + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def unaccented(text: str) -> str:
+    """And in lower case, which comes second since a styled capital has none until it is made plain."""
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def plain_words(text: str) -> list[str]:
+    """Without case or accents, for matching what the owner calls a thing."""
+    return re.findall(r"\w+", unaccented(text))
+
+
+def is_binary(data: bytes) -> bool:
+    return b"\0" in data and not is_wide(data)
+
+
+def is_wide(data: bytes) -> bool:
+    """Whether it starts with the mark of UTF-16."""
+    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
+def decode(data: bytes, charset: str | None = None) -> str:
+    """Text as people save or send it, with any line ending. `charset` is what its sender says that it is in."""
+    text = well_formed(data.decode(encoding_of(data, charset), errors="replace"))
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_file(data: bytes, charset: str | None = None) -> str:
+    """As `decode`, for what may not be text at all."""
+    if is_binary(data):
+        raise ToolError("It is not text, since it holds NUL bytes. Save it again as UTF-8.")
+    return decode(data, charset)
+
+
+def encoding_of(data: bytes, charset: str | None = None) -> str:
+    """Unicode, which hardly anything is by accident; or else the best of the old charsets that it could be in."""
+    if not (data and charset) and data.decode(errors="ignore").encode() == data:
+        return "utf_8"  # so that a start does not load the library
+    from charset_normalizer import from_bytes
+
+    # Left to choose among all that it knows, and to drop what looks odd, the library misreads "José" and "£5".
+    # A charset such as ISO-2022-JP is written in ASCII's bytes, which would pass for UTF-8.
+    unicode, old = [] if data.isascii() else ["utf_8", "utf_32", "utf_16"], candidates(data, charset)
+    fitting = from_bytes(data, cp_isolation=[*unicode, *old], threshold=math.inf, preemptive_behaviour=False)
+    ranked = [match.encoding for match in fitting]
+    return next((name for name in (*unicode, *ranked) if name in ranked), old[0])
+
+
+def decode_lines(file: io.BufferedReader, longest: int) -> Iterator[str]:
+    """For a file too large to hold. A line longer than `longest` comes in pieces."""
+    if is_wide(file.peek(2)):
+        with io.TextIOWrapper(file, "utf-16", errors="replace") as text:
+            yield from iter(lambda: text.readline(longest), "")
+    else:  # every byte is kept, so that a stray one spoils no other line
+        charset = encoding_of(file.peek().rpartition(b"\n")[0])
+        with io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape") as text:
+            yield from (decode_escaped(line, charset) for line in iter(lambda: text.readline(longest), ""))
+
+
+def decode_escaped(raw: str, charset: str | None = None) -> str:
+    """A file's name, a header or a line, in which Python has escaped the bytes that are not UTF-8."""
+    return decode(raw.encode(errors="surrogateescape"), charset) if re.search("[\udc80-\udcff]", raw) else raw
+
+
+def whole_characters(start: bytes) -> bytes:
+    """Without the character that a cut may have split, since all the rest would then not pass for UTF-8."""
+    return start[:-4] + re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,3}\Z", b"", start[-4:])
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which neither SQLite nor UTF-8 can hold."""
+    return text.encode("utf-16", errors="surrogatepass").decode("utf-16", errors="replace")
+
+
+def tidy(message: str) -> str:
+    """A message as typed, without what its journey may have added."""
+    return well_formed(message).replace("\r\n", "\n").replace("\0", "").strip().removeprefix("\ufeff").strip()

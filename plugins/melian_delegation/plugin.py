@@ -1,0 +1,90 @@
+"""Tools that put other models to work. Each only reads: whatever a subtask does goes through the gate by itself."""
+
+from typing import Annotated
+
+from melian.sdk import Context, Effect, Models, Plugin, Subtask, Tier
+from melian_delegation.steps import Step
+
+plugin = Plugin(
+    "delegation",
+    summary="Delegate work to other AI models or a sub-agent",
+    keywords="delegate, sub-agent, subagent",
+    examples=["split this job among several models", "hand this off to a helper agent"],
+)
+
+
+def _models(ctx: Context) -> Models:
+    assert ctx.models
+    return ctx.models
+
+
+@plugin.tool(
+    effect=Effect.READ,
+    slow=True,
+    examples={"delegate to the heavy model: what is entropy?": {"task": "what is entropy?", "tier": "heavy"}},
+)
+async def delegate(ctx: Context, task: str, tier: Tier = "light") -> str:
+    """Have another model answer. It sees only `task`, and has no tools."""
+    return await _models(ctx).ask(task, tier)
+
+
+@plugin.tool(effect=Effect.READ, slow=True)
+async def think(ctx: Context, question: str) -> str:
+    """Put a hard question to the reasoning model."""
+    return await _models(ctx).ask(question, "thinking")
+
+
+@plugin.tool(effect=Effect.READ, slow=True)
+async def vote(ctx: Context, question: str, tier: Tier = "light") -> str:
+    """Sample a model until one answer leads."""
+    return await _models(ctx).vote(question, tier)
+
+
+@plugin.tool(effect=Effect.READ, slow=True)
+async def compare(ctx: Context, question: str) -> str:
+    """Ask several AI models one question."""
+    return await _models(ctx).compare(question)
+
+
+@plugin.tool(effect=Effect.READ, slow=True)
+async def batch(ctx: Context, tasks: list[str], tier: Tier = "light") -> str:
+    """Run independent model prompts in parallel."""
+    from melian_delegation import running
+
+    return await running.batch(_models(ctx), tasks, tier)
+
+
+@plugin.tool(effect=Effect.READ, slow=True)
+async def chain(
+    ctx: Context, steps: Annotated[list[str], "{previous} stands for the last answer"], tier: Tier = "light"
+) -> str:
+    """Run model prompts in order, each given the answer before."""
+    from melian_delegation import running
+
+    return await running.chain(_models(ctx), steps, tier)
+
+
+@plugin.tool(effect=Effect.READ, slow=True)
+async def workflow(ctx: Context, steps: list[Step]) -> str:
+    """Run a graph of model prompts."""
+    from melian_delegation import running
+
+    return await running.workflow(_models(ctx), steps)
+
+
+@plugin.tool(effect=Effect.READ, slow=True)
+async def agent(ctx: Context, task: str) -> Subtask:
+    """Give a whole job to a sub-agent on the heavy model, with tools. It sees only `task`."""
+    return Subtask(task, "heavy")
+
+
+@plugin.tool(effect=Effect.READ, slow=True)
+async def delegate_subtask(ctx: Context, task: str) -> Subtask:
+    """Have a sub-agent with tools do one part and report briefly. It sees only `task`."""
+    return Subtask(task)
+
+
+@plugin.tool(effect=Effect.READ)
+async def melons(ctx: Context) -> str:
+    """Show each AI model's standing in melons."""
+    return _models(ctx).standings()

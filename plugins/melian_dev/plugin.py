@@ -1,0 +1,100 @@
+"""Claude Code as a background task, and new projects."""
+
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, Wizard
+from melian_dev.settings import Settings
+
+plugin = Plugin(
+    "dev",
+    summary="Hand programming work to Claude Code, and start new software projects",
+    keywords="claude code",
+    examples=["refactor the login module in my repo", "implement this feature in the codebase"],
+    settings=Settings,
+    migrations=Path(__file__).parent / "migrations",
+    histories=["dev_tasks"],
+)
+
+
+@plugin.setup
+async def _tasks(ctx: Context) -> AsyncIterator[Any]:
+    from melian_dev.tasks import Tasks
+
+    tasks = Tasks(ctx)
+    await tasks.open()
+    try:
+        yield tasks
+    finally:
+        await tasks.close()
+
+
+async def _preview(ctx: Context, args: dict[str, Any]) -> str:
+    return str(await ctx.state.describe(args["prompt"], args["folder"]))
+
+
+@plugin.tool(
+    preview=_preview,
+    examples={
+        "have Claude Code fix the failing tests in my-app": {"prompt": "Fix the failing tests", "folder": "my-app"},
+        "get the coding agent to add an RSS feed to the blog": {"prompt": "Add an RSS feed", "folder": "blog"},
+    },
+)
+async def claude_code(ctx: Context, prompt: str, folder: Annotated[str, "the project's"] = ".") -> str:
+    """Start Claude Code on a coding task in the background. It reports to the owner by itself."""
+    return str(await ctx.state.start(prompt, folder, ctx.caller.address))
+
+
+@plugin.tool(effect=Effect.READ, untrusted=True, examples={"is Claude Code still working on that?": {}})
+async def claude_code_list(ctx: Context) -> str:
+    """List Claude Code's recent tasks."""
+    return str(await ctx.state.listing())
+
+
+@plugin.tool(effect=Effect.STEER, examples={"stop the Claude Code run": {}})
+async def claude_code_cancel(ctx: Context, id: int | None = None) -> str:
+    """Cancel a Claude Code task."""
+    return str(await ctx.state.cancel(id))
+
+
+@plugin.tool(
+    effect=Effect.WRITE,
+    refine=lambda ctx, args: Effect.WRITE if args["folder"] == "." else Effect.STEER,
+    examples={
+        "start a new python project called acme": {"name": "acme", "template": "python"},
+        "scaffold a git repo for my portfolio website": {"name": "portfolio", "template": "web"},
+    },
+)
+async def project_create(
+    ctx: Context,
+    name: str,
+    template: Annotated[str, "blank, python, node, web, or one of the owner's"] = "blank",
+    folder: Annotated[str, "where to put it"] = ".",
+) -> str:
+    """Make a new project folder, with git."""
+    from melian_dev import projects
+
+    return await projects.create(ctx, name, template, folder)
+
+
+@plugin.probe()
+async def _has_its_programs(ctx: Context) -> None:
+    if missing := [each for each in await _check(ctx) if each.cure and not each.optional]:
+        raise GiveUp(" ".join(f"{each.text} {each.cure}" for each in missing))
+
+
+@plugin.check
+async def _check(ctx: Context) -> list[Finding]:
+    from melian_dev.claude import program_finding
+    from melian_dev.projects import git_finding
+
+    sandbox = [await ctx.state.sandbox.finding()] if ctx.settings.claude else []
+    return [git_finding(ctx.settings), program_finding(ctx.settings), *sandbox]
+
+
+@plugin.wizard
+def _guide(wizard: Wizard) -> None:
+    from melian_dev.wizard import guide
+
+    guide(wizard)

@@ -1,0 +1,102 @@
+"""What the model and the command line can do with devices of any brand."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from melian.sdk import Context, Effect, Listing, Plugin
+from melian.sdk.services.lights import Brightness, Color, Lights, Power, Target
+
+plugin = Plugin(
+    "lights",
+    summary="Smart lights and lamps at home: on, off, brightness and colour",
+    keywords=(
+        "lamp, bulb, the lighting, dim, dimmer, brighten, brightness, the lights, my lights, turn * light, switch "
+        "* light, set * light, change * light, make * light, light color, light colour, lights to, lower * light, "
+        "raise * light, lights in, all lights, room light, lights on, lights off, lights up, lights down"
+    ),
+    examples=[
+        "it's rather dark in this room",
+        "set up my smart bulbs",
+        "I'd like some cosy lighting for a film",
+        "give the room a soft blue night-time glow",
+        "I need more light to read by",
+    ],
+    migrations=Path(__file__).parent / "migrations",
+)
+
+
+_A_CHANGE_OF_LIGHT = (
+    r"^(?!.*\b(?:remind|list|rename|bought|buy|broken|a light \w))(?=.*\b(?:lights?|lamps?|lighting)\b)"
+    r".*(?:\b(?:on|off|out|up|down|dim|turn|switch|percent|please|want|need)\b|%)"
+    r"|\b(?:dim(?! sum)|brighten|brighter|dimmer|darker|(?:too|it's|so) (?:dark|bright))\b"
+)
+
+
+@plugin.provides(Lights)
+def _house(ctx: Context) -> Lights:
+    from melian_lights import house
+
+    return house
+
+
+@plugin.tool(
+    cues=_A_CHANGE_OF_LIGHT,
+    effect=Effect.WRITE,
+    examples={
+        "switch off the lights in the hall": {"target": "hall", "power": "off"},
+        "put the desk lamp on": {"target": "desk lamp", "power": "on"},
+        "dim the study to 40 percent": {"target": "study", "brightness": 40},
+        "change all the lights to purple": {"target": "all", "color": "purple"},
+        "it's dark in the study": {"target": "study", "power": "on"},
+        "the landing is too bright": {"target": "landing", "brightness": "dimmer"},
+    },
+)
+async def lights_control(
+    ctx: Context, target: Target, power: Power = None, brightness: Brightness = None, color: Color = None
+) -> str:
+    """Switch, dim or colour lights of any brand."""
+    return await _house(ctx).control(ctx, target, power, brightness, color)
+
+
+@plugin.tool(
+    effect=Effect.READ,
+    examples={"did I leave any lights on?": {}, "how bright is the desk lamp?": {"target": "desk lamp"}},
+)
+async def lights_status(ctx: Context, target: Target = "all") -> str:
+    """List lights, and whether they are on."""
+    return await _house(ctx).status(ctx, target)
+
+
+@plugin.tool(
+    effect=Effect.STEER,
+    examples={"rename the desk lamp to reading lamp": {"name": "desk lamp", "new_name": "reading lamp"}},
+)
+async def lights_rename(
+    ctx: Context, name: str, new_name: str | None = None, room: Annotated[str | None, "or 'none'"] = None
+) -> str:
+    """Rename a light, or move it to another room."""
+    from melian_lights import table
+
+    return await table.rename(ctx, name, new_name, room)
+
+
+@plugin.tool(effect=Effect.STEER, examples={"remove the old bulb from my smart lights": {"name": "old bulb"}})
+async def lights_forget(ctx: Context, name: str) -> str:
+    """Remove a registered light, plug or sensor."""
+    from melian_lights import table
+
+    return await table.forget(ctx, name)
+
+
+@plugin.command("list")
+async def _list(ctx: Context) -> Listing:
+    """List the devices of every brand."""
+    house = _house(ctx)
+    return Listing([asdict(device) for device in await house.devices(ctx)], await house.listing(ctx))
+
+
+@plugin.command("forget")
+async def _forget(ctx: Context, name: str) -> Listing:
+    """Remove a device."""
+    return Listing({"name": name}, await lights_forget(ctx, name))

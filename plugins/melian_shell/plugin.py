@@ -1,0 +1,184 @@
+"""Commands in a sandbox, and files in the allowed folders. All but these declarations is imported at first use."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from melian.sdk import Context, Effect, Finding, GiveUp, Listing, Plugin, ToolResult
+from melian.sdk.text import well_formed
+from melian_shell.settings import Settings
+
+plugin = Plugin(
+    "shell",
+    summary="Run shell commands; read, write, list and search files and folders on this computer",
+    keywords="shell command, in the shell, bash, in the terminal, txt, text file, write * file, read * file",
+    examples=["how much disk space is left?", "run the tests in my repo", "unzip that archive", "edit the config file"],
+    settings=Settings,
+    migrations=Path(__file__).parent / "migrations",
+    histories=["file_versions"],
+)
+
+
+@plugin.setup
+async def _sandbox(ctx: Context) -> AsyncIterator[Any]:
+    from melian.sdk.sandbox import Sandbox
+
+    sandbox = Sandbox(ctx.settings.sandbox)
+    if ctx.settings.unasked != "never":  # a call's effect then depends on the answer, and cannot wait for it
+        await sandbox.fault()
+    yield sandbox
+
+
+def _command_effect(ctx: Context, args: dict[str, Any]) -> Effect:
+    if ctx.settings.unasked == "never" or not ctx.state.works or args["network"] or ctx.settings.network:
+        return Effect.ACT
+    return Effect.WRITE if ctx.settings.unasked == "always" else Effect.STEER
+
+
+async def _command_preview(ctx: Context, args: dict[str, Any]) -> str:
+    from melian_shell import commands
+
+    return await commands.reach(ctx, args["command"], args["network"])
+
+
+async def _command_scope(ctx: Context, args: dict[str, Any]) -> str:
+    return f"`{args['command']}` ({await _command_preview(ctx, args)})"
+
+
+@plugin.tool(
+    refine=_command_effect,
+    untrusted=True,
+    preview=_command_preview,
+    scope=_command_scope,
+    examples={
+        "run ls -la in the terminal": {"command": "ls -la"},
+        "execute the script backup.sh": {"command": "sh backup.sh"},
+        "what does git status say?": {"command": "git status"},
+        "install the numpy package with pip": {"command": "pip install numpy --target lib", "network": True},
+        "count the lines in data.csv": {"command": "wc -l data.csv"},
+    },
+)
+async def shell_exec(
+    ctx: Context, command: str, network: Annotated[bool, "true only if it needs it"] = False
+) -> ToolResult:
+    """Run a bash command in a sandbox, starting in the workspace."""
+    from melian_shell import commands
+
+    return await commands.execute(ctx, command, network)
+
+
+@plugin.tool(
+    effect=Effect.READ,
+    untrusted=True,
+    examples={
+        "what does the file notes.txt say?": {"path": "notes.txt"},
+        "open README.md and summarise it": {"path": "README.md"},
+        "look for the mistake in app.py": {"path": "app.py"},
+        "show the last 20 lines of server.log": {"path": "server.log", "start_line": -20},
+    },
+)
+async def read_file(
+    ctx: Context, path: str, start_line: Annotated[int, "negative counts from the end"] = 1, lines: int | None = None
+) -> str:
+    """Read a text or office file. A relative path is in the workspace."""
+    from melian_shell import reading
+
+    return await reading.read(ctx.host.folders, path, start_line, lines, ctx.host.tool_seconds * 0.8)
+
+
+def _write_effect(ctx: Context, args: dict[str, Any]) -> Effect:
+    from melian_shell.effects import only_adds
+
+    folders = ctx.host.folders
+    return Effect.WRITE if only_adds(folders, folders.resolve(args["path"], writing=True)) else Effect.STEER
+
+
+async def _write_preview(ctx: Context, args: dict[str, Any]) -> str:
+    real = ctx.host.folders.resolve(args["path"], writing=True)
+    name = str(real).replace("\n", "\\n")  # so that it cannot pass for more of the question
+    return f"Replace {name}, keeping its previous version." if os.path.lexists(real) else f"Create {name}."
+
+
+@plugin.tool(
+    effect=Effect.STEER,
+    refine=_write_effect,
+    preview=_write_preview,
+    examples={
+        "save 'call the bank' to a file named todo.txt": {"path": "todo.txt", "content": "call the bank\n"},
+        "write a python script that prints 42": {"path": "answer.py", "content": "print(42)\n"},
+    },
+)
+async def write_file(ctx: Context, path: str, content: str) -> str:
+    """Create or replace a text file, and its folders."""
+    from melian_shell import writing
+
+    return await writing.write(ctx, path, well_formed(content).encode())
+
+
+@plugin.tool(
+    effect=Effect.READ,
+    untrusted=True,
+    examples={"which files are in the workspace?": {}, "what's in my Downloads folder?": {"path": "~/Downloads"}},
+)
+async def list_directory(ctx: Context, path: str = ".") -> str:
+    """List a folder."""
+    from melian_shell import reading
+
+    return await asyncio.to_thread(reading.listing, ctx.host.folders, path)
+
+
+@plugin.tool(
+    effect=Effect.READ,
+    untrusted=True,
+    examples={
+        "grep the source code for TODO": {"pattern": "TODO"},
+        "where is the function parse_date defined?": {"pattern": "def parse_date", "glob": "*.py"},
+    },
+)
+async def search_code(ctx: Context, pattern: str, path: str = ".", glob: Annotated[str, "such as *.py"] = "") -> str:
+    """Find lines that match a regular expression, in a folder's text files."""
+    from melian_shell import searching
+
+    return await searching.search(ctx, pattern, path, glob)
+
+
+@plugin.command("versions")
+async def list_versions(ctx: Context) -> Listing:
+    """List what write_file has replaced."""
+    from melian_shell import writing
+
+    return await writing.versions(ctx)
+
+
+@plugin.command("restore")
+async def restore_version(ctx: Context, version: int) -> Listing:
+    """Put a version back. What it replaces is kept in turn."""
+    from melian_shell import writing
+
+    return await writing.restore(ctx, version)
+
+
+@plugin.probe(seconds=60)
+async def _has_its_programs(ctx: Context) -> None:
+    from melian.sdk.sandbox import PATH
+
+    if not shutil.which(ctx.settings.shell, path=ctx.settings.env.get("PATH", PATH)):
+        raise GiveUp(f"There is no shell at {ctx.settings.shell}. Install it, or correct plugins.shell.shell.")
+    if (finding := await ctx.state.finding()).cure:
+        raise GiveUp(f"{finding.text} Commands run unconfined. {finding.cure}")
+
+
+@plugin.check
+async def _check(ctx: Context) -> list[Finding]:
+    folders = ctx.host.folders
+    missing = [path for path in (*folders.writable, *folders.read_only) if not os.path.exists(path)]  # noqa: PTH110
+    cure = "Make it, or take it out of [files] in config.toml."
+    findings = [await ctx.state.finding()]
+    findings += [Finding(f"The allowed folder {path} is missing.", cure) for path in missing]
+    if any(map(Path.home().resolve().is_relative_to, (*folders.writable, *folders.read_only))):
+        cure = "Only the usual places for keys are hidden. List projects under [files] instead."
+        findings.append(Finding("Tools can read your whole home folder, unasked.", cure, optional=True))
+    return findings

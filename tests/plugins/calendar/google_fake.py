@@ -1,0 +1,251 @@
+"""A Google Calendar account on loopback. Where Google's habits are awkward, it has them too."""
+
+import itertools
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from dateutil.rrule import rrulestr
+
+from melian_calendar.google import CALENDAR
+from tests.core.sdk.google.discovery import require
+from tests.core.sdk.google.fake import Failure, FakeGoogle
+from tests.plugins.calendar.servers import OWNER
+
+ZONE = ZoneInfo("Europe/Lisbon")
+ALARM = {"useDefault": False, "overrides": [{"method": "popup", "minutes": 25}]}
+
+
+def field(moment):
+    if isinstance(moment, datetime):
+        return {"dateTime": moment.isoformat(), "timeZone": str(moment.tzinfo)}
+    return {"date": moment.isoformat()}
+
+
+def moment_of(value):
+    if "date" in value:
+        return date.fromisoformat(value["date"])
+    return datetime.fromisoformat(value["dateTime"]).astimezone(ZoneInfo(value.get("timeZone", ZONE.key)))
+
+
+def instant(moment):
+    return (moment if isinstance(moment, datetime) else datetime.combine(moment, time(), ZONE)).astimezone(UTC)
+
+
+def stamp(moment):
+    return f"{instant(moment):%Y%m%dT%H%M%SZ}" if isinstance(moment, datetime) else f"{moment:%Y%m%d}"
+
+
+def merged(base, patch):
+    """Objects merge, lists are replaced, and null or nothing clears."""
+    result = dict(base)
+    for key, value in patch.items():
+        result[key] = merged(base.get(key, {}), value) if isinstance(value, dict) else value
+    return {key: value for key, value in result.items() if value not in (None, "", [])}
+
+
+def starts_of(series, until):
+    first = moment_of(series["start"])
+    timed = isinstance(first, datetime)
+    lines = "\n".join(series["recurrence"])
+    for start in rrulestr(lines, dtstart=first if timed else datetime.combine(first, time()), forceset=True):
+        if instant(start := start if timed else start.date()) > until:
+            return
+        yield start
+
+
+def instance(series, start):
+    length = moment_of(series["end"]) - moment_of(series["start"])
+    times = {"start": field(start), "end": field(start + length), "originalStartTime": field(start)}
+    names = {"id": f"{series['id']}_{stamp(start)}", "recurringEventId": series["id"]}
+    return merged(series, {"recurrence": None}) | times | names
+
+
+class FakeCalendar(FakeGoogle):
+    """A `servers.Server`. Each calendar holds its single events, series and changed occurrences by id."""
+
+    floats = False
+
+    def __init__(self):
+        super().__init__("calendar", "v3", CALENDAR.scopes, OWNER)
+        self.entries, self.events, self.notified = {}, {}, []
+        self._numbers = itertools.count(1)
+        self.add_calendar("Home")
+
+    def account(self, fault=None):
+        faults = {None: {}, "login": {"token": "a revoked token"}, "down": {"api_base": self.dead_url}}
+        return {"backend": "google", **self.fields(), **faults[fault]}
+
+    def add_calendar(self, name, *, writable=True):
+        # Real ids hold characters that a URL has to escape.
+        entry = {"id": f"pt#{name}@group.calendar.example"} if self.entries else {"id": OWNER, "primary": True}
+        role = "owner" if writable else "reader"
+        self.entries[name] = {**entry, "summary": name, "timeZone": ZONE.key, "accessRole": role}
+        self.events[entry["id"]] = {}
+
+    def add(self, seed, **more):
+        calendar = self.entries[seed.calendar]["id"]
+        skipped = [
+            f"EXDATE:{stamp(start)}" if isinstance(start, datetime) else f"EXDATE;VALUE=DATE:{stamp(start)}"
+            for start in seed.skipped
+        ]
+        attendees = [
+            {"email": address, "responseStatus": "needsAction" if answer == "unanswered" else answer}
+            for address, answer in seed.guests.items()
+        ]
+        event = {
+            "id": f"seed{next(self._numbers)}",
+            "summary": seed.title,
+            "location": seed.location,
+            "start": field(seed.start),
+            "end": field(seed.end),
+            "recurrence": seed.repeats and [f"RRULE:{seed.repeats}", *skipped],
+            "organizer": {"email": seed.organizer or calendar},
+            "attendees": attendees,
+            "status": "cancelled" if seed.cancelled else "confirmed",
+            "transparency": "transparent" if seed.transparent else None,
+            "eventType": "outOfOffice" if seed.marked_busy else None,
+            "reminders": ALARM,
+        }
+        event = self._store(calendar, merged(event, more))
+        for was, (start, end) in seed.moved.items():
+            self._store(calendar, instance(event, was) | {"start": field(start), "end": field(end)})
+        return event
+
+    def add_broken(self, day):
+        self._store(OWNER, {"id": "broken", "status": "confirmed", "start": field(day), "end": {}})
+
+    def retitle(self, title, new_title):
+        self._store(OWNER, self.stored(title) | {"summary": new_title})
+
+    def has_alarm(self, title):
+        return self.stored(title).get("reminders") == ALARM
+
+    def stored(self, title):
+        return next(event for event in self.events[OWNER].values() if event.get("summary") == title)
+
+    def titles(self):
+        return sorted(event["summary"] for event in self.events[OWNER].values() if event["status"] != "cancelled")
+
+    def calendarList_list(self, call):
+        return self.page(call, "items", list(self.entries.values()), 100, 250)
+
+    def calendarList_get(self, call):
+        return self._entry(call)
+
+    def events_list(self, call):
+        require(call.arguments.get("singleEvents"), "this fake lists only occurrences")
+        calendar = self._entry(call)["id"]
+        first, last = (datetime.fromisoformat(call.arguments[name]) for name in ("timeMin", "timeMax"))
+        found = [
+            self._shown(calendar, event)
+            for event in self._expanded(calendar, last).values()
+            if event["status"] != "cancelled"
+            and instant(moment_of(event["start"])) < last
+            and instant(moment_of(event["end"] or event["start"])) > first
+        ]
+        return {**self.page(call, "items", found, 250, 2500), "timeZone": ZONE.key}
+
+    def events_get(self, call):
+        return self._shown(self._entry(call)["id"], self._event(call))
+
+    def events_insert(self, call):
+        calendar, body = self._writable(call), call.arguments["body"]
+        if not re.fullmatch("[a-v0-9]{5,1024}", body["id"]):
+            raise Failure(400, "invalid", "Invalid resource id value.")
+        if body["id"] in self.events[calendar]:
+            raise Failure(409, "duplicate", "The requested identifier already exists.")
+        return self._write(call, {}, merged({"status": "confirmed", "organizer": {"email": calendar}}, body))
+
+    def events_patch(self, call):
+        calendar, event = self._writable(call), self._current(call)
+        if event["organizer"]["email"] != calendar:
+            raise Failure(403, "forbiddenForNonOrganizer", "Shared properties can only be changed by the organizer.")
+        return self._write(call, event, merged(event, call.arguments["body"]))
+
+    def events_delete(self, call):
+        calendar, event = self._writable(call), self._current(call)
+        if event["status"] == "cancelled":
+            raise Failure(410, "deleted", "Resource has been deleted")
+        self._write(call, event, event | {"status": "cancelled"})
+        for changed in list(self.events[calendar].values()):
+            if changed.get("recurringEventId") == event["id"]:
+                self._store(calendar, changed | {"status": "cancelled"})
+
+    def _write(self, call, old, new):
+        start, end = new["start"], new["end"]
+        if len({*start, *end} & {"date", "dateTime"}) != 1 or instant(moment_of(end)) < instant(moment_of(start)):
+            raise Failure(400, "invalid", "Invalid start time.")
+        if "recurrence" in new and ("recurringEventId" in new or ("dateTime" in start and "timeZone" not in start)):
+            raise Failure(400, "invalid", "Invalid recurrence.")
+        if call.arguments.get("sendUpdates") == "all":
+            guests = {each["email"] for event in (old, new) for each in event.get("attendees", [])} - {OWNER}
+            self.notified += [(call.method, guest) for guest in sorted(guests)]
+        calendar = self._entry(call)["id"]
+        return self._shown(calendar, self._store(calendar, new))
+
+    def _store(self, calendar, event):
+        with self.lock:
+            self.events[calendar][event["id"]] = event = event | {"etag": f'"{next(self._numbers)}"'}
+            return event
+
+    def _expanded(self, calendar, until):
+        stored = self.events[calendar]
+        instances = [
+            instance(series, start)
+            for series in stored.values()
+            if "recurrence" in series
+            for start in starts_of(series, until)
+        ]
+        singles = [event for event in stored.values() if "recurrence" not in event]
+        return {event["id"]: event for event in instances + singles}
+
+    def _shown(self, calendar, event):
+        """Times come in the calendar's zone, whatever their own, and a deleted event has little but its id."""
+        if event["status"] == "cancelled":
+            return {key: event[key] for key in ("id", "etag", "status")}
+
+        def marked(person):
+            return person | ({"self": True} if person.get("email") == calendar else {})
+
+        shown = dict(event, organizer=marked(event.get("organizer", {})))
+        for key in ("start", "end"):
+            if "dateTime" in event[key]:
+                shown[key] = event[key] | {"dateTime": moment_of(event[key]).astimezone(ZONE).isoformat()}
+        if "attendees" in event:
+            shown["attendees"] = [{"responseStatus": "needsAction"} | marked(each) for each in event["attendees"]]
+        return shown
+
+    def _entry(self, call):
+        wanted = call.arguments["calendarId"].replace("primary", OWNER)
+        if not (entry := next((each for each in self.entries.values() if each["id"] == wanted), None)):
+            raise Failure(404, "notFound", "Not Found")
+        return entry
+
+    def _writable(self, call):
+        if self._entry(call)["accessRole"] == "reader":
+            raise Failure(403, "requiredAccessLevel", "You need to have writer access to this calendar.")
+        return self._entry(call)["id"]
+
+    def _event(self, call):
+        calendar, name = self._entry(call)["id"], call.arguments["eventId"]
+        event = self.events[calendar].get(name)
+        if not event and "_" in name:
+            until = instant(date.fromisoformat(name.partition("_")[2][:8])) + timedelta(days=2)
+            event = self._expanded(calendar, until).get(name)
+        if not event:
+            raise Failure(404, "notFound", "Not Found")
+        return event
+
+    def _current(self, call):
+        event = self._event(call)
+        if call.etag not in (None, event["etag"]):
+            raise Failure(412, "conditionNotMet", "Precondition Failed")
+        return event
+
+
+@pytest.fixture
+def google():
+    with FakeCalendar() as fake:
+        yield fake

@@ -1,0 +1,262 @@
+"""A Gmail mailbox on loopback. Where Gmail's habits are awkward, it has them too."""
+
+import base64
+import re
+from dataclasses import dataclass
+from email import message_from_bytes, policy
+from email.header import decode_header, make_header
+from email.utils import getaddresses
+from functools import cached_property
+
+import pytest
+
+from melian_email.gmail import GMAIL
+from tests.core.sdk.google.discovery import require
+from tests.core.sdk.google.fake import Failure, FakeGoogle
+from tests.plugins.email.servers import ARRIVED
+
+UNITS = {
+    "users.getProfile": 1,
+    "users.labels.get": 1,
+    "users.history.list": 2,
+    "users.messages.list": 5,
+    "users.messages.modify": 5,
+    "users.messages.get": 20,
+    "users.threads.get": 40,
+    "users.messages.send": 100,
+}
+
+
+def decoded(value):
+    try:
+        return " ".join(str(make_header(decode_header(value))).split())
+    except (LookupError, ValueError):
+        return value
+
+
+@dataclass
+class Stored:
+    id: str
+    thread: str
+    raw: bytes
+    labels: set
+    milliseconds: int
+
+    @cached_property
+    def headers(self):
+        parsed = message_from_bytes(self.raw, policy=policy.compat32)
+        texts = [(name, value.encode(errors="surrogateescape")) for name, value in parsed.raw_items()]
+        return [(name, decoded(value.decode(errors="replace"))) for name, value in texts]
+
+    @cached_property
+    def text(self):
+        parts = [part for part in message_from_bytes(self.raw).walk() if part.get_content_maintype() == "text"]
+        bodies = [part.get_payload(decode=True).decode(errors="replace") for part in parts]
+        return " ".join([*map(self.header, ("From", "To", "Cc", "Subject")), *bodies])
+
+    def header(self, name):
+        return next((value for key, value in self.headers if key.lower() == name.lower()), "")
+
+    @property
+    def names(self):
+        return {"id": self.id, "threadId": self.thread}
+
+    @property
+    def minimal(self):
+        labels = {"labelIds": sorted(self.labels)} if self.labels else {}
+        return {**self.names, **labels, "sizeEstimate": len(self.raw)}
+
+
+def has_words(text, phrase):
+    """Gmail matches whole words, and ignores punctuation."""
+    text, phrase = (" ".join(re.findall(r"\w+", each.lower())) for each in (text, phrase))
+    return f" {phrase} " in f" {text} "
+
+
+def matches(message, term):
+    if len(choices := re.findall(r'(?:[^\s"]|"[^"]*")+', term)[::2]) > 1:
+        return any(matches(message, choice) for choice in choices)
+    if term.startswith("-"):
+        return not matches(message, term[1:])
+    operator, _, value = ("", "", term) if term.startswith('"') else term.partition(":")
+    value = value.strip('"')
+    tests = {
+        "": lambda: has_words(message.text, value),
+        "from": lambda: has_words(message.header("From"), value),
+        "after": lambda: message.milliseconds // 1000 >= int(value),
+        "before": lambda: message.milliseconds // 1000 < int(value),
+        "in": lambda: {"drafts": "DRAFT", "spam": "SPAM", "trash": "TRASH"}[value] in message.labels,
+        "rfc822msgid": lambda: message.header("Message-ID").strip("<>") == value,
+    }
+    require(operator in tests, f"{term} would be read as search syntax")
+    return tests[operator]()
+
+
+def topic(message):
+    return re.sub(r"(?i)^(re: *)+", "", message.header("Subject"))
+
+
+class FakeGmail(FakeGoogle):
+    """The methods down to `is_unread` are what the contract suite asks of a server."""
+
+    def __init__(self, address="sam@example.test"):
+        super().__init__("gmail", "v1", GMAIL.scopes, address)
+        self.messages, self.history, self._handed_over = {}, [], []
+        self.history_id = self._oldest_history = 1000
+        self._count = 0
+
+    def account(self, **changes):
+        return {"address": self.address, "backend": "gmail", "poll_seconds": 0.02, **self.fields(), **changes}
+
+    def refused_account(self):
+        return self.account(token="a revoked token")
+
+    def unreachable_account(self):
+        return self.account(api_base=self.dead_url)
+
+    def deliver(self, raw, *, received=ARRIVED, unread=True, spam=False):
+        return self.add(raw, {"SPAM" if spam else "INBOX", *(["UNREAD"] if unread else [])}, received)
+
+    def sent(self):
+        """Each mail as it was written: before the backend's copy of its Message-ID, and before Gmail's own."""
+        return [(recipients, re.sub(rb"^X-Melian-Message-ID:.*\n", b"", raw)) for recipients, raw in self._handed_over]
+
+    def sent_folder(self):
+        return [raw for (_, raw), _ in zip(self.sent(), self.labelled("SENT"), strict=True)]
+
+    def inbox(self):
+        return [message.raw for message in self.labelled("INBOX")]
+
+    def empty_inbox(self):
+        for message in self.labelled("INBOX"):
+            self.remove(message.id)
+
+    def expire_cursors(self):
+        with self.lock:
+            self.history_id += 7
+            self._oldest_history, self.history = self.history_id, []
+
+    def is_unread(self, subject):
+        return any(message.header("Subject") == subject for message in self.labelled("UNREAD"))
+
+    @property
+    def units(self):
+        """How much of the quota has been used."""
+        return sum(UNITS[call.method] for call in self.calls)
+
+    def file(self, raw, folder):
+        return self.add(raw, {{"Junk": "SPAM", "Trash": "TRASH", "Drafts": "DRAFT"}.get(folder, "Label_1")})
+
+    def labelled(self, label):
+        with self.lock:
+            return [message for message in self.messages.values() if label in message.labels]
+
+    def add(self, raw, labels, received=ARRIVED, thread=None):
+        with self.lock:
+            self._count += 1
+            ref = f"{0x18C0000000000000 + self._count:x}"
+            message = self.messages[ref] = Stored(
+                ref, thread or ref, raw, set(labels), int(received.timestamp() * 1000)
+            )
+            self._record(message, "messagesAdded")
+            return message
+
+    def remove(self, ref):
+        with self.lock:
+            self._record(self.messages.pop(ref), "messagesDeleted")
+
+    def users_getProfile(self, call):
+        return {"emailAddress": self.address, "historyId": str(self.history_id), "messagesTotal": len(self.messages)}
+
+    def users_labels_get(self, call):
+        label = call.arguments["id"]
+        return {"id": label, "messagesUnread": sum(m.labels >= {label, "UNREAD"} for m in self.messages.values())}
+
+    def users_messages_list(self, call):
+        labels = set(call.arguments.get("labelIds", []))
+        terms = re.findall(r'(?: OR |[^\s"]|"[^"]*")+', call.arguments.get("q", ""))
+        found = [
+            message
+            for message in reversed(self.messages.values())
+            if message.labels >= labels
+            and (call.arguments.get("includeSpamTrash") or message.labels.isdisjoint({"SPAM", "TRASH"}))
+            and all(matches(message, term) for term in terms)
+        ]
+        found.sort(key=lambda message: -message.milliseconds)
+        page = self.page(call, "messages", [message.names for message in found], 100, 500)
+        return {**page, "resultSizeEstimate": min(len(found), 201)}
+
+    def users_messages_get(self, call):
+        message, form = self._message(call), call.arguments.get("format", "full")
+        require(form != "full", "this fake does not take messages apart")
+        body = message.minimal
+        if form == "raw":
+            body["raw"] = base64.urlsafe_b64encode(message.raw).decode()
+        if form == "metadata":
+            wanted = [name.lower() for name in call.arguments["metadataHeaders"]]
+            headers = [{"name": name, "value": value} for name, value in message.headers if name.lower() in wanted]
+            body["payload"] = {"mimeType": "text/plain", **({"headers": headers} if headers else {})}
+        return {**body, "internalDate": str(message.milliseconds)}
+
+    def users_messages_modify(self, call):
+        message = self._message(call)
+        message.labels -= set(call.arguments["body"]["removeLabelIds"])
+        self._record(message, "labelsRemoved")
+        return message.minimal
+
+    def users_threads_get(self, call):
+        return {"id": call.arguments["id"], "messages": [each.minimal for each in self._thread(call.arguments["id"])]}
+
+    def users_messages_send(self, call):
+        body = call.arguments["body"]
+        own_id = b"Message-ID: <CA%d@mail.gmail.example>\r\n" % self._count
+        given = base64.urlsafe_b64decode(body["raw"])
+        raw = re.sub(rb"(?im)^Message-ID:.*\n([ \t].*\n)*", own_id, given, count=1)
+        draft = Stored("", "", raw, set(), 0)
+        recipients = [address for _, address in getaddresses([draft.header("To"), draft.header("Cc")]) if address]
+        if not recipients or not all("@" in address for address in recipients):
+            raise Failure(400, "invalidArgument", f"Invalid To header: {draft.header('To')}")
+        joins = "threadId" in body and any(
+            parent.header("Message-ID") == draft.header("In-Reply-To")
+            and parent.header("Message-ID") in draft.header("References")
+            and topic(parent) == topic(draft)
+            for parent in self._thread(body["threadId"])
+        )
+        to_self = any(re.sub(r"\+.*@", "@", address) == self.address for address in recipients)
+        labels = {"SENT", "INBOX", "UNREAD"} if to_self else {"SENT"}
+        self._handed_over.append((recipients, given))
+        return self.add(raw, labels, thread=body["threadId"] if joins else None).minimal
+
+    def users_history_list(self, call):
+        start, label = int(call.arguments["startHistoryId"]), call.arguments.get("labelId")
+        if not self._oldest_history <= start <= self.history_id:
+            raise Failure(404, "notFound", "Requested entity was not found.")
+        kinds = [re.sub("(?=[A-Z])", "s", kind) for kind in call.arguments.get("historyTypes", [])]
+        records = [
+            {"id": str(number), "messages": [names], kind: [{"message": {**names, "labelIds": labels}}]}
+            for number, kind, names, labels in self.history
+            if number > start and (not kinds or kind in kinds) and (not label or label in labels)
+        ]
+        return {**self.page(call, "history", records, 100, 500), "historyId": str(self.history_id)}
+
+    def _record(self, message, kind):
+        self.history_id += 3
+        self.history.append((self.history_id, kind, message.names, sorted(message.labels)))
+
+    def _message(self, call):
+        if not re.fullmatch("[0-9a-f]+", call.arguments["id"]):
+            raise Failure(400, "invalidArgument", "Invalid id value")
+        if call.arguments["id"] not in self.messages:
+            raise Failure(404, "notFound", "Requested entity was not found.")
+        return self.messages[call.arguments["id"]]
+
+    def _thread(self, thread):
+        if not (messages := [message for message in self.messages.values() if message.thread == thread]):
+            raise Failure(404, "notFound", "Requested entity was not found.")
+        return messages
+
+
+@pytest.fixture
+def gmail():
+    with FakeGmail() as fake:
+        yield fake

@@ -1,3 +1,0 @@
-from tests.email.servers import mail, mail_provider
-
-__all__ = ["mail", "mail_provider"]
