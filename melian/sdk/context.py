@@ -6,8 +6,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, cast
 from zoneinfo import ZoneInfo
+
+from typing_extensions import TypeVar
 
 from melian.sdk.channels import Received
 from melian.sdk.errors import ApprovalNeeded
@@ -20,10 +22,11 @@ from melian.sdk.host.memory import Memory
 
 if TYPE_CHECKING:
     from melian.sdk.host.drawing import ImageModel
-    from melian.sdk.plugin import Plugin
 
 Origin = Literal["owner", "job", "guest"]
 T = TypeVar("T")
+SettingsT = TypeVar("SettingsT", covariant=True, default=Any)
+StateT = TypeVar("StateT", covariant=True, default=Any)
 
 _NO_NEWS = re.compile(r"[\W_]*(?:no\W?_?news[\W_]*)?", re.IGNORECASE)
 
@@ -135,8 +138,8 @@ class Host(Protocol):
     async def draw(self, model: "ImageModel", prompt: str, size: str = "") -> bytes | str:
         """One image from `model`, within the day's budget: its bytes, or the address that the model gave for it."""
 
-    def mounted(self, plugin: "Plugin", ctx: "Context") -> AbstractContextManager[None]:
-        """Run a plugin that was put together just now, such as a remote server's tools, until the block is left."""
+    def mounted(self, plugin: Any, ctx: "Context") -> AbstractContextManager[None]:
+        """Run a `Plugin` that was put together just now, such as a remote server's tools, until the block is left."""
 
     def services(self, protocol: Callable[..., T]) -> list[T]:
         """Like `service`, for a protocol that several plugins provide."""
@@ -150,12 +153,14 @@ async def _unwatched(share: float, subject: str) -> None:
 
 
 @dataclass(frozen=True)
-class Context:
-    """`settings` is the plugin's table of config.toml, and `state` is what its set-up yielded."""
+class Context(Generic[SettingsT, StateT]):
+    """Write `Context[Settings, State]` to have the two checked. In a plain `Context` both are `Any`."""
 
     host: Host
-    settings: Any = None
-    state: Any = None
+    settings: SettingsT = cast(Any, None)  # noqa: RUF009
+    """The plugin's table of config.toml."""
+    state: StateT = cast(Any, None)  # noqa: RUF009
+    """What the plugin's set-up yielded."""
     caller: Caller = Caller()
     models: Models | None = None
     """Set while a tool runs."""

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -24,7 +25,10 @@ class Signature:
     @cached_property
     def _model(self) -> type[BaseModel]:
         """Made on first use: a day calls on few of the hundred tools."""
-        hints = get_type_hints(self._function, include_extras=True)
+        # Without the context's annotation, whose State may be imported only for type checking.
+        given = {each.name: each.annotation for each in self._parameters if each.annotation is not each.empty}
+        names = inspect.unwrap(self._function).__globals__
+        hints = get_type_hints(SimpleNamespace(__annotations__=given), names, include_extras=True)
         # Fields go by number, so that a parameter may be called "json" or "schema".
         fields: dict[str, Any] = {
             f"field{place}": _field(parameter, hints.get(parameter.name, str))

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-import melian_knowledge
-import melian_memory
+import melian_knowledge.plugin
+import melian_memory.plugin
 from melian.sdk.testing import Call, Raw, Refusal
 from melian_knowledge import meaning, parsing
 from tests.support.harness import eventually, offered, prompt_text
@@ -189,8 +189,8 @@ def test_making_a_note_is_not_a_job_for_memory(said):
     def cued(plugin, name):
         return re.search(plugin.tools[name].cues, said)
 
-    assert cued(melian_knowledge.plugin, "knowledge_save")
-    assert not cued(melian_memory.plugin, "archival_memory_insert")
+    assert cued(melian_knowledge.plugin.plugin, "knowledge_save")
+    assert not cued(melian_memory.plugin.plugin, "archival_memory_insert")
 
 
 @pytest.mark.parametrize("clipped", [False, True])
