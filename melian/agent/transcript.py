@@ -2,19 +2,19 @@
 
 import json
 from collections.abc import Callable, Collection
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from melian.agent import routings
 from melian.agent.forced_modes import forced
-from melian.agent.turn import CallResult, Entry, Turn, TurnContext
+from melian.agent.turn import CallResult, Entry, Routing, Turn, TurnContext
 from melian.config.schema import Config
 from melian.models.messages import Message, ToolCall
 from melian.sdk.chunks import Source
 from melian.sdk.context import Address
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.database import Connection, Row
+from melian.store import model_use
 from melian.store.database import Store
 
 _MOST_TURNS_IN_CONTEXT = 200  # reached only while summarising keeps failing
@@ -34,7 +34,7 @@ class Transcript:
         """The context for a turn that is starting or resuming."""
         context = self._surroundings(db, load_turns(db, "id = ?", turn_id)[0])
         if context.turn.entries:
-            routings.restore(db, context)
+            _restore_routing(db, context)
         return context
 
     def _surroundings(self, db: Connection, turn: Turn) -> TurnContext:
@@ -141,6 +141,20 @@ def insert_entry(db: Connection, turn_id: int, entry: Entry, now: float) -> None
             *(entry.marked, now, entry.within, entry.private),
         ),
     )
+
+
+def save_routing(db: Connection, context: TurnContext) -> None:
+    """For the turn's own resumption, for a repeated question, and for `melian audit`."""
+    if context.routing.model or context.routing.mode == "status":
+        offered = json.dumps(sorted(context.routing.offered))
+        model_use.save_routing(db, asdict(context.routing) | {"turn": context.turn.id, "offered": offered})
+
+
+def _restore_routing(db: Connection, context: TurnContext) -> None:
+    context.calls_made = model_use.answered_calls(db, context.turn.id)
+    if row := model_use.routing(db, context.turn.id):
+        context.routing = Routing(**{field.name: row[field.name] for field in fields(Routing)})
+        context.routing.offered = set(json.loads(row["offered"]))
 
 
 def _turn(row: Row) -> Turn:

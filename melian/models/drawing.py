@@ -9,10 +9,11 @@ from melian.models.messages import ModelError
 from melian.models.providers import litellm_bridge
 from melian.models.providers.http_errors import refusal
 from melian.models.routes import is_local
-from melian.models.spending.budget import Budget, Usage
+from melian.models.spending.budget import Budget
 from melian.sdk.host.drawing import ImageModel
 from melian.sdk.secrets import read_secret
 from melian.sdk.text import estimate_tokens
+from melian.store.model_use import Usage
 
 _ASSUMED_USD = 0.25  # on the high side, for a price that nobody has stated
 _SECONDS = 240

@@ -20,10 +20,11 @@ from melian.models.ranking.health import Observed
 from melian.models.ranking.order import Ranking
 from melian.models.routes import Route, is_local, routes
 from melian.models.spending.allowance import Allowance, OutOfTime
-from melian.models.spending.budget import Budget, BudgetSpent, Usage
+from melian.models.spending.budget import Budget, BudgetSpent
 from melian.models.spending.prices import price
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.drawing import ImageModel
+from melian.store.model_use import Usage
 
 _LONGEST_RETRY_WAIT = 30.0
 _FIRST_RETRY_WAIT = 0.5

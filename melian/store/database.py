@@ -2,29 +2,28 @@
 
 import asyncio
 import errno
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 import sqlite_vec
 
 from melian.config.home import RECOVER, Home
 from melian.sdk.errors import StoreError as StoreError
 from melian.sdk.host.database import Connection, Parameters, Row
+from melian.store import queries
 from melian.store.guard import Guard, StoreLost
 from melian.store.sqlite import SqliteError as SqliteError
 from melian.store.sqlite import is_damage
 from melian.store.sqlite import sqlite3 as sqlite3
 
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 
 _BUSY_SECONDS = 5
-_QUICK_SECONDS = 0.003
-_STEPS_BETWEEN_LOOKS = 1_000
 
 
 class Store:
@@ -56,50 +55,27 @@ class Store:
             await self.run(lambda _: guard.stamp())
         await self.look()
 
-    async def run(self, work: Callable[[Connection], T]) -> T:
-        """Run `work` on the store's thread, outside any transaction."""
-        job = asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
+    async def run(self, work: Callable[[Connection, *Args], T], *args: *Args) -> T:
+        """Run `work(connection, *args)` on the store's thread, outside any transaction."""
+        job = asyncio.get_running_loop().run_in_executor(self._thread, self._run, lambda db: work(db, *args))
         self._given += 1
         return await asyncio.shield(job)
 
-    async def transaction(self, work: Callable[[Connection], T], *, flush: bool = True) -> T:
+    async def transaction(self, work: Callable[[Connection, *Args], T], *args: *Args, flush: bool = True) -> T:
         """Without `flush` the commit survives a crash at once, and a power cut from the next flush on."""
-        return await self.run(partial(_atomically, work, flush=flush))
-
-    async def quickly(self, work: Callable[[Connection], T], *, writing: bool = False) -> T:
-        """For work that is nearly always brief, and that changes nothing but the database, in a commit with no flush.
-
-        A trip to the thread costs more than a small query. So while the thread is free the work is tried here, and
-        only if it proves long or fails is it begun again there.
-        """
-        guard, free = self._guard, self._given == self._finished and not self.lost
-        if (db := self._connection) and free and not (writing and guard and not guard.is_undisturbed()):
-            with suppress(SqliteError, StoreLost):  # the thread meets the same, and explains it
-                # Only the work may be interrupted: SQLite can report that of a BEGIN or a COMMIT which took effect.
-                with _waiting_for_no_lock(db):
-                    result = _atomically(partial(_hurried, work), db, flush=False) if writing else _hurried(work, db)
-                if writing and guard:
-                    guard.after_work()
-                await asyncio.sleep(0)  # a loop of these must not starve the others
-                return result
-        return await (self.transaction(work, flush=False) if writing else self.run(work))
+        return await self.run(partial(_atomically, lambda db: work(db, *args), flush=flush))
 
     async def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        run = self.quickly if sql.startswith("SELECT") else self.run
-        return await run(lambda db: db.execute(sql, parameters).fetchall())
+        return await self.run(queries.rows, sql, parameters)
 
     async def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
-        return next(iter(await self.rows(sql, parameters)), None)
+        return await self.run(queries.first, sql, parameters)
 
     async def execute(self, sql: str, parameters: Parameters = (), *, flush: bool = True) -> list[Row]:
-        def execute(db: Connection) -> list[Row]:
-            return db.execute(sql, parameters).fetchall()
-
-        return await (self.transaction(execute) if flush else self.quickly(execute, writing=True))
+        return await self.transaction(queries.rows, sql, parameters, flush=flush)
 
     async def close(self) -> None:
         if self._connection is not None:
-            self._given = -1  # no more quick work
             await asyncio.shield(
                 asyncio.get_running_loop().run_in_executor(self._thread, self._close, self._connection)
             )
@@ -151,24 +127,6 @@ def _atomically(work: Callable[[Connection], T], db: Connection, *, flush: bool)
         db.rollback()
         raise
     return result
-
-
-def _hurried(work: Callable[[Connection], T], db: Connection) -> T:
-    deadline = time.monotonic() + _QUICK_SECONDS
-    db.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_LOOKS)
-    try:
-        return work(db)
-    finally:
-        db.set_progress_handler(None, 0)
-
-
-@contextmanager
-def _waiting_for_no_lock(db: Connection) -> Iterator[None]:
-    db.execute("PRAGMA busy_timeout = 0")
-    try:
-        yield
-    finally:
-        db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
 
 def open_copy(path: Path) -> Connection:

@@ -23,6 +23,7 @@ from melian.sdk.host.clock import Clock
 from melian.sdk.host.delegation import Models, Subtask
 from melian.sdk.plugin import Effect, ToolResult
 from melian.sdk.text import shorten, well_formed
+from melian.store import journal
 from melian.store.database import Store, StoreError
 
 _LONGEST_RECEIPT = 500
@@ -65,9 +66,7 @@ class CallMaker:
         return outcome
 
     async def was_begun(self, context: TurnContext, call: ToolCall) -> bool:
-        return bool(
-            await self._store.row("SELECT 1 FROM journal WHERE turn = ? AND call_id = ?", (context.turn.id, call.id))
-        )
+        return await self._store.run(journal.has, context.turn.id, call.id)
 
     async def recover(
         self, context: TurnContext, call: ToolCall, checked: Checked | None, what_happened: str
@@ -106,10 +105,8 @@ class CallMaker:
     async def _make(self, context: TurnContext, checked: Checked, decision: Run, allowance: Allowance) -> Outcome:
         call, declared, reads = checked.call, checked.tool.declared, checked.effect is Effect.READ
         if not reads:
-            await self._store.execute(
-                "INSERT INTO journal VALUES (?, ?, ?, ?, ?)",
-                (context.turn.id, call.id, call.name, decision.allowed_by, self._clock.now().timestamp()),
-            )
+            now = self._clock.now().timestamp()
+            await self._store.transaction(journal.add, context.turn.id, call.id, call.name, decision.allowed_by, now)
         seconds = allowance.seconds() if declared.slow else min(self._config().router.tool_seconds, allowance.seconds())
         caller = replace(checked.ctx.caller, approved=decision.action, only_adds=checked.effect is Effect.WRITE)
         caller = replace(caller, private_link=checked.effect is Effect.FETCH and privacy.is_private_link(context, call))
@@ -119,7 +116,7 @@ class CallMaker:
                 with ctx.faults.of_a_call():
                     returned = await declared.function(ctx, **checked.values)
         except ApprovalNeeded as needed:
-            await self._store.execute("DELETE FROM journal WHERE turn = ? AND call_id = ?", (context.turn.id, call.id))
+            await self._store.transaction(journal.remove, context.turn.id, call.id)
             return needed
         except TimeoutError:
             late = f"was stopped after {seconds:.3g} s"

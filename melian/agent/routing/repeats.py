@@ -11,6 +11,7 @@ from melian.memory import sameness
 from melian.memory.embedding.embedder import Embedder
 from melian.memory.words import negative, words
 from melian.models.ranking.melons import Melons
+from melian.store import model_use
 from melian.store.database import Store
 
 _SAME_MEANING = 0.85
@@ -65,7 +66,7 @@ class RepeatDetector:
             if turn.time - earlier.time >= window or any(result.changed for result in earlier.results.values()):
                 return None  # after a change, the same question has a new answer
             if _was_answered_by_a_model(earlier) and await self._same(turn.text, earlier.text):
-                if (last := await self._store.row("SELECT * FROM routings WHERE turn = ?", (earlier.id,))) is None:
+                if (last := await self._store.run(model_use.routing, earlier.id)) is None:
                     return None
                 repeats = last["repeats"] + 1
                 if not turn.entries:

@@ -15,6 +15,7 @@ from melian.models.messages import ToolCall
 from melian.sdk.context import Context
 from melian.sdk.plugin import Effect, Search
 from melian.sdk.text import count, shorten
+from melian.store import journal
 from melian.store.database import Store
 
 _READ_UNTRUSTED = "This conversation holds text that someone else may have written, and this"
@@ -150,12 +151,10 @@ class Gate:
         if links.identity(given[0]) not in links.typed_by_owner(context) | links.taken_by_code(context):
             return False
         # Even the choice among honest links can spell out a secret, so only a few open unasked.
-        opened = await self._store.rows(
-            "SELECT 1 FROM journal WHERE turn = ? AND allowed_by = ?", (context.turn.id, _BY_LINK)
-        )
+        opened = await self._store.run(journal.count_allowed_by, context.turn.id, _BY_LINK)
         message = context.turn.root  # a subtask's text is the model's
         typed = set() if message.marked else links.found_in([message.text])
-        return len(opened) < self._config().gate.unasked_links + len(typed)
+        return opened < self._config().gate.unasked_links + len(typed)
 
 
 async def _as_last_asked(checked: Checked, approval: Approval, item: Item) -> Run | Ask | Refuse:

@@ -221,6 +221,6 @@ class Outbox:
                     db.executemany("INSERT OR REPLACE INTO last_shown VALUES (?, ?, ?, ?)", seen)
 
         if shown := sorted(self._unnoted.items()):
-            await (self._store.transaction(note) if flush else self._store.quickly(note, writing=True))
+            await self._store.transaction(note, flush=flush)
             for outbox_id, _ in shown:
                 self._unnoted.pop(outbox_id, None)

@@ -106,7 +106,7 @@ class Inbox:
         into the turn that was waiting for it."""
         with self._outbox.streaming(turn):
             relayed, done = [turn], await self._relay(turn, send)
-            if resumed := await self._store.quickly(lambda db: resumed_here_by(db, turn)):
+            if resumed := await self._store.run(resumed_here_by, turn):
                 relayed, done = [turn, resumed], await self._relay(resumed, send)
             for each in relayed:  # before `done`, or a quick "yes" would find no question shown
                 await self._outbox.shown(each, where)

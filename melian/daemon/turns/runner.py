@@ -9,9 +9,8 @@ from datetime import timedelta
 
 import structlog
 
-from melian.agent import routings
 from melian.agent.loop import AgentLoop
-from melian.agent.transcript import Transcript, insert_entry, load_turns
+from melian.agent.transcript import Transcript, insert_entry, load_turns, save_routing
 from melian.agent.turn import TurnContext
 from melian.daemon.delivery import outbox
 from melian.daemon.delivery.outbox import dump_chunks, load_chunks
@@ -89,7 +88,7 @@ class Runner:
             db.execute("UPDATE turns SET starts = starts + ? WHERE id = ?", (count_start, run.turn))
             return self._transcript.open(db, run.turn), row["starts"]
 
-        context, starts = await self._store.quickly(begin, writing=True)
+        context, starts = await self._store.transaction(begin, flush=False)
         if isinstance(context, str):
             run.publish(*load_chunks(context))
             return True
@@ -165,7 +164,7 @@ def _settle(db: Connection, context: TurnContext, answer: Sequence[RouterChunk],
     if questions:
         sql = "UPDATE approvals SET led_up = ? WHERE turn = ? AND state = 'pending' AND led_up = '[]'"
         db.execute(sql, (dump_chunks(answer), turn.id))
-    routings.save(db, context)
+    save_routing(db, context)
     if context.reply:
         insert_entry(db, turn.id, context.reply, now)
     if turn.origin == "owner":

@@ -3,6 +3,7 @@
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
+from melian.store import model_use
 from melian.store.database import Store
 
 GOLDEN = 500
@@ -34,7 +35,7 @@ class Melons:
         self._standings: dict[tuple[str, str], Standing] = {}
 
     async def load(self) -> None:
-        for model, kind, *figures in await self._store.rows("SELECT * FROM melons"):
+        for model, kind, *figures in await self._store.run(model_use.melons):
             self._standings[model, kind] = Standing(*figures)
 
     def of(self, model: str, kind: str) -> Standing:
@@ -74,5 +75,4 @@ class Melons:
 
     async def _keep(self, model: str, kind: str, standing: Standing) -> None:
         self._standings[model, kind] = standing
-        row = (model, kind, *astuple(standing))
-        await self._store.execute("INSERT OR REPLACE INTO melons VALUES (?, ?, ?, ?, ?)", row, flush=False)
+        await self._store.transaction(model_use.save_melons, model, kind, *astuple(standing), flush=False)

@@ -2,33 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
 
 from melian.config.schema import Config
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.database import Row
+from melian.store import model_use
 from melian.store.database import Store
-
-_TOTALS = """SELECT count(*) AS calls, coalesce(sum(input_tokens), 0) AS input_tokens,
-    coalesce(sum(output_tokens), 0) AS output_tokens, total(cost) AS cost FROM usage"""
 
 
 class BudgetSpent(MelianError):
     pass
-
-
-@dataclass(frozen=True)
-class Usage:
-    turn: int | None
-    purpose: str
-    tier: str
-    model: str
-    input_tokens: int
-    output_tokens: int
-    cost: float
-    seconds: float
-    ok: bool
 
 
 class Budget:
@@ -42,10 +26,10 @@ class Budget:
         midnight = (
             self._clock.now().astimezone(self._config().user.zone).replace(hour=0, minute=0, second=0, microsecond=0)
         )
-        return (await self._store.rows(f"{_TOTALS} WHERE time >= ?", (midnight.timestamp(),)))[0]
+        return await self._store.run(model_use.totals_since, midnight.timestamp())
 
     async def of_turn(self, turn: int) -> Row:
-        return (await self._store.rows(f"{_TOTALS} WHERE turn = ?", (turn,)))[0]
+        return await self._store.run(model_use.totals_of_turn, turn)
 
     @contextmanager
     def reserve(self, spent: Row, tokens: int, cost: float) -> Iterator[None]:
@@ -63,13 +47,8 @@ class Budget:
         finally:
             self._under_way.remove((tokens, cost))
 
-    async def record(self, usage: Usage) -> None:
-        await self._store.execute(
-            """INSERT INTO usage (time, turn, purpose, tier, model, input_tokens, output_tokens, cost, seconds, ok)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            (self._clock.now().timestamp(), *astuple(usage)),
-            flush=False,
-        )
+    async def record(self, usage: model_use.Usage) -> None:
+        await self._store.transaction(model_use.add_usage, usage, self._clock.now().timestamp(), flush=False)
 
 
 def _spent(used: str, key: str) -> BudgetSpent:

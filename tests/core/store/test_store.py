@@ -79,24 +79,15 @@ def with_a_table(folder, work):
     return asyncio.run(run())
 
 
-def test_quick_work_that_proves_long_is_begun_again_on_the_thread_and_done_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "_QUICK_SECONDS", 0)
-    threads = []
-
-    def fill(db):
-        threads.append(threading.current_thread())
-        db.execute("INSERT INTO t VALUES (0)")
-        db.execute("WITH n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n LIMIT 5000) INSERT INTO t SELECT x FROM n")
-
+def test_no_query_runs_on_the_event_loop(tmp_path):
     async def work(store):
-        await store.quickly(fill, writing=True)
-        return (await store.row("SELECT count(*) FROM t"))[0]
+        await store.run(lambda db: db.create_function("thread", 0, lambda: threading.current_thread().name))
+        return await store.rows("SELECT thread()") + await store.execute("SELECT thread()", flush=False)
 
-    assert with_a_table(tmp_path, work) == 5001
-    assert [thread is threading.current_thread() for thread in threads] == [True, False]
+    assert [row[0] for row in with_a_table(tmp_path, work)] == ["store_0", "store_0"]
 
 
-def test_quick_work_keeps_its_place_behind_what_the_thread_is_doing(tmp_path):
+def test_a_query_keeps_its_place_behind_what_the_thread_is_doing(tmp_path):
     async def work(store):
         go = threading.Event()
         slow = asyncio.create_task(store.transaction(lambda db: go.wait() and db.execute("INSERT INTO t VALUES (1)")))
@@ -108,7 +99,7 @@ def test_quick_work_keeps_its_place_behind_what_the_thread_is_doing(tmp_path):
     assert with_a_table(tmp_path, work) == [1]
 
 
-def test_quick_work_waits_for_another_programs_lock_off_the_event_loop(tmp_path):
+def test_a_write_waits_for_another_programs_lock_off_the_event_loop(tmp_path):
     async def work(store):
         # A second copy of SQLite in this process would not share its locks.
         with closing(database.open_copy(store.path)) as other:
@@ -119,16 +110,3 @@ def test_quick_work_waits_for_another_programs_lock_off_the_event_loop(tmp_path)
         return [row[0] for row in await insert]
 
     assert with_a_table(tmp_path, work) == [1]
-
-
-@pytest.mark.parametrize("steps", range(1, 12))
-def test_quick_work_may_be_interrupted_at_any_step(tmp_path, monkeypatch, steps):
-    monkeypatch.setattr(database, "_QUICK_SECONDS", -1)
-    monkeypatch.setattr(database, "_STEPS_BETWEEN_LOOKS", steps)
-
-    async def work(store):
-        for number in range(30):
-            await store.execute("INSERT INTO t VALUES (?)", (number,), flush=False)
-        return [row[0] for row in await store.rows("SELECT x FROM t")]
-
-    assert with_a_table(tmp_path, work) == list(range(30))

@@ -1,0 +1,59 @@
+"""How the models were used: each call's cost, each turn's routing, and the melons that each model has earned."""
+
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+
+from melian.sdk.host.database import Connection, Row
+from melian.store.queries import first, rows
+
+_TOTALS = """SELECT count(*) AS calls, coalesce(sum(input_tokens), 0) AS input_tokens,
+    coalesce(sum(output_tokens), 0) AS output_tokens, total(cost) AS cost FROM usage"""
+
+
+@dataclass(frozen=True)
+class Usage:
+    turn: int | None
+    purpose: str
+    tier: str
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    seconds: float
+    ok: bool
+
+
+def add_usage(db: Connection, usage: Usage, now: float) -> None:
+    db.execute(
+        """INSERT INTO usage (time, turn, purpose, tier, model, input_tokens, output_tokens, cost, seconds, ok)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (now, *astuple(usage)),
+    )
+
+
+def totals_since(db: Connection, time: float) -> Row:
+    return rows(db, f"{_TOTALS} WHERE time >= ?", (time,))[0]
+
+
+def totals_of_turn(db: Connection, turn: int) -> Row:
+    return rows(db, f"{_TOTALS} WHERE turn = ?", (turn,))[0]
+
+
+def answered_calls(db: Connection, turn: int) -> int:
+    return len(db.execute("SELECT 1 FROM usage WHERE turn = ? AND ok", (turn,)).fetchall())
+
+
+def save_routing(db: Connection, row: Mapping[str, object]) -> None:
+    db.execute(f"INSERT OR REPLACE INTO routings ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+
+
+def routing(db: Connection, turn: int) -> Row | None:
+    return first(db, "SELECT * FROM routings WHERE turn = ?", (turn,))
+
+
+def melons(db: Connection) -> list[Row]:
+    return db.execute("SELECT * FROM melons").fetchall()
+
+
+def save_melons(db: Connection, model: str, kind: str, melons: int, answers: int, quality: float) -> None:
+    db.execute("INSERT OR REPLACE INTO melons VALUES (?, ?, ?, ?, ?)", (model, kind, melons, answers, quality))
