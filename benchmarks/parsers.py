@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 from benchmarks.figures import report
 from melian.agent.safety import links
-from melian.cli.care.notes import Outline
+from melian.cli.maintenance.markdown_entries import Outline
 from melian.daemon.backup.redaction import looks_secret
 from melian.daemon.rpc import protocol
 from melian.models.messages import ModelError

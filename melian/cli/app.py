@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from melian.cli import care
+from melian.cli import maintenance
 from melian.cli.commands import chat, lifecycle, models
 from melian.cli.commands.mcp import mcp
 from melian.cli.commands.memory import memory
@@ -60,6 +60,6 @@ app.add_typer(service, name="service")
 app.command()(mcp)
 app.command()(models.melons)
 app.command()(models.audit)
-care.add_to(app)
+maintenance.add_to(app)
 for name, group in (("memory", memory), ("tools", tools), ("approvals", approvals)):
     app.add_typer(group, name=name)

@@ -6,34 +6,34 @@ from pathlib import Path
 from melian.sdk import Context, Listing, MelianError
 from melian.sdk.text import count
 from melian_contacts import cards, spreadsheet, vcard
-from melian_contacts.reading import Reading
+from melian_contacts.parsed import ParsedCards
 
 _LARGEST_MEGABYTES = 100  # photos make up nearly all of a large export
 _MOST_NAMED = 20
 
 
 async def import_cards(ctx: Context, file: Path, encoding: str | None, replace: bool) -> Listing:
-    reading = await asyncio.to_thread(_read, file, ctx.settings.region, encoding)
-    skipped = [f"Skipped {card}." for card in reading.skipped[:_MOST_NAMED]]
-    if len(reading.skipped) > _MOST_NAMED:
-        skipped.append(f"And {len(reading.skipped) - _MOST_NAMED:,} more, which --json lists.")
-    if not reading.cards:
+    parsed = await asyncio.to_thread(_read, file, ctx.settings.region, encoding)
+    skipped = [f"Skipped {card}." for card in parsed.skipped[:_MOST_NAMED]]
+    if len(parsed.skipped) > _MOST_NAMED:
+        skipped.append(f"And {len(parsed.skipped) - _MOST_NAMED:,} more, which --json lists.")
+    if not parsed.cards:
         cure = "Export your contacts as vCard (.vcf) or CSV (.csv), and import that."
         raise MelianError("\n".join([f"{file} has no card with a number or an address. {cure}", *skipped]))
-    merged = await cards.merge(ctx, reading.cards, replace=replace)
-    lines = [f"Read {count(len(reading.cards), 'card')}: {merged.added:,} added, {merged.updated:,} updated.", *skipped]
-    if reading.unreachable:
-        lines.append(f"Left out {count(reading.unreachable, 'card')} with no number or address.")
-    if reading.guessed_encoding:
+    merged = await cards.merge(ctx, parsed.cards, replace=replace)
+    lines = [f"Read {count(len(parsed.cards), 'card')}: {merged.added:,} added, {merged.updated:,} updated.", *skipped]
+    if parsed.unreachable:
+        lines.append(f"Left out {count(parsed.unreachable, 'card')} with no number or address.")
+    if parsed.guessed_encoding:
         lines.append(
             "Some names are not UTF-8, so their encoding was guessed. If they look wrong in `melian contacts list`,"
             " import again with --replace and --encoding, such as cp1251 or shift_jis."
         )
-    rows = {"added": merged.added, "updated": merged.updated, "skipped": reading.skipped}
-    return Listing(rows | {"guessed_encoding": reading.guessed_encoding}, "\n".join(lines))
+    rows = {"added": merged.added, "updated": merged.updated, "skipped": parsed.skipped}
+    return Listing(rows | {"guessed_encoding": parsed.guessed_encoding}, "\n".join(lines))
 
 
-def _read(file: Path, region: str | None, encoding: str | None) -> Reading:
+def _read(file: Path, region: str | None, encoding: str | None) -> ParsedCards:
     try:
         b"name".decode(encoding or "utf-8", errors="replace")
     except (LookupError, ValueError) as error:

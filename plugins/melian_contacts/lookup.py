@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from melian.sdk import Context, Listing, ToolError, ToolResult
 from melian.sdk.text.handles import canonical
 from melian_contacts import aliases, cards
-from melian_contacts.book import MOST_SHOWN, Book, which
+from melian_contacts.address_book import MOST_SHOWN, AddressBook, which
 from melian_contacts.people import Person, key, one_line
 
 _NOBODY = ("", "none", "nobody", "no one")
 
 
 async def find(ctx: Context, who: str) -> ToolResult:
-    people = await Book(ctx).find(who := one_line(who))
+    people = await AddressBook(ctx).find(who := one_line(who))
     shown = people[:MOST_SHOWN]
     lines = [_line(person) for person in shown]
     lines += [f"And {len(people) - len(shown):,} more. Give more of the name."] if len(people) > len(shown) else []
@@ -35,7 +35,7 @@ async def target_of(ctx: Context, who: str) -> str | None:
         return None
     if address := canonical(who, ctx.settings.region):
         return address
-    people = await cards.named(ctx, who) or await Book(ctx).find(who)
+    people = await cards.named(ctx, who) or await AddressBook(ctx).find(who)
     if len(people) > 1:
         raise which(who, [f"{person.trusted_name} {_handles(person)}".strip() for person in people])
     if not people or not people[0].handles:

@@ -25,9 +25,9 @@ plugin = Plugin(
 
 @plugin.provides(Contacts)
 def address_book(ctx: Context) -> Contacts:
-    from melian_contacts.book import Book
+    from melian_contacts.address_book import AddressBook
 
-    return Book(ctx)
+    return AddressBook(ctx)
 
 
 @plugin.tool(
@@ -82,6 +82,6 @@ async def import_contacts(ctx: Context, file: Path, encoding: str | None = None,
 async def list_contacts(ctx: Context) -> Listing:
     """List aliases, cards, and people written to."""
     from melian_contacts import lookup
-    from melian_contacts.book import Book
+    from melian_contacts.address_book import AddressBook
 
-    return lookup.listing(await Book(ctx).everyone())
+    return lookup.listing(await AddressBook(ctx).everyone())

@@ -9,8 +9,8 @@ from melian.sdk.readers.office import delimited
 from melian.sdk.text import decode_file, encoding_of, plain_words, shorten
 from melian.sdk.text.handles import canonical
 from melian_contacts.cards import MOST_CARDS
+from melian_contacts.parsed import ParsedCards, is_fax, label_of, without_extension
 from melian_contacts.people import Handle, one_line
-from melian_contacts.reading import Reading, is_fax, label_of, without_extension
 
 _TOP_ROWS = 20  # among which the columns' names are looked for
 _NAMES = {
@@ -32,8 +32,8 @@ _NO_COLUMNS = (
 )
 
 
-def read(data: bytes, region: str | None = None, encoding: str | None = None) -> Reading:
-    reading = Reading(guessed_encoding=not encoding and not encoding_of(data).startswith("utf"))
+def read(data: bytes, region: str | None = None, encoding: str | None = None) -> ParsedCards:
+    parsed = ParsedCards(guessed_encoding=not encoding and not encoding_of(data).startswith("utf"))
     rows = ((line, cells) for line, cells in delimited.rows(decode_file(data, encoding)) if any(cells))
     if not (columns := next(filter(None, (_columns(cells) for _, cells in islice(rows, _TOP_ROWS))), None)):
         raise MelianError(_NO_COLUMNS)
@@ -41,8 +41,8 @@ def read(data: bytes, region: str | None = None, encoding: str | None = None) ->
         if number == MOST_CARDS:
             raise MelianError(f"That file has over {MOST_CARDS:,} cards. Export fewer.")
         if list(map(_key, cells[: len(columns)])) != columns:  # two exports may have been joined
-            _take(reading, line, columns, cells, region)
-    return reading
+            _take(parsed, line, columns, cells, region)
+    return parsed
 
 
 def _key(column: str) -> str:
@@ -55,7 +55,7 @@ def _columns(cells: Sequence[str]) -> list[str] | None:
     return keys if is_named and any(map(_HANDLE.fullmatch, keys)) else None
 
 
-def _take(reading: Reading, line: int, columns: Sequence[str], cells: Sequence[str], region: str | None) -> None:
+def _take(parsed: ParsedCards, line: int, columns: Sequence[str], cells: Sequence[str], region: str | None) -> None:
     row = list(zip(columns, cells, strict=False))
     names = {
         part: next((one_line(cell) for key, cell in row if cell and re.fullmatch(pattern, key)), "")
@@ -72,12 +72,12 @@ def _take(reading: Reading, line: int, columns: Sequence[str], cells: Sequence[s
         else:
             unread.append(spelling)
     if any(cells[len(columns) :]):
-        reading.add(line, name, (), (), "it has more cells than there are columns")
+        parsed.add(line, name, (), (), "it has more cells than there are columns")
     elif unread and not handles:
-        reading.add(line, name, (), (), _why(unread[0]))
+        parsed.add(line, name, (), (), _why(unread[0]))
     else:
-        reading.add(line, name, handles, filter(None, [names["nickname"]]))
-        reading.skipped += [f"part of {shorten(name, 60)} (line {line}): {_why(each)}" for each in unread]
+        parsed.add(line, name, handles, filter(None, [names["nickname"]]))
+        parsed.skipped += [f"part of {shorten(name, 60)} (line {line}): {_why(each)}" for each in unread]
 
 
 def _spellings(row: Sequence[tuple[str, str]]) -> Iterator[tuple[str, set[str], bool]]:

@@ -12,8 +12,8 @@ from melian.sdk import MelianError
 from melian.sdk.text import decode, encoding_of
 from melian.sdk.text.handles import canonical
 from melian_contacts.cards import MOST_CARDS
+from melian_contacts.parsed import ParsedCards, is_fax, label_of, without_extension
 from melian_contacts.people import Handle, one_line
-from melian_contacts.reading import Reading, is_fax, label_of, without_extension
 
 _LONGEST_LINE = 4_000
 _PROPERTY = re.compile(
@@ -45,9 +45,9 @@ class _Property:
         return [_unescaped(piece) for piece in pieces]
 
 
-def read(data: bytes, region: str | None = None, encoding: str | None = None) -> Reading:
+def read(data: bytes, region: str | None = None, encoding: str | None = None) -> ParsedCards:
     """`encoding` is for text that is not UTF-8 and does not say what it is."""
-    reading = Reading()
+    parsed = ParsedCards()
     wide = _wide_encoding(data)
     for number, card in enumerate(_cards(decode(data, wide).encode() if wide else data)):
         if number == MOST_CARDS:
@@ -55,7 +55,7 @@ def read(data: bytes, region: str | None = None, encoding: str | None = None) ->
         properties, fault = [], card.fault
         for line in card.lines:
             try:
-                properties += [found] if (found := _property(line, encoding, reading)) else []
+                properties += [found] if (found := _property(line, encoding, parsed)) else []
             except MelianError as error:
                 fault = fault or str(error)
         properties = _labelled(properties)
@@ -64,8 +64,8 @@ def read(data: bytes, region: str | None = None, encoding: str | None = None) ->
             each.name in ("TEL", "EMAIL") and each.value and not is_fax(each.parameters) for each in properties
         ):
             fault = fault or "none of its numbers or addresses can be read"
-        reading.add(card.line, name, handles, _nicknames(properties), fault)
-    return reading
+        parsed.add(card.line, name, handles, _nicknames(properties), fault)
+    return parsed
 
 
 def _wide_encoding(data: bytes) -> str | None:
@@ -117,7 +117,7 @@ def _unfolded(data: bytes) -> Iterator[tuple[int, bytes]]:
     yield start, b"".join(pieces)
 
 
-def _property(line: bytes, encoding: str | None, reading: Reading) -> _Property | None:
+def _property(line: bytes, encoding: str | None, parsed: ParsedCards) -> _Property | None:
     if (match := _PROPERTY.match(line[:_LONGEST_LINE])) is None:
         if _WANTED.match(line):
             raise MelianError("one of its lines is cut short")
@@ -129,7 +129,7 @@ def _property(line: bytes, encoding: str | None, reading: Reading) -> _Property 
         value = quopri.decodestring(value)
     declared = re.search(r'charset="?([\w.-]+)', written)
     charset = declared[1] if declared and declared[1] != "utf-8" else encoding
-    reading.guessed_encoding |= not charset and not encoding_of(value).startswith("utf")
+    parsed.guessed_encoding |= not charset and not encoding_of(value).startswith("utf")
     return _Property(name, parameters, decode(value, charset).strip(), (match[1] or b"").lower())
 
 

@@ -34,8 +34,8 @@ async def document(ctx: Context, name: str, format: str, content: str) -> ToolRe
         report = await _work(
             ctx, path=made, format=format, content=content, folders=astuple(folders), settings=settings
         )
-        if ctx.caller.marked and report["exits"]:
-            listed = "\n".join(f"- {' '.join(each.split())}" for each in report["exits"])
+        if ctx.caller.marked and report["leaks"]:
+            listed = "\n".join(f"- {' '.join(each.split())}" for each in report["leaks"])
             ctx.require_approval(f"Make a document with these links or formulas, which can send data out:\n{listed}")
         path = await asyncio.to_thread(_keep, folders, made, "documents", name, format)
     notes = report["notes"]

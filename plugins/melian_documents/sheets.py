@@ -23,7 +23,7 @@ from melian_documents.blocks import (
     words,
     wrapped,
 )
-from melian_documents.exits import formula_in
+from melian_documents.leaks import formula_in
 from melian_documents.settings import Settings
 from melian_documents.values import as_date, as_number, is_code
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from melian.sdk import Folders, MelianError, needing_extra
 from melian.sdk.processes import limit_worker
-from melian_documents import content, exits
+from melian_documents import content, leaks
 from melian_documents.blocks import Picture
 from melian_documents.settings import Settings
 
@@ -34,9 +34,9 @@ def _work(job: dict[str, Any]) -> dict[str, Any]:
     blocks = reader.blocks(job["content"])
     writer = importlib.import_module(f"melian_documents.{_WRITERS[job['format']]}")
     notes += writer.write(blocks, job["path"], Settings(**job["settings"]))
-    if job["format"] != "xlsx" and exits.formulas_in(blocks):
+    if job["format"] != "xlsx" and leaks.formulas_in(blocks):
         notes.append("Only a spreadsheet works out formulas, so they are shown as written.")
-    return {"notes": list(dict.fromkeys(notes)), "exits": exits.exits(blocks, formulas=job["format"] == "xlsx")}
+    return {"notes": list(dict.fromkeys(notes)), "leaks": leaks.find_leaks(blocks, formulas=job["format"] == "xlsx")}
 
 
 def main() -> None:

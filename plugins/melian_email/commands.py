@@ -11,7 +11,7 @@ from melian.sdk import Context, Folders, Received, Row, ToolError
 from melian.sdk.files.copies import new_copy
 from melian.sdk.readers.mail import Attachment
 from melian_email import quoting
-from melian_email.letters import Letter
+from melian_email.parsing import ParsedMail
 
 MOST_BYTES = 36_000_000  # 25 MB of attachments, once encoded
 _MOST_FILES = 20
@@ -20,33 +20,33 @@ _PREFIX = re.compile(rf"\[?(?:(?P<reply>re|aw|sv|antw|res)|{_FORWARDS})(?:\[\d+\
 _STANDS_ALONE = re.compile(r"/|(?:yes|no|always),? [a-z]\d\d", re.IGNORECASE)
 
 
-async def take(ctx: Context, letter: Letter) -> None:
-    key = hashlib.sha256(letter.message_id.encode() or letter.mail.raw).hexdigest()[:24]
-    ancestor = await nearest_known(ctx, letter.ancestors)
+async def take(ctx: Context, mail: ParsedMail) -> None:
+    key = hashlib.sha256(mail.message_id.encode() or mail.fetched.raw).hexdigest()[:24]
+    ancestor = await nearest_known(ctx, mail.ancestors)
     thread = ancestor["thread"] if ancestor else key[:10]
-    text, quoted = _owners_part(letter, await _said_in(ctx, ancestor["thread"]) if ancestor else None)
+    text, quoted = _owners_part(mail, await _said_in(ctx, ancestor["thread"]) if ancestor else None)
     await ctx.db.execute(
         "INSERT OR IGNORE INTO email_exchange"
         " (message_id, thread, kind, time, text, subject, ancestors, service_thread)"
         " VALUES (?, ?, 'command', ?, ?, ?, ?, ?)",
         (
-            letter.message_id or key,
+            mail.message_id or key,
             thread,
             ctx.now().timestamp(),
             text,
-            letter.subject or "Melian",
-            " ".join([*letter.ancestors, letter.message_id]),
-            letter.mail.thread,
+            mail.subject or "Melian",
+            " ".join([*mail.ancestors, mail.message_id]),
+            mail.fetched.thread,
         ),
     )
-    if not letter.is_whole:
+    if not mail.is_whole:
         quoted += "\n\n(The mail was too large, so its end is missing.)"
     try:
-        files = await asyncio.to_thread(_save, letter.attachments[:_MOST_FILES], ctx.host.folders)
+        files = await asyncio.to_thread(_save, mail.attachments[:_MOST_FILES], ctx.host.folders)
     except ToolError as error:
         files, quoted = [], f"{quoted}\n\n(Its attachments could not be saved. {error})"
     question = (ancestor and ancestor["approval"]) or ""
-    await ctx.host.receive(Received("email", key, text, letter.date, thread, quoted.strip(), files, answers=question))
+    await ctx.host.receive(Received("email", key, text, mail.date, thread, quoted.strip(), files, answers=question))
 
 
 async def nearest_known(ctx: Context, message_ids: Sequence[str]) -> Row | None:
@@ -61,20 +61,20 @@ async def _said_in(ctx: Context, thread: str) -> str:
     return "\n".join(row["text"] for row in rows)
 
 
-def _owners_part(letter: Letter, earlier: str | None) -> tuple[str, str]:
+def _owners_part(mail: ParsedMail, earlier: str | None) -> tuple[str, str]:
     """The owner's new text, and what is quoted. `earlier` is what has been said in its thread, if it has one."""
-    prefix = _PREFIX.match(letter.subject)
-    is_forward = bool(prefix and not prefix["reply"]) or bool(letter.values("x-forwarded-message-id"))
+    prefix = _PREFIX.match(mail.subject)
+    is_forward = bool(prefix and not prefix["reply"]) or bool(mail.values("x-forwarded-message-id"))
     if earlier is not None and not is_forward:
-        return quoting.split(letter.text, earlier)
-    text, quoted = quoting.split(letter.text)
-    if prefix or is_forward or letter.ancestors:
-        if not quoting.has_clear_quote(letter.text):  # someone else's words may be in it, and nothing shows where
-            text, quoted = "", letter.text
+        return quoting.split(mail.text, earlier)
+    text, quoted = quoting.split(mail.text)
+    if prefix or is_forward or mail.ancestors:
+        if not quoting.has_clear_quote(mail.text):  # someone else's words may be in it, and nothing shows where
+            text, quoted = "", mail.text
     elif not quoted:
-        is_enough = letter.subject.lower() in text.lower() or _STANDS_ALONE.match(text)
-        return text if is_enough else f"{letter.subject}\n\n{text}".strip(), ""
-    return text, f"Subject: {letter.subject}\n\n{quoted}"
+        is_enough = mail.subject.lower() in text.lower() or _STANDS_ALONE.match(text)
+        return text if is_enough else f"{mail.subject}\n\n{text}".strip(), ""
+    return text, f"Subject: {mail.subject}\n\n{quoted}"
 
 
 def _save(attachments: Sequence[Attachment], folders: Folders) -> list[Path]:

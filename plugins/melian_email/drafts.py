@@ -64,14 +64,14 @@ async def start(ctx: Context, account: str | None, reply_to: int | None, revises
     draft = (await _open(ctx, revises)).draft if revises else Draft(ctx.state.one(None).address)
     if reply_to:
         mailbox, ref = await store.locate(ctx, reply_to)
-        letter = await reading.fetch(ctx, mailbox, ref, reading.HEADERS_ONLY)
+        mail = await reading.fetch(ctx, mailbox, ref, reading.HEADERS_ONLY)
         draft = replace(
             draft,
             account=mailbox.address,
-            to=[] if to else draft.to or recipients.of_a_reply(letter, ctx.settings.own_addresses),
-            subject=draft.subject or compose.as_reply(letter.subject),
-            ancestors=[*letter.ancestors, letter.message_id] if letter.message_id else letter.ancestors,
-            thread=letter.mail.thread,
+            to=[] if to else draft.to or recipients.of_a_reply(mail, ctx.settings.own_addresses),
+            subject=draft.subject or compose.as_reply(mail.subject),
+            ancestors=[*mail.ancestors, mail.message_id] if mail.message_id else mail.ancestors,
+            thread=mail.fetched.thread,
             marked=True,
         )
     if account and (sender := ctx.state.one(account).address) != draft.account:

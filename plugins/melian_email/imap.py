@@ -14,7 +14,7 @@ from imapclient.imapclient import ALL, ARCHIVE, DELETED, DRAFTS, JUNK, SEEN, SEN
 from melian.sdk import MelianError
 from melian_email import smtp
 from melian_email.backend import Arrival, FiledElsewhere, Gone, Mail, News, Note, NotFiled, Page, Query, unnoted
-from melian_email.imap_line import Line
+from melian_email.imap_connection import ImapConnection
 from melian_email.settings import Account
 
 _INBOX = "INBOX"
@@ -45,8 +45,8 @@ class _Waking(NamedTuple):
 class Imap:
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._line = Line(account)
-        self._idle_line = Line(account)
+        self._connection = ImapConnection(account)
+        self._idle_connection = ImapConnection(account)
         self._waking: _Waking | None = None
 
     async def unread(self, limit: int, skip: int = 0) -> Page:
@@ -55,10 +55,10 @@ class Imap:
             uids = _matches(client, inbox, ["UNSEEN"])[::-1]
             return Page(_summaries(client, inbox, uids[skip : skip + limit]), len(uids))
 
-        return await self._line.run(work)
+        return await self._connection.run(work)
 
     async def search(self, query: Query, limit: int, skip: int = 0) -> Page:
-        return await self._line.run(lambda client: _search(client, query, limit, skip))
+        return await self._connection.run(lambda client: _search(client, query, limit, skip))
 
     async def fetch(self, ref: str, most_bytes: int) -> Mail:
         waking = self._waking
@@ -71,26 +71,26 @@ class Imap:
                 return _fetch(client, ref, uid, f"BODY.PEEK[HEADER]<0.{_LONGEST_HEADER}>")
             return mail
 
-        return await (self._idle_line if just_come else self._line).run(work)
+        return await (self._idle_connection if just_come else self._connection).run(work)
 
     async def news(self, cursor: str | None) -> News:
         if self._waking and self._waking.cursor == cursor:
             return self._waking.news
-        return await self._line.run(lambda client: _news(client, _open(client, _INBOX), cursor))
+        return await self._connection.run(lambda client: _news(client, _open(client, _INBOX), cursor))
 
     async def wait(self, cursor: str) -> None:
         self._waking = None
-        if not await self._line.run(lambda client: client.has_capability("IDLE")):
+        if not await self._connection.run(lambda client: client.has_capability("IDLE")):
             return await asyncio.sleep(self._account.poll_seconds)
         try:
-            idling, inbox = await self._idle_line.run(_start_idling)
+            idling, inbox = await self._idle_connection.run(_start_idling)
             # Look only once IDLE has begun, so that no mail can slip in between.
             quiet = (await self.news(cursor)).cursor == cursor
-            self._waking = await self._idle_line.run(
+            self._waking = await self._idle_connection.run(
                 lambda client: _end_idling(client, inbox, cursor, wait=quiet) if client is idling else None
             )
         except BaseException:
-            self._idle_line.drop()
+            self._idle_connection.drop()
             raise
 
     async def send(self, raw: bytes, recipients: Sequence[str], thread: str = "", note: Note = unnoted) -> None:
@@ -102,15 +102,17 @@ class Imap:
         await smtp.send(self._account, raw, recipients, note)
         if not self._account.files_sent:
             try:
-                await self._line.run(file_copy)
+                await self._connection.run(file_copy)
             except MelianError as error:
                 raise NotFiled(f"No copy could be put in Sent: {error}") from error
 
     async def in_sent(self, message_id: str) -> bool:
-        return bool(await self._line.run(lambda client: _with_id(client, _special(client, SENT, "Sent"), message_id)))
+        return bool(
+            await self._connection.run(lambda client: _with_id(client, _special(client, SENT, "Sent"), message_id))
+        )
 
     async def archive(self, ref: str) -> str:
-        return await self._line.run(lambda client: _archive(client, ref))
+        return await self._connection.run(lambda client: _archive(client, ref))
 
     async def mark_read(self, ref: str) -> None:
         def work(client: IMAPClient) -> None:
@@ -118,11 +120,11 @@ class Imap:
             if not client.add_flags([uid], [SEEN]) and not client.search(["UID", uid]):
                 raise Gone
 
-        await self._line.run(work)
+        await self._connection.run(work)
 
     async def close(self) -> None:
-        self._line.drop()
-        self._idle_line.drop()
+        self._connection.drop()
+        self._idle_connection.drop()
 
 
 def _open(client: IMAPClient, name: str, *, readonly: bool = True) -> _Folder:

@@ -12,7 +12,7 @@ from melian.sdk.errors import StoreError
 from melian_email import commands, reading, store, trust, watch
 from melian_email.accounts import Mailbox
 from melian_email.backend import Gone
-from melian_email.letters import Letter
+from melian_email.parsing import ParsedMail
 
 _FIRST_LOOK_BYTES = 200_000
 _TRIES = 3
@@ -76,33 +76,31 @@ class _Listener:
 
     async def _take(self, ref: str) -> None:
         ctx = self._ctx
-        letter = await reading.fetch(ctx, self.mailbox, ref, _FIRST_LOOK_BYTES)
-        if await self._is_melians_own(letter):
+        mail = await reading.fetch(ctx, self.mailbox, ref, _FIRST_LOOK_BYTES)
+        if await self._is_melians_own(mail):
             return
-        if self._takes_commands and await self._is_a_command(letter):
-            if not letter.is_whole:
-                letter = await reading.fetch(ctx, self.mailbox, ref, commands.MOST_BYTES)
-            await commands.take(ctx, letter)
+        if self._takes_commands and await self._is_a_command(mail):
+            if not mail.is_whole:
+                mail = await reading.fetch(ctx, self.mailbox, ref, commands.MOST_BYTES)
+            await commands.take(ctx, mail)
             await self.mailbox.backend.mark_read(ref)
-        elif ctx.settings.watch and letter.mail.unread and await self._is_from_others(letter):
-            await watch.add(ctx, self.mailbox, letter)
+        elif ctx.settings.watch and mail.fetched.unread and await self._is_from_others(mail):
+            await watch.add(ctx, self.mailbox, mail)
 
-    async def _is_melians_own(self, letter: Letter) -> bool:
+    async def _is_melians_own(self, mail: ParsedMail) -> bool:
         return bool(
             await self._ctx.db.row(
                 "SELECT 1 FROM email_exchange WHERE message_id = :id AND kind != 'command'"
                 " UNION SELECT 1 FROM email_drafts WHERE message_id = :id",
-                {"id": letter.message_id},
+                {"id": mail.message_id},
             )
         )
 
-    async def _is_a_command(self, letter: Letter) -> bool:
+    async def _is_a_command(self, mail: ParsedMail) -> bool:
         channel, secret = self._ctx.settings.channel, await self._ctx.state.secret_address()
-        if trust.is_automatic(letter) or not trust.claims_to_be_a_command(
-            letter, channel, self.mailbox.address, secret
-        ):
+        if trust.is_automatic(mail) or not trust.claims_to_be_a_command(mail, channel, self.mailbox.address, secret):
             return False
-        if trust.is_proven(letter, channel, secret):
+        if trust.is_proven(mail, channel, secret):
             return True
         if not secret:
             await self._ctx.host.report(
@@ -111,7 +109,7 @@ class _Listener:
             )
         return False
 
-    async def _is_from_others(self, letter: Letter) -> bool:
+    async def _is_from_others(self, mail: ParsedMail) -> bool:
         """A bounce of the watch's own notice would wake the watch again."""
-        is_owners = any(each.address in self._ctx.settings.own_addresses for each in letter.addresses("from"))
-        return not is_owners and not await commands.nearest_known(self._ctx, letter.ancestors)
+        is_owners = any(each.address in self._ctx.settings.own_addresses for each in mail.addresses("from"))
+        return not is_owners and not await commands.nearest_known(self._ctx, mail.ancestors)

@@ -12,7 +12,7 @@ from melian.sdk.when import describe, parse_period
 from melian_email import store
 from melian_email.accounts import Mailbox
 from melian_email.backend import Gone, Mail, Page, Query
-from melian_email.letters import Letter
+from melian_email.parsing import ParsedMail
 
 PAGE = 15
 HEADERS_ONLY = 0
@@ -23,14 +23,14 @@ _MOST_NAMED = 20
 _MOST_SET_ASIDE = 3  # beside other mail
 
 
-async def fetch(ctx: Context, mailbox: Mailbox, ref: str, most_bytes: int) -> Letter:
+async def fetch(ctx: Context, mailbox: Mailbox, ref: str, most_bytes: int) -> ParsedMail:
     mail = await mailbox.backend.fetch(ref, most_bytes)
-    return await asyncio.to_thread(Letter, mail, await ctx.state.secret())
+    return await asyncio.to_thread(ParsedMail, mail, await ctx.state.secret())
 
 
-def heading(ctx: Context, mail_id: int, letter: Letter) -> str:
-    sender, subject = letter.people("from") or "(no sender)", letter.subject or "(no subject)"
-    return f"#{mail_id} {describe(letter.date, ctx.now())} | {shorten(sender, 100)} | {shorten(subject, 150)}"
+def heading(ctx: Context, mail_id: int, mail: ParsedMail) -> str:
+    sender, subject = mail.people("from") or "(no sender)", mail.subject or "(no subject)"
+    return f"#{mail_id} {describe(mail.date, ctx.now())} | {shorten(sender, 100)} | {shorten(subject, 150)}"
 
 
 async def list_unread(ctx: Context, account: str | None, page: int) -> str:
@@ -86,24 +86,24 @@ async def check(ctx: Context, account: str | None) -> str:
 
 
 async def read(ctx: Context, mail_id: int) -> str:
-    letter = await fetch(ctx, *await store.locate(ctx, mail_id), _READ_BYTES)
-    files = [shorten(each.name, 100) for each in letter.attachments[:_MOST_NAMED]]
+    mail = await fetch(ctx, *await store.locate(ctx, mail_id), _READ_BYTES)
+    files = [shorten(each.name, 100) for each in mail.attachments[:_MOST_NAMED]]
     fields = {
-        **{name.title(): shorten(letter.people(name), 1_000) for name in ("from", "reply-to", "to", "cc")},
-        "Date": describe(letter.date, ctx.now()),
-        "Subject": shorten(letter.subject, 500),
+        **{name.title(): shorten(mail.people(name), 1_000) for name in ("from", "reply-to", "to", "cc")},
+        "Date": describe(mail.date, ctx.now()),
+        "Subject": shorten(mail.subject, 500),
         "Attachments": ", ".join(files),
     }
     head = "\n".join(f"{name}: {value}" for name, value in fields.items() if value)
-    is_cut = not letter.is_whole or len(letter.text) > _LONGEST_TEXT
-    note = f"\n\n(This mail is {count(letter.mail.size, 'byte')}, and only its start was read.)" if is_cut else ""
-    invitation = letter.invitation and f"\n\nIts calendar event:\n{letter.invitation}"
-    return f"{head}\n\n{letter.text[:_LONGEST_TEXT] or '(no text)'}{invitation}{note}"
+    is_cut = not mail.is_whole or len(mail.text) > _LONGEST_TEXT
+    note = f"\n\n(This mail is {count(mail.fetched.size, 'byte')}, and only its start was read.)" if is_cut else ""
+    invitation = mail.invitation and f"\n\nIts calendar event:\n{mail.invitation}"
+    return f"{head}\n\n{mail.text[:_LONGEST_TEXT] or '(no text)'}{invitation}{note}"
 
 
 async def headings(ctx: Context, mail_ids: Sequence[int]) -> str:
-    letters = {each: await fetch(ctx, *await store.locate(ctx, each), HEADERS_ONLY) for each in mail_ids}
-    return "\n".join(heading(ctx, *each) for each in letters.items())
+    mails = {each: await fetch(ctx, *await store.locate(ctx, each), HEADERS_ONLY) for each in mail_ids}
+    return "\n".join(heading(ctx, *each) for each in mails.items())
 
 
 async def archive(ctx: Context, mail_ids: Sequence[int]) -> str:
@@ -159,13 +159,13 @@ async def _page(ctx: Context, mailbox: Mailbox, found: Page, page: int, title: s
 
 async def _lines(ctx: Context, mailbox: Mailbox, mails: Sequence[Mail]) -> list[str]:
     ids, secret = await store.ids_for(ctx, mailbox, [mail.ref for mail in mails]), await ctx.state.secret()
-    return [_line(ctx, mailbox, mail_id, Letter(mail, secret)) for mail_id, mail in zip(ids, mails, strict=True)]
+    return [_line(ctx, mailbox, mail_id, ParsedMail(mail, secret)) for mail_id, mail in zip(ids, mails, strict=True)]
 
 
-def _line(ctx: Context, mailbox: Mailbox, mail_id: int, letter: Letter) -> str:
-    is_own = any(each.address == mailbox.address for each in letter.addresses("from"))
-    to = f" | to {shorten(letter.people('to'), 100)}" if is_own else ""
-    return heading(ctx, mail_id, letter) + to + (letter.mail.folder and f" | in {shorten(letter.mail.folder, 100)}")
+def _line(ctx: Context, mailbox: Mailbox, mail_id: int, mail: ParsedMail) -> str:
+    is_own = any(each.address == mailbox.address for each in mail.addresses("from"))
+    to = f" | to {shorten(mail.people('to'), 100)}" if is_own else ""
+    return heading(ctx, mail_id, mail) + to + (mail.fetched.folder and f" | in {shorten(mail.fetched.folder, 100)}")
 
 
 async def _if_there(mailbox: Mailbox, ref: str) -> Mail | None:

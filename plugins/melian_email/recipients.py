@@ -4,7 +4,7 @@ import re
 
 from melian.sdk import Contact, Contacts, Context, ToolError
 from melian.sdk.text import shorten
-from melian_email.letters import Letter
+from melian_email.parsing import ParsedMail
 from melian_email.settings import is_address
 
 MOST = 50
@@ -22,11 +22,11 @@ async def resolve(ctx: Context, people: str) -> list[Contact]:
     return [await _one(ctx, each) for each in named]
 
 
-def of_a_reply(letter: Letter, own_addresses: set[str]) -> list[Contact]:
+def of_a_reply(mail: ParsedMail, own_addresses: set[str]) -> list[Contact]:
     """A reply to the owner's own mail goes to those that it went to."""
-    is_own = any(each.address in own_addresses for each in letter.addresses("from"))
+    is_own = any(each.address in own_addresses for each in mail.addresses("from"))
     for header in ("to", "from") if is_own else ("reply-to", "from"):
-        usable = [x for x in letter.addresses(header) if is_address(x.address) and letter.clean(x.address) == x.address]
+        usable = [x for x in mail.addresses(header) if is_address(x.address) and mail.clean(x.address) == x.address]
         if usable:
             return [Contact(_plain(each.name), each.address) for each in usable]
     raise ToolError("That mail has no address to reply to. Say who it goes to.")

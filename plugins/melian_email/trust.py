@@ -3,7 +3,7 @@
 import re
 from fnmatch import fnmatchcase
 
-from melian_email.letters import Letter
+from melian_email.parsing import ParsedMail
 from melian_email.settings import ChannelSettings
 
 _RESULTS = "authentication-results"
@@ -11,26 +11,26 @@ _VERDICT_ON_THE_SENDER = re.compile(r"(?:spf|dkim|dmarc)\s*[=/]")
 _ROBOTS = re.compile(r"(?:mailer-daemon|postmaster)@")
 
 
-def is_automatic(letter: Letter) -> bool:
+def is_automatic(mail: ParsedMail) -> bool:
     """By RFC 3834, and the marks of lists and of responders that ignore it."""
-    names = {name for name, _ in letter.raw_headers}
+    names = {name for name, _ in mail.raw_headers}
     return (
-        any(not re.match(r"no\b", value, re.IGNORECASE) for value in letter.values("auto-submitted"))
-        or letter.header("precedence").lower() in ("bulk", "junk", "list", "auto_reply")
-        or letter.header("return-path") == "<>"
-        or letter.header("content-type").lower().startswith("multipart/report")
+        any(not re.match(r"no\b", value, re.IGNORECASE) for value in mail.values("auto-submitted"))
+        or mail.header("precedence").lower() in ("bulk", "junk", "list", "auto_reply")
+        or mail.header("return-path") == "<>"
+        or mail.header("content-type").lower().startswith("multipart/report")
         or not names.isdisjoint(("list-id", "list-unsubscribe", "x-autoreply", "x-autorespond"))
-        or "all" in letter.header("x-auto-response-suppress").lower()
-        or any(_ROBOTS.match(each.address) for each in letter.addresses("from"))
+        or "all" in mail.header("x-auto-response-suppress").lower()
+        or any(_ROBOTS.match(each.address) for each in mail.addresses("from"))
     )
 
 
-def claims_to_be_a_command(letter: Letter, channel: ChannelSettings, account: str, secret_address: str) -> bool:
+def claims_to_be_a_command(mail: ParsedMail, channel: ChannelSettings, account: str, secret_address: str) -> bool:
     """From the owner, to Melian, and to nobody else."""
     # A second copy of a header could have been added to a mail that was signed with the first.
-    if any(len(letter.values(name)) > 1 for name in ("from", "to", "cc", "subject", "date", "content-type")):
+    if any(len(mail.values(name)) > 1 for name in ("from", "to", "cc", "subject", "date", "content-type")):
         return False
-    senders, recipients = letter.addresses("from"), _recipients(letter)
+    senders, recipients = mail.addresses("from"), _recipients(mail)
     melians = {channel.address or account, secret_address}
     return (
         len(senders) == 1
@@ -40,18 +40,18 @@ def claims_to_be_a_command(letter: Letter, channel: ChannelSettings, account: st
     )
 
 
-def is_proven(letter: Letter, channel: ChannelSettings, secret_address: str) -> bool:
-    return secret_address in _recipients(letter) or passes_dmarc(letter, channel.authserv_id)
+def is_proven(mail: ParsedMail, channel: ChannelSettings, secret_address: str) -> bool:
+    return secret_address in _recipients(mail) or passes_dmarc(mail, channel.authserv_id)
 
 
-def passes_dmarc(letter: Letter, authserv_id: str) -> bool:
+def passes_dmarc(mail: ParsedMail, authserv_id: str) -> bool:
     """By the provider's topmost verdict on the sender. Any below it may have been written by the sender.
 
     Fastmail reports other checks in headers just above that one, so those are passed over.
     """
-    domains = [f"header.from={each.address.rpartition('@')[2]}" for each in letter.addresses("from")]
+    domains = [f"header.from={each.address.rpartition('@')[2]}" for each in mail.addresses("from")]
     begun = False
-    for name, value in letter.raw_headers:
+    for name, value in mail.raw_headers:
         if name == _RESULTS and authserv_id and fnmatchcase(server_of(value), authserv_id.lower()):
             begun, results = True, _results(value)
             if results is None:
@@ -88,5 +88,5 @@ def _results(header: str) -> list[str] | None:
     return None if depth or quoted else [" ".join(each.split()) for each in "".join(kept).split(";")[1:]]
 
 
-def _recipients(letter: Letter) -> set[str]:
-    return {each.address for each in letter.addresses("to", "cc", "bcc")}
+def _recipients(mail: ParsedMail) -> set[str]:
+    return {each.address for each in mail.addresses("to", "cc", "bcc")}

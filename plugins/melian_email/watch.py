@@ -7,7 +7,7 @@ from melian.sdk.retrying import pause
 from melian.sdk.text import count, shorten
 from melian_email import reading, store
 from melian_email.accounts import Mailbox
-from melian_email.letters import Letter
+from melian_email.parsing import ParsedMail
 
 _LAST_LOOK = "watch"
 _EXCERPT = 500
@@ -19,11 +19,11 @@ _PROMPT = (
 )
 
 
-async def add(ctx: Context, mailbox: Mailbox, letter: Letter) -> None:
-    (mail_id,) = await store.ids_for(ctx, mailbox, [letter.mail.ref])
+async def add(ctx: Context, mailbox: Mailbox, mail: ParsedMail) -> None:
+    (mail_id,) = await store.ids_for(ctx, mailbox, [mail.fetched.ref])
     await ctx.db.execute(
         "INSERT OR IGNORE INTO email_watched (mail_id, heading, excerpt) VALUES (?, ?, ?)",
-        (mail_id, reading.heading(ctx, mail_id, letter), shorten(letter.text, _EXCERPT)),
+        (mail_id, reading.heading(ctx, mail_id, mail), shorten(mail.text, _EXCERPT)),
     )
 
 

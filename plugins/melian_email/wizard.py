@@ -14,7 +14,7 @@ from melian.sdk.wizard import ask_until_valid, typed_file, typed_host
 from melian_email import compose, trust
 from melian_email.accounts import make_backend
 from melian_email.backend import Backend, Gone, NotFiled, NotSent
-from melian_email.letters import Letter
+from melian_email.parsing import ParsedMail
 from melian_email.settings import Account, is_address
 
 Table = dict[str, Any]
@@ -138,7 +138,7 @@ def _ask_server(wizard: Wizard, kind: str, usual_port: int, earlier: Table) -> T
     return {f"{kind}_host": host, f"{kind}_port": port, f"{kind}_security": security}
 
 
-def _ask_channel(wizard: Wizard, preset: Preset, account: Account, returned: Letter | None) -> Table | None:
+def _ask_channel(wizard: Wizard, preset: Preset, account: Account, returned: ParsedMail | None) -> Table | None:
     owner = _ask_address(wizard, "The address that you will write from", account.address)
     channel: Table = {"account": account.address, "owner": [owner]}
     if voucher := _voucher(wizard, preset, returned):
@@ -158,7 +158,7 @@ def _ask_channel(wizard: Wizard, preset: Preset, account: Account, returned: Let
     return channel
 
 
-def _voucher(wizard: Wizard, preset: Preset, returned: Letter | None) -> str:
+def _voucher(wizard: Wizard, preset: Preset, returned: ParsedMail | None) -> str:
     """The authserv-id under which the provider vouched for the test mail."""
     if returned is None:
         return ""
@@ -185,7 +185,7 @@ def _tagged(address: str, tag: str) -> str:
     return address.replace("@", f"+{tag}@")
 
 
-def _round_trip(wizard: Wizard, account: Account, to: str, *, optional: bool = False) -> Letter | None:
+def _round_trip(wizard: Wizard, account: Account, to: str, *, optional: bool = False) -> ParsedMail | None:
     wizard.say("Sending you a test mail…")
     try:
         returned = asyncio.run(_send_and_wait(wizard, account, to))
@@ -197,7 +197,7 @@ def _round_trip(wizard: Wizard, account: Account, to: str, *, optional: bool = F
     return returned
 
 
-async def _send_and_wait(wizard: Wizard, account: Account, to: str) -> Letter | None:
+async def _send_and_wait(wizard: Wizard, account: Account, to: str) -> ParsedMail | None:
     backend, key = make_backend(account), secrets.token_hex(8)
     subject = f"Melian test {key}"
     raw = compose.compose(
@@ -223,14 +223,14 @@ async def _send_and_wait(wizard: Wizard, account: Account, to: str) -> Letter | 
         await backend.close()
 
 
-async def _arrival(backend: Backend, cursor: str, subject: str) -> Letter:
+async def _arrival(backend: Backend, cursor: str, subject: str) -> ParsedMail:
     while True:
         news = await backend.news(cursor)
         for arrival in news.arrivals:
             with suppress(Gone):
-                letter = Letter(await backend.fetch(arrival.ref, 0))
-                if letter.subject == subject:
+                mail = ParsedMail(await backend.fetch(arrival.ref, 0))
+                if mail.subject == subject:
                     await backend.mark_read(arrival.ref)
-                    return letter
+                    return mail
         cursor = news.cursor
         await backend.wait(cursor)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 
 from melian.sdk import Context, Received, Row
-from melian_imessage import ledger
+from melian_imessage import store
 from melian_imessage.chatdb import Chat, Message
 from melian_imessage.messages import MARK, Messages
 
@@ -126,7 +126,7 @@ class Listener:
                 "A text in your chat with me could not be read. If it was yours, send it again."
             )
             return Progress.DONE
-        if await ledger.was_heard(self._ctx, message) or await ledger.is_own_piece(self._ctx, message, sent):
+        if await store.was_heard(self._ctx, message) or await store.is_own_piece(self._ctx, message, sent):
             return Progress.DONE
         return await self._hand_over(message, chat, sent, last_try)
 
@@ -145,11 +145,11 @@ class Listener:
         unjoined = message.has_attachments and not attached and not message.link_preview
         name = files[0].name if files else ""
         is_lone_file = not message.text and (len(files) == 1 or (unjoined and last_try))
-        if is_lone_file and await ledger.is_own_file(self._ctx, message, name, sent):
+        if is_lone_file and await store.is_own_file(self._ctx, message, name, sent):
             return Progress.DONE
         missing = ["a file"] if unjoined else [each.name for each in files if each.path is None]
-        content = ledger.digest(message.text, str(bool(files or missing)))
-        original = await ledger.original_of(self._ctx, message, content, sent)
+        content = store.digest(message.text, str(bool(files or missing)))
+        original = await store.original_of(self._ctx, message, content, sent)
         if original is None:
             if missing and not last_try:
                 return Progress.INCOMPLETE
@@ -158,5 +158,5 @@ class Listener:
             note = f"Attached, but never downloaded to the Mac: {', '.join(missing)}" if missing else ""
             paths = [each.path for each in files if each.path]
             await self._ctx.host.receive(Received(CHANNEL, message.guid, message.text, sent, quoted=note, files=paths))
-        await ledger.note_heard(self._ctx, message, chat, content, sent, original)
+        await store.note_heard(self._ctx, message, chat, content, sent, original)
         return Progress.DONE

@@ -17,7 +17,7 @@ from melian.sdk import (
 )
 from melian.sdk.text import well_formed
 from melian.sdk.text.handles import canonical, is_national
-from melian_imessage import applescript, ledger
+from melian_imessage import applescript, store
 from melian_imessage.chatdb import Message
 from melian_imessage.messages import Messages, failure
 
@@ -36,7 +36,7 @@ class OwnerChannel(Channel):
 
     async def send(self, message: Outgoing) -> None:
         address, chat_guid = self._messages.owner[0], ""
-        if (last := await ledger.last_heard(self._ctx)) and self._messages.is_owner(last["address"]):
+        if (last := await store.last_heard(self._ctx)) and self._messages.is_owner(last["address"]):
             address, chat_guid = self._messages.canonical(last["address"]), last["chat"]
         row = await _send(self._ctx, message.key, address, await self._content(message), chat_guid)
         if row is None:
@@ -47,7 +47,7 @@ class OwnerChannel(Channel):
             raise (RetryLater if failures < _TRIES else GiveUp)(failure(row, address))
 
     async def was_sent(self, message: Outgoing) -> bool:
-        if (noted := await ledger.unfinished_send(self._ctx, message.key)) is None:
+        if (noted := await store.unfinished_send(self._ctx, message.key)) is None:
             return False
         await asyncio.to_thread(self._messages.database.newest_row)  # if it cannot be read, this is asked again later
         row = await self._messages.outgoing(noted["address"], await self._content(message), noted["after_row"])
@@ -81,22 +81,22 @@ async def preview(ctx: Context, to: str, text: str) -> str:
 
 
 async def send_text(ctx: Context, to: str, text: str) -> str:
-    key, text = ledger.digest(to, text), _checked(text)
+    key, text = store.digest(to, text), _checked(text)
     contact = await resolve(ctx, to)
     if (row := await _send(ctx, key, contact.address, text)) is None:
         raise OutcomeUnknown("Messages shows no such text yet")
-    await ledger.finish_send(ctx, key)
+    await store.finish_send(ctx, key)
     if row.error:
         raise ToolError(failure(row, contact.address))
     return await _receipt(ctx, contact, text, row)
 
 
 async def recover(ctx: Context, to: str, text: str) -> str | None:
-    key, text = ledger.digest(to, text), _checked(text)
-    if (noted := await ledger.unfinished_send(ctx, key)) is None:
+    key, text = store.digest(to, text), _checked(text)
+    if (noted := await store.unfinished_send(ctx, key)) is None:
         return None
     row = await ctx.state.outgoing(noted["address"], text, noted["after_row"])
-    await ledger.finish_send(ctx, key)
+    await store.finish_send(ctx, key)
     return await _receipt(ctx, await resolve(ctx, noted["address"]), text, row) if row and not row.error else None
 
 
@@ -105,11 +105,11 @@ async def _send(ctx: Context, key: str, address: str, text: str | Path, chat_gui
     applescript.locate(ctx.settings.osascript)
     async with messages.sending:
         after_row = await asyncio.to_thread(messages.database.newest_row)
-        await ledger.note_send(ctx, key, address, text, after_row)
+        await store.note_send(ctx, key, address, text, after_row)
         try:
             await messages.send(address, text, chat_guid)
         except MelianError:
-            await ledger.finish_send(ctx, key)
+            await store.finish_send(ctx, key)
             raise
         return await messages.outgoing(address, text, after_row)
 

@@ -7,7 +7,7 @@ from typing import Any
 from melian.sdk import Context, ToolError
 from melian.sdk.when import AmbiguousTime, Schedule, WhenError, mentions_time, parse_duration, parse_schedule
 from melian.sdk.when.recurrences import lists_days
-from melian_jobs import naming, timing
+from melian_jobs import lookup, timing
 from melian_jobs.jobs import Job
 from melian_jobs.plugin import plugin
 
@@ -145,7 +145,7 @@ async def a_little_longer(ctx: Context, amount: str, unit: str = "minutes") -> A
     if not _is_length(length := f"{amount} {unit}"):
         return None
     try:
-        job = await ctx.db.transaction(lambda db: naming.last_fired(db, ctx))
+        job = await ctx.db.transaction(lambda db: lookup.last_fired(db, ctx))
     except ToolError:
         return None
     just_now = job.last_fired and ctx.host.clock.now() - job.last_fired < _JUST_NOW
@@ -179,7 +179,7 @@ async def move(ctx: Context, words: str, when: str) -> Arguments:
 async def _only_reminder(ctx: Context, words: str) -> Job | None:
     if mentions_time(words) or re.search(r"\d|^(?:last|first|next|other|same|new|old)$", words, re.I):
         return None
-    job = await ctx.db.transaction(lambda db: naming.only_match(db, words))
+    job = await ctx.db.transaction(lambda db: lookup.only_match(db, words))
     return job if job and job.kind == "reminder" else None
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from melian.sdk import Address, Connection, Context, Effect, ToolError, ToolResult
 from melian.sdk.when import AmbiguousTime, WhenError, describe, parse_duration, parse_moment
-from melian_jobs import cues, jobs, naming, pausing, timing, wording
+from melian_jobs import cues, jobs, lookup, pausing, timing, wording
 from melian_jobs.jobs import Job, Kind
 from melian_jobs.plugin import plugin
 
@@ -30,7 +30,7 @@ async def _preview_new(ctx: Context, arguments: dict[str, Any]) -> str:
 def _asking_to(verb: str, *, recent: bool = False) -> Callable[[Context, dict[str, Any]], Awaitable[str]]:
     async def preview(ctx: Context, arguments: dict[str, Any]) -> str:
         name = arguments.get("job") or ""
-        found = await ctx.db.transaction(lambda db: (_find_recent if recent else naming.find)(db, ctx, name))
+        found = await ctx.db.transaction(lambda db: (_find_recent if recent else lookup.find)(db, ctx, name))
         return f"{verb}: {wording.in_a_question(ctx, found)}"
 
     return preview
@@ -118,7 +118,7 @@ async def delete_job(ctx: Context, job: Name) -> ToolResult:
     """Cancel a reminder, alarm or job for good."""
 
     def delete(db: Connection) -> Job:
-        found = naming.find(db, ctx, job)
+        found = lookup.find(db, ctx, job)
         jobs.delete(db, found)
         return found
 
@@ -138,7 +138,7 @@ async def delete_job(ctx: Context, job: Name) -> ToolResult:
 )
 async def pause_job(ctx: Context, job: Name) -> ToolResult:
     """Stop a job until it is resumed."""
-    paused = await _commit(ctx, lambda db: jobs.change(db, naming.find(db, ctx, job), paused=True))
+    paused = await _commit(ctx, lambda db: jobs.change(db, lookup.find(db, ctx, job), paused=True))
     return _receipt(paused, f"Paused {wording.name(paused)}")
 
 
@@ -158,7 +158,7 @@ async def resume_job(ctx: Context, job: Name) -> ToolResult:
     now = ctx.now()
 
     def resume(db: Connection) -> Job:
-        found = naming.find(db, ctx, job)
+        found = lookup.find(db, ctx, job)
         if not found.paused:
             raise ToolError(f"{wording.name(found).capitalize()} is not paused ({wording.timing(ctx, found)}).")
         return pausing.resume(db, found, now)
@@ -206,7 +206,7 @@ async def reschedule_job(ctx: Context, job: Name, when: When) -> ToolResult:
     """Change a job's time, days or both; the rest stays. Start `when` with "once" to end a repeat."""
     _refuse_in_a_job(ctx)
     now = ctx.now()
-    moved = await _commit(ctx, lambda db: timing.move(db, naming.find(db, ctx, job, recent=True), when, now))
+    moved = await _commit(ctx, lambda db: timing.move(db, lookup.find(db, ctx, job, recent=True), when, now))
     if moved.snoozed_until:
         then = f"{describe(moved.snoozed_until, now)}, and after that it runs {moved.schedule.words}"
         return _receipt(moved, f"Moved the next run of {wording.name(moved)} to {then}")
@@ -241,7 +241,7 @@ def _address(ctx: Context, channel: str | None) -> Address:
 
 
 def _find_recent(db: Connection, ctx: Context, name: str | None) -> Job:
-    return naming.find(db, ctx, name, recent=True) if name else naming.last_fired(db, ctx)
+    return lookup.find(db, ctx, name, recent=True) if name else lookup.last_fired(db, ctx)
 
 
 def _snooze_end(job: Job, when: str, now: datetime, *, named: bool) -> datetime:

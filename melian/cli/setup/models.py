@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from melian.cli.output import say
-from melian.cli.setup.prompts import PromptBuilder
+from melian.cli.setup.prompts import Prompts
 from melian.config.home import Home
 from melian.sdk.errors import MelianError
 
@@ -18,7 +18,7 @@ _MOST_LISTED = 8
 _ROOM_FOR_A_FULL_MODEL = 15 * 2**30  # a 16 GB machine reports somewhat less than 16
 _SMALLEST_FULL_MODEL = 7e9  # parameters
 _SIZE_IN_A_NAME = re.compile(r"(?<![\dx.])(\d+(?:\.\d+)?)([bm])(?![a-z])", re.I)
-_prompts = PromptBuilder()
+_prompts = Prompts()
 
 
 @dataclass(frozen=True)

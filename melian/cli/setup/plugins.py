@@ -7,7 +7,7 @@ from typing import Any
 from melian.cli import client
 from melian.cli.client import WrongCall
 from melian.cli.plugin_commands import load_plugin
-from melian.cli.setup.prompts import PromptBuilder
+from melian.cli.setup.prompts import Prompts
 from melian.config.editing import ConfigFile
 from melian.config.home import Home
 from melian.config.keys import store_secret
@@ -31,7 +31,7 @@ def set_up(name: str) -> None:
     plugin.guide(TerminalWizard(home, plugin))
 
 
-class TerminalWizard(PromptBuilder):
+class TerminalWizard(Prompts):
     def __init__(self, home: Home, plugin: Plugin) -> None:
         self._home = home
         self._plugin = plugin

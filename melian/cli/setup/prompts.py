@@ -8,7 +8,7 @@ import typer
 from melian.cli.output import say
 
 
-class PromptBuilder:
+class Prompts:
     def say(self, text: str) -> None:
         say(text)
 

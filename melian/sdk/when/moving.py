@@ -8,11 +8,11 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from melian.sdk.choices import Choice
-from melian.sdk.when.clocks import Times, in_words, read_times, settled
 from melian.sdk.when.days import read_days
 from melian.sdk.when.durations import read_duration
 from melian.sdk.when.moments import describe, moment_on, read_exact, read_moment
 from melian.sdk.when.recurrences import FORMS, HINT, Days, by_calendar, cron_in_words, once, read_repeat, read_rhythm
+from melian.sdk.when.repeat_times import Times, in_words, read_times, settled
 from melian.sdk.when.schedules import Schedule, Unit
 from melian.sdk.when.times import TimeOfDay, clock_time, take_part
 from melian.sdk.when.words import AmbiguousTime, Undecided, Unreadable, explaining, tidy

@@ -8,10 +8,10 @@ from typing import cast
 
 from cronsim import CronSim, CronSimError
 
-from melian.sdk.when.clocks import Times, in_words, listed, read_times, settled
 from melian.sdk.when.days import read_written
 from melian.sdk.when.durations import DAY_SECONDS, read_duration
 from melian.sdk.when.moments import read_moment
+from melian.sdk.when.repeat_times import Times, in_words, listed, read_times, settled
 from melian.sdk.when.schedules import Schedule, Unit
 from melian.sdk.when.times import DEFAULT_TIME, MIDNIGHT, PART, take_part
 from melian.sdk.when.wall import whole_second

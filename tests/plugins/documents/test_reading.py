@@ -10,7 +10,7 @@ from lxml import etree
 from melian.sdk import ToolError
 from melian_documents.blocks import Run, Table, Text, words, wrapped
 from melian_documents.content import Reader
-from melian_documents.exits import exits, stays_inside
+from melian_documents.leaks import find_leaks, stays_inside
 from melian_documents.values import as_number
 
 PIECES = [
@@ -83,7 +83,9 @@ def test_a_formula_that_may_reach_outside_is_found(formula):
 
 def test_everyday_formulas_and_prose_are_no_way_out():
     table = "|a|\n|-|\n|`=IF(SUM($B$2:B9)>=5%,\"a (b)\",'Costs (2027)'!A1)`|\n|=WEBSERVICE(A1)|"
-    assert exits(read(f"{table}\n\nMail a.b@mail.example.com re main.py, e.g. 1.5/2 [x](../a)"), formulas=True) == []
+    assert (
+        find_leaks(read(f"{table}\n\nMail a.b@mail.example.com re main.py, e.g. 1.5/2 [x](../a)"), formulas=True) == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -99,4 +101,4 @@ def test_everyday_formulas_and_prose_are_no_way_out():
     ],
 )
 def test_an_address_is_found_wherever_it_stands(markdown):
-    assert "x.example" in exits(read(markdown), formulas=False)[0]
+    assert "x.example" in find_leaks(read(markdown), formulas=False)[0]

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from melian.cli.care.assistants import gather
 from melian.cli.commands import memory_import
+from melian.cli.maintenance.other_assistants import gather
 from melian.config import loading
 from melian.config.home import ConfigError
 from melian.daemon.plugins.installed import installed

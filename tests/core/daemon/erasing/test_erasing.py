@@ -11,7 +11,7 @@ import pytest
 
 from melian.daemon.backup.folder import NAME, dailies
 from melian.sdk.testing import Call
-from tests.core.cli.care.test_daily import after
+from tests.core.cli.maintenance.test_daily import after
 from tests.core.memory.test_facts import go_quiet
 from tests.core.memory.test_memory import facts, remember
 from tests.plugins.library.files import write_pdf

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from melian.sdk.readers.html import mail_text
 from melian_email import compose, quoting, trust
 from melian_email.backend import Mail
-from melian_email.letters import Letter
+from melian_email.parsing import ParsedMail
 from melian_email.settings import Account
 from tests.plugins.email.servers import ARRIVED, letter, parsed
 from tests.support.harness import START
@@ -20,7 +20,7 @@ QUESTION = "Shall I send the note to Ana about the boiler?\nAnswer yes or no."
 
 
 def read(raw, secret=""):
-    return Letter(Mail("ref", raw, len(raw), ARRIVED, unread=True), secret)
+    return ParsedMail(Mail("ref", raw, len(raw), ARRIVED, unread=True), secret)
 
 
 def multipart(kind, *parts):

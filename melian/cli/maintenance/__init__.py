@@ -28,21 +28,21 @@ def doctor(
     timeout: Annotated[float, typer.Option(min=1, max=3_600, help="Seconds for each check.")] = 30,
 ) -> None:
     """Check the settings, models, database, permissions and plugins, and say how to cure each fault."""
-    from melian.cli.care.doctor import examine
+    from melian.cli.maintenance.doctor import examine
 
     raise typer.Exit(examine(Home.from_environment(), timeout, as_json))
 
 
 def backup(file: Path, as_json: AsJson = False) -> None:
     """Save everything in the home but secrets, as one zip file."""
-    from melian.cli.care.backups import back_up
+    from melian.cli.maintenance.backups import back_up
 
     back_up(Home.from_environment(), expanded(file), datetime.now(UTC), as_json)
 
 
 def restore(file: Path, as_json: AsJson = False) -> None:
     """Check a backup, and put it into an empty home."""
-    from melian.cli.care.backups import restore
+    from melian.cli.maintenance.backups import restore
 
     restore(Home.from_environment(), expanded(file), datetime.now(UTC), as_json)
 
@@ -54,14 +54,14 @@ def recover(
     as_json: AsJson = False,
 ) -> None:
     """Put back a database that was deleted, emptied, swapped or damaged. What it replaces is kept aside."""
-    from melian.cli.care.recovering import recover
+    from melian.cli.maintenance.recovering import recover
 
     recover(Home.from_environment(), file and expanded(file), keep=keep, fresh=fresh, as_json=as_json)
 
 
 def export(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")] = Path("melian-export")) -> None:
     """Write core memory, facts, the spirit and conversations as Markdown and JSON."""
-    from melian.cli.care.exporting import export
+    from melian.cli.maintenance.exporting import export
 
     say(export(Home.from_environment(), expanded(folder)))
 
@@ -74,14 +74,14 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Take in the memory and persona of OpenClaw, Hermes or nanobot."""
-    from melian.cli.care.importing import take_in
+    from melian.cli.maintenance.importing import import_memory
 
-    take_in(expanded(folder), yes=yes, dry_run=dry_run, persona=persona, as_json=as_json)
+    import_memory(expanded(folder), yes=yes, dry_run=dry_run, persona=persona, as_json=as_json)
 
 
 def usage(days: Annotated[int, typer.Option(min=1, max=366)] = 30, as_json: AsJson = False) -> None:
     """Show calls, tokens and cost, by day and model."""
-    from melian.cli.care.usage import show_usage
+    from melian.cli.maintenance.usage import show_usage
 
     show_usage(days, as_json)
 
@@ -92,7 +92,7 @@ def logs(
     as_json: AsJson = False,
 ) -> None:
     """Show the end of the daemon's log."""
-    from melian.cli.care.logs import show_log
+    from melian.cli.maintenance.logs import show_log
     from melian.daemon.logs import path
 
     show_log(path(Home.from_environment().logs), lines, follow=follow, as_json=as_json)
@@ -115,7 +115,7 @@ def new(
     folder: Annotated[Path | None, typer.Option(help="Without it, ./melian-NAME.")] = None,
 ) -> None:
     """Make a working plugin package, with tests."""
-    from melian.cli.care.scaffold import make_plugin
+    from melian.cli.maintenance.new_plugin import make_plugin
 
     say(make_plugin(name, folder, cast(TyperGroup, ctx.find_root().command).commands))
 

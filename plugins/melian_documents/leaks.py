@@ -40,7 +40,7 @@ def stays_inside(formula: str) -> bool:
     return not re.search(r"[^\w\s.,:;!$%&()*+/<=>^-]|\)\s*\(", bare) and all(map(_LOCAL.fullmatch, called))
 
 
-def exits(blocks: Sequence[Block], *, formulas: bool) -> list[str]:
+def find_leaks(blocks: Sequence[Block], *, formulas: bool) -> list[str]:
     reaching = [each for each in formulas_in(blocks) if formulas and not stays_inside(each)]
     return list(dict.fromkeys([*reaching, *(found for block in blocks for found in _addresses(block))]))
 

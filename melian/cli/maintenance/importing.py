@@ -9,8 +9,8 @@ from typing import Any
 import typer
 
 from melian.cli import client
-from melian.cli.care.assistants import Belongings, gather
 from melian.cli.commands.memory import in_batches
+from melian.cli.maintenance.other_assistants import AssistantMemory, gather
 from melian.cli.output import say, show
 from melian.sdk import MelianError
 from melian.sdk.text import count, shorten
@@ -19,7 +19,7 @@ _NAMES = {"openclaw": "OpenClaw", "hermes": "Hermes", "nanobot": "nanobot"}
 _MOST_BYTES = 1_900_000  # one line of the socket
 
 
-def take_in(folder: Path, *, yes: bool, dry_run: bool, persona: bool, as_json: bool) -> None:
+def import_memory(folder: Path, *, yes: bool, dry_run: bool, persona: bool, as_json: bool) -> None:
     found = gather(folder)
     fields = {"source": found.source, "profile": found.profile, "facts": found.facts}
     fields["persona"] = found.persona if persona else []
@@ -51,7 +51,7 @@ def take_in(folder: Path, *, yes: bool, dry_run: bool, persona: bool, as_json: b
     return show(report | {"added": True}, "Added. `melian memory list` shows it.", as_json)
 
 
-def _preview(found: Belongings, plan: dict[str, Any], notes: list[dict[str, str]]) -> str:
+def _preview(found: AssistantMemory, plan: dict[str, Any], notes: list[dict[str, str]]) -> str:
     """All that can reach a prompt unasked is shown in full."""
     persona, lines = plan["persona"], [f"Found the memory of {_NAMES[found.source]}."]
     for heading, entries in (

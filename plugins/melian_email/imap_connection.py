@@ -20,7 +20,7 @@ T = TypeVar("T")
 _BUSY = ("[UNAVAILABLE]", "[INUSE]", "[LIMIT]", "TOO MANY")
 
 
-class Line:
+class ImapConnection:
     def __init__(self, account: Account) -> None:
         self._account = account
         self._lock = asyncio.Lock()

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from melian.cli.care.assistants import gather
-from melian.cli.care.notes import Outline, separated
+from melian.cli.maintenance.markdown_entries import Outline, separated
+from melian.cli.maintenance.other_assistants import gather
 from melian.sdk.text import estimate_tokens
 from tests.support.harness import prompt_text
 

@@ -12,7 +12,7 @@ MOST_SHOWN = 10
 _WANTED = {"email": "email address", "text": "number"}
 
 
-class Book:
+class AddressBook:
     """Implements `melian.sdk.Contacts`."""
 
     def __init__(self, ctx: Context) -> None:

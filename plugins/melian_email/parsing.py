@@ -16,11 +16,11 @@ _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
 _INVISIBLE = re.compile("[\0-\x08\x0b-\x1f\x7f\u00ad\u034f\u200b\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
 
 
-class Letter:
+class ParsedMail:
     """`secret` is hidden in all that may be shown. Only `raw_headers` and `addresses` can hold it."""
 
     def __init__(self, mail: Mail, secret: str = "") -> None:
-        self.mail = mail
+        self.fetched = mail
         self._secret = secret
         parts = Parts(mail.raw, is_whole=len(mail.raw) >= mail.size)
         self.is_whole, self.raw_headers = parts.is_whole, parts.headers
@@ -65,7 +65,7 @@ class Letter:
             written = parsedate_to_datetime(self.header("date"))
             if written.year in _YEARS:
                 return written if written.tzinfo else written.replace(tzinfo=UTC)
-        return self.mail.received
+        return self.fetched.received
 
     @property
     def message_id(self) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 
 from melian.agent.tools.registry import Registry
 from melian.cli import client
-from melian.cli.care import home_checks
+from melian.cli.maintenance import home_checks
 from melian.cli.output import show
 from melian.config.home import RECOVER, ConfigError, Home
 from melian.config.loading import load

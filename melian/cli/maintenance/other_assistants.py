@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from melian.cli.care.notes import Outline, pieces, separated
 from melian.cli.client import WrongCall
+from melian.cli.maintenance.markdown_entries import Outline, pieces, separated
 from melian.cli.output import printable
 from melian.daemon.backup.redaction import looks_secret
 from melian.sdk import MelianError
@@ -21,7 +21,7 @@ _DAY = re.compile(r"\[?(\d{4}-\d\d-\d\d)")
 
 
 @dataclass
-class Belongings:
+class AssistantMemory:
     source: str
     root: Path
     profile: list[str] = field(default_factory=list)
@@ -34,7 +34,7 @@ class Belongings:
     unfilled: list[str] = field(default_factory=list)
 
 
-def gather(folder: Path) -> Belongings:
+def gather(folder: Path) -> AssistantMemory:
     found = _recognise(folder)
     if found.source == "hermes":
         memories = _find(found.root, "memories") or found.root
@@ -50,17 +50,17 @@ def gather(folder: Path) -> Belongings:
     return found
 
 
-def _recognise(folder: Path) -> Belongings:
+def _recognise(folder: Path) -> AssistantMemory:
     if not folder.is_dir():
         raise WrongCall(f"{folder} is not a folder. Name the assistant's own, such as ~/.openclaw or ~/.hermes.")
     for root in filter(None, (folder, _find(folder, "workspace"))):
         if _find(root, "memories") or (root.name.lower() == "memories" and (root := root.parent)):
-            return Belongings("hermes", root)
+            return AssistantMemory("hermes", root)
         if _find(root, "memory", "memory.md") and not _find(root, "memory.md"):
-            return Belongings("nanobot", root)
+            return AssistantMemory("nanobot", root)
         if any(_find(root, name) for name in ("memory.md", "user.md", "soul.md", "identity.md")):
             named = [name for name in ("hermes", "nanobot") if f".{name}" in root.absolute().parts]
-            return Belongings(named[0] if named else "openclaw", root)
+            return AssistantMemory(named[0] if named else "openclaw", root)
     raise WrongCall(
         f"{folder} has no MEMORY.md, USER.md or SOUL.md where OpenClaw, Hermes or nanobot keeps them. "
         "Name the assistant's folder or its workspace."
@@ -76,7 +76,7 @@ def _find(folder: Path, *names: str) -> Path | None:
     return folder
 
 
-def _read(found: Belongings, path: Path | None, *, form: bool = False, headings: bool = True) -> list[str]:
+def _read(found: AssistantMemory, path: Path | None, *, form: bool = False, headings: bool = True) -> list[str]:
     if path is None or not path.is_file():
         return []
     if path.stat().st_size > _LARGEST_FILE or is_binary(data := path.read_bytes()):
@@ -91,7 +91,7 @@ def _read(found: Belongings, path: Path | None, *, form: bool = False, headings:
     return [piece for entry in kept for piece in pieces(entry)]
 
 
-def _notes(found: Belongings) -> Iterator[dict[str, str]]:
+def _notes(found: AssistantMemory) -> Iterator[dict[str, str]]:
     """memory/2026-03-01.md, and nanobot's memory/HISTORY.md, whose paragraphs start with their dates."""
     folder = _find(found.root, "memory")
     for path in sorted(folder.iterdir()) if folder and folder.is_dir() else []:

@@ -13,7 +13,7 @@ _LABELS |= {"home": "home", "work": "work", "business": "work"}
 
 
 @dataclass
-class Reading:
+class ParsedCards:
     cards: list[Person] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Each broken card, and why."""
