@@ -24,10 +24,11 @@ from melian.models.spending.budget import Budget, BudgetSpent
 from melian.models.spending.prices import price
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.drawing import ImageModel
+from melian.sdk.retrying import Backoff, Cooldown
 from melian.store.model_use import Usage
 
 _LONGEST_RETRY_WAIT = 30.0
-_FIRST_RETRY_WAIT = 0.5
+_FIRST_RETRY_WAIT = timedelta(seconds=0.5)
 _STALL_SECONDS = 90.0
 _LOCAL_STALL_SECONDS = 240.0  # a small machine reads a long prompt in silence
 _EMBEDDED_STALL_SECONDS = 600.0
@@ -113,22 +114,23 @@ class Pool:
     async def _waited_to_retry(
         self, route: Route, error: ModelError, attempt: int, allowance: Allowance, *, last: bool
     ) -> bool:
-        wait = _FIRST_RETRY_WAIT * 2**attempt if error.retry_after is None else error.retry_after
+        backoff = Backoff(_FIRST_RETRY_WAIT, failures=attempt + 1)
+        wait = backoff.wait.total_seconds() if error.retry_after is None else error.retry_after
         worth_it = attempt < self._config().routing.retries and (last or not self.ranking.is_open(route.backend))
         if error.passing and worth_it and wait <= min(_LONGEST_RETRY_WAIT, allowance.seconds()):
             await asyncio.sleep(wait)
             return True
         if error.retry_after:
-            self.ranking.health(route.backend).resting_until = self._clock.now() + timedelta(seconds=wait)
+            self.ranking.health(route.backend).retry_after = Cooldown(self._clock.now(), timedelta(seconds=wait))
         return False
 
     async def _call(
         self, route: Route, request: Request, allowance: Allowance, purpose: str
     ) -> AsyncGenerator[ModelEvent]:
         backend, now, health = route.backend, self._clock.now(), self.ranking.health(route.backend)
-        if (rest := ((health.resting_until or now) - now).total_seconds()) > 0:
+        if left := health.retry_after.left(now).total_seconds():
             raise ModelError(
-                f"it asked to be left alone for another {math.ceil(rest)} s", passing=True, retry_after=rest
+                f"it asked to be left alone for another {math.ceil(left)} s", passing=True, retry_after=left
             )
         health.under_way += 1
         try:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from melian.config.schema import Routing
+from melian.sdk.retrying import Backoff, Cooldown
 
 _CALLS_KEPT = 50
 _FORGOTTEN_AFTER = timedelta(hours=24)
-_MOST_DOUBLINGS = 6
+_LONGEST_COOLDOWN = 64  # times breaker_seconds
 _MIDDLING_TOKENS_A_SECOND = 50
 
 
@@ -28,7 +29,7 @@ class Health:
     failures: int = 0
     """In a row."""
     under_way: int = 0
-    resting_until: datetime | None = None
+    retry_after: Cooldown = field(default_factory=Cooldown)
     """It sent a Retry-After that was too long to wait for."""
 
     def observe(self, call: Observed, now: datetime, settings: Routing) -> None:
@@ -66,5 +67,6 @@ class Health:
     def _has_cooled(self, now: datetime, settings: Routing) -> bool:
         """Each round of failed trials doubles the wait, since a trial of a hung server costs a whole stall."""
         rounds = max(self.failures - settings.breaker_failures, 0) // settings.breaker_trials
-        wait = timedelta(seconds=settings.breaker_seconds * 2 ** min(rounds, _MOST_DOUBLINGS))
-        return self.last_call is None or abs(now - self.last_call) >= wait  # the clock may have been set back
+        first = timedelta(seconds=settings.breaker_seconds)
+        wait = Backoff(first, first * _LONGEST_COOLDOWN, failures=rounds + 1).wait
+        return self.last_call is None or Cooldown(self.last_call, wait).is_over(now)
