@@ -3,7 +3,7 @@
 from importlib.metadata import distribution
 from pathlib import Path
 
-from melian.agent.execution.builtins import core_plugin
+from melian.agent.execution.core_tools import core_plugin
 from melian.agent.tools.registry import Registry, Tool
 from melian.sdk.plugin import ENTRY_POINTS
 

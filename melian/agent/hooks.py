@@ -3,23 +3,21 @@
 import asyncio
 import json
 import re
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import structlog
 
-from melian.agent.step import Progress, StepResult
-from melian.agent.tools.registry import Registry
-from melian.agent.turn import TurnContext
-from melian.models.messages import Message, ToolCall, new_call_id
+from melian.agent.tools.registry import Registry, Tool
+from melian.agent.turn import StepResult, TurnContext
+from melian.models.messages import ToolCall, new_call_id
 from melian.sdk.context import Context
-from melian.sdk.plugin import Effect, Plugin
-from melian.sdk.replies import Draft, Opening, Retrieved, Verdict
+from melian.sdk.plugin import Effect, Plugin, ReplyCheck
+from melian.sdk.replies import Briefing, Draft, Opening, Retrieved, Verdict
 
 T = TypeVar("T")
 _SECONDS = 10
-_MOST_REWRITES = 2
 _EARLIER_MESSAGES = 3
 
 log = structlog.get_logger()
@@ -29,40 +27,38 @@ log = structlog.get_logger()
 class Hooks:
     _registry: Registry
 
-    async def brief(self, context: TurnContext) -> list[ToolCall]:
-        """Fills in the context, and returns the lookups that must come before any answer."""
-        if context.for_a_guest:
-            return []
+    async def brief(self, context: TurnContext) -> dict[str, Briefing]:
+        """What each plugin adds to the turn, by its name."""
         earlier = [turn.text for turn in context.earlier[-_EARLIER_MESSAGES:] if turn.origin == "owner"]
-        for plugin, ctx in self._running(context):
-            if plugin.brief and (
-                briefing := await _tried(plugin, plugin.brief(ctx, Opening(context.turn.text, earlier)))
-            ):
-                context.briefings[plugin.name] = briefing
-                context.turn.plugins |= set(briefing.plugins)
+        opening = Opening(context.turn.text, earlier)
+        return {
+            plugin.name: briefing
+            for plugin, ctx in ([] if context.for_a_guest else self._running(context))
+            if plugin.brief and (briefing := await _tried(plugin, plugin.brief(ctx, opening)))
+        }
+
+    def lookups(self, context: TurnContext) -> list[ToolCall]:
+        """The calls that the briefings want made before any answer."""
         reads = {tool.name for tool in self._registry.available() if tool.declared.effect is Effect.READ}
         wanted = [lookup for briefing in context.briefings.values() for lookup in briefing.lookups]
         return [ToolCall(new_call_id(), each.name, dict(each.args)) for each in wanted if each.name in reads]
 
-    async def check(self, context: TurnContext, progress: Progress, said: StepResult) -> StepResult | None:
-        """The reply as mended, or None if the model has been told to write it again."""
-        results, compact = _retrieved(context), said.route.backend.compact
-        offered = [tool.name for tool in progress.plan.offer.tools] if progress.plan and not compact else []
-        original, demands = said.text, []
-        for plugin, ctx in self._running(context) if said.text.strip() else ():
+    async def check(
+        self, context: TurnContext, result: StepResult, tools: Sequence[Tool]
+    ) -> tuple[StepResult, dict[ReplyCheck, str]]:
+        """The result as mended, and what each check would have the model put right."""
+        retrieved, weak, demands = _retrieved(context), not result.correctable, {}
+        offered = [] if weak else [tool.name for tool in tools]
+        for plugin, ctx in self._running(context) if result.text.strip() else ():
             note = context.briefings[plugin.name].note if plugin.name in context.briefings else ""
             for check in plugin.reply_checks:
-                draft = Draft(context.turn.text, said.text, results, note, offered, not said.calls, compact)
-                unchecked = Verdict(f"{said.text}\n\n(The {plugin.name} plugin could not check this reply.)")
+                draft = Draft(context.turn.text, result.text, retrieved, note, offered, not result.calls, weak)
+                unchecked = Verdict(f"{result.text}\n\n(The {plugin.name} plugin could not check this reply.)")
                 if verdict := await _tried(plugin, check(ctx, draft), unchecked):
-                    said = replace(said, text=verdict.text, citations=[*said.citations, *verdict.citations])
-                    if verdict.rewrite and draft.final and progress.rewrites[check] < _MOST_REWRITES:
-                        progress.rewrites[check] += 1
-                        demands.append(verdict.rewrite)
-        if not demands or progress.calls_left <= 0:
-            return said
-        progress.correction = [Message("assistant", original), Message("user", "\n".join(demands))]
-        return None
+                    result = replace(result, text=verdict.text, citations=[*result.citations, *verdict.citations])
+                    if verdict.rewrite and draft.final:
+                        demands[check] = verdict.rewrite
+        return result, demands
 
     def _running(self, context: TurnContext) -> Iterator[tuple[Plugin, Context]]:
         caller = context.caller()
@@ -96,5 +92,5 @@ async def _tried(plugin: Plugin, work: Awaitable[T | None], otherwise: T | None 
         async with asyncio.timeout(_SECONDS):
             return await work
     except Exception:
-        log.exception("adviser_failed", plugin=plugin.name)
+        log.exception("hook_failed", plugin=plugin.name)
         return otherwise

@@ -1,57 +1,204 @@
-"""The loop that answers a message: a reflex, or a model and its tools, until there is a reply or a limit."""
+"""The loop that answers a message. Read `_answer` and `_take_steps` to see what happens to one.
 
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
-from dataclasses import dataclass
+Each stage that it calls returns a value. Only this file changes the turn and its context.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+from melian.agent.execution import subtasks
+from melian.agent.execution.call import Delegated, Finished, Paused
 from melian.agent.execution.executor import Executor
 from melian.agent.hooks import Hooks, hold_from
-from melian.agent.modes.mode import Modes
+from melian.agent.modes.panel import Panel
+from melian.agent.plan import Plan, Planner
+from melian.agent.profile import Profiles
 from melian.agent.reflexes.matching import match_reflex
 from melian.agent.review import receipts
-from melian.agent.review.reviewer import Reviewer
+from melian.agent.review.reviewer import Retry, Reviewer
 from melian.agent.routing.decide import Router
+from melian.agent.safety.approvals import Approval
 from melian.agent.safety.gate import Gate
 from melian.agent.safety.links import defused, defusing
 from melian.agent.safety.privacy import holds_private_text
-from melian.agent.step import Progress, Stepper, StepResult
+from melian.agent.step import Stepper, calls_left
 from melian.agent.stream_buffer import StreamBuffer
 from melian.agent.tools.registry import Registry
 from melian.agent.transcript import Transcript
-from melian.agent.turn import Author, Entry, TurnContext
+from melian.agent.turn import DIRECT, Author, Emit, Entry, StepResult, Turn, TurnContext
 from melian.config.schema import Config
 from melian.models.messages import Message, ToolCall
-from melian.models.routes import routes
+from melian.models.routes import Route, routes
 from melian.models.spending.allowance import Allowance, OutOfCalls, OutOfTime
-from melian.sdk.chunks import ApprovalChunk, RouterChunk, TextChunk
+from melian.sdk.chunks import RetractChunk, RouteChunk, RouterChunk, TextChunk
+from melian.sdk.errors import MelianError, StoreError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AgentLoop:
-    _registry: Registry
-    _judge: Router
-    _hooks: Hooks
-    _stepper: Stepper
-    _modes: Modes
-    _reviewer: Reviewer
-    _gate: Gate
-    _executor: Executor
-    _transcript: Transcript
-    _config: Callable[[], Config]
+    registry: Registry
+    router: Router
+    hooks: Hooks
+    planner: Planner
+    profiles: Profiles
+    stepper: Stepper
+    panel: Panel
+    reviewer: Reviewer
+    gate: Gate
+    executor: Executor
+    transcript: Transcript
+    status: Callable[[], Awaitable[str]]
+    config: Callable[[], Config]
 
-    def run(self, context: TurnContext) -> AsyncGenerator[RouterChunk]:
-        """Start or resume a turn. It ends with `context.reply` set, or else waiting for an approval."""
-        return defusing(self._start(context), context)
+    async def run(self, context: TurnContext, emit: Emit) -> Approval | None:
+        """Start or resume a turn. It ends with `context.reply` set, or else with the question that it waits on."""
+        with defusing(emit, context) as safely:
+            return await self._answer(context, safely)
+
+    async def _answer(self, context: TurnContext, emit: Emit) -> Approval | None:
+        turn = context.turn
+        calls = self.config().router.max_model_calls - context.calls_made
+        allowance = Allowance.of(turn.id, self._seconds(context), calls)
+
+        # A message that was hours on its way is confirmed first.
+        if isinstance(late := await self.gate.confirm_if_late(context), Approval):
+            return late
+        if late:
+            emit(TextChunk(self._reply(context, late, "code")))
+            return None
+
+        # A reflex gives the call outright. Any other message is routed, and plugins brief it.
+        if not turn.entries and (reflex := await self._reflex(context)):
+            await self._add(context, Entry(Message("assistant", "", [reflex]), "reflex", marked=False))
+        elif not any(step.author in DIRECT for step in turn.steps):
+            if not context.routing.model:
+                context.routing = await self.router.decide(context, allowance)
+            if context.routing.mode == "status":
+                context.remembered.append(report := await self.status())  # so that its addresses stay links
+                emit(RouteChunk("none", "code", 0.0, "status", context.routing.reason))
+                emit(TextChunk(self._reply(context, report, "code")))
+                return None
+            await self._brief(context)
+            if not turn.entries and (lookups := self.hooks.lookups(context)):
+                await self._add_step(context, Message("assistant", "", lookups), "briefing")
+        return await self._take_steps(context, allowance, emit)
+
+    async def _take_steps(self, context: TurnContext, allowance: Allowance, emit: Emit) -> Approval | None:
+        """Run the open calls, plan, ask a model, review its answer, and round again until there is a reply."""
+        buffer, retries = StreamBuffer(emit), list[Retry]()
+        plan, result, correction = None, None, list[Message]()
+        while True:
+            if question := await self._run_calls(context, allowance, emit):
+                return question
+            if text := await self._end_without_a_model(context, allowance):
+                buffer.settle(text)
+                return None
+
+            plan = replace(await self._plan(context, plan, result.route if result else None), correction=correction)
+            try:
+                result = await self._ask(context, plan, allowance, buffer)
+            except (OutOfTime, OutOfCalls):  # the next round ends the turn, and says why
+                buffer.retract()
+                continue
+
+            verdict = await self.reviewer.review(context, plan, result, retries, calls_left(context, allowance))
+            if isinstance(verdict, Retry):
+                buffer.retract()
+                retries.append(verdict)
+                correction = verdict.correction
+                if why := verdict.escalation:
+                    context.routing = replace(context.routing, start_from="heavy", escalated=True, reason=why)
+                continue
+
+            accepted, correction = verdict.result, []
+            buffer.settle(accepted.text)
+            buffer.settle(accepted.note)
+            for citation in accepted.citations:
+                emit(citation)
+            if not accepted.calls:
+                self._reply(context, f"{accepted.text}\n\n{accepted.note}", accepted.author)
+                return None
+            await self._add_step(context, Message("assistant", accepted.text, accepted.calls), accepted.author)
+
+    async def _run_calls(self, context: TurnContext, allowance: Allowance, emit: Emit) -> Approval | None:
+        """Until each open call has a result, the time is up, or one has to wait for the owner."""
+        while context.turn.open_calls and allowance.seconds() > 0:
+            for outcome in await self.executor.run_next(context, allowance, emit):
+                if isinstance(outcome, Delegated):
+                    outcome = await self._run_subtask(context, outcome, allowance, emit)
+                elif isinstance(outcome, Paused):
+                    outcome = await self.gate.ask_midway(context, outcome.call, outcome.action)
+                if isinstance(outcome, Approval):
+                    return outcome
+                await self._add_result(context, outcome)
+                for chunk in outcome.to_show():
+                    emit(chunk)
+        return None
+
+    async def _run_subtask(
+        self, context: TurnContext, call: Delegated, allowance: Allowance, emit: Emit
+    ) -> Finished | Approval:
+        """The owner sees a subtask's calls and questions. Its words go only to the model that started it."""
+
+        def without_words(chunk: RouterChunk) -> None:
+            if not isinstance(chunk, TextChunk | RetractChunk):
+                emit(chunk)
+
+        try:
+            inner = subtasks.context_for(call.subtask, call.checked.call.id, context, self.config())
+            question = await self._take_steps(inner, allowance, without_words)
+        except StoreError:
+            raise
+        except MelianError as error:
+            return await self.executor.finish_subtask(context, call.checked, error)
+        return question or await self.executor.finish_subtask(context, call.checked, inner)
+
+    async def _end_without_a_model(self, context: TurnContext, allowance: Allowance) -> str | None:
+        """The reply, if the turn needs no further model call or may have none."""
+        turn, limits = context.turn, self.config().router
+        if not turn.open_calls and (
+            text := receipts.reply_without_a_model(turn) or self.profiles.reply_from_results(turn)
+        ):
+            return self._reply(context, text, "code", marked=any(entry.marked for entry in turn.entries))
+        reasons = {
+            f"at the limit of {self._seconds(context):g} seconds": allowance.seconds() <= 0,
+            "because I was repeating a call to no effect": receipts.going_in_circles(turn),
+            f"at the limit of {limits.max_steps} steps": len(turn.steps) >= limits.max_steps,
+            f"at the limit of {limits.max_model_calls} model calls": calls_left(context, allowance) <= 0,
+        }
+        why = next((reason for reason, holds in reasons.items() if holds), None)
+        return why and await self._wind_up(context, f"I stopped before finishing, {why}.")
+
+    async def _ask(self, context: TurnContext, plan: Plan, allowance: Allowance, buffer: StreamBuffer) -> StepResult:
+        """One step. In a vote or a comparison, its answer is then drawn several times more."""
+        buffer.hold_from = hold_from(context)
+        announce = partial(_announce, context, plan, buffer.relay)
+        result = await self.stepper.step(context, plan, allowance, buffer.relay, announce)
+        if result.unfinished:
+            await self._add(context, result.unfinished)
+        return await self.panel.conclude(context, result, partial(self.stepper.sample, context, plan, allowance))
+
+    async def cut_short(self, context: TurnContext, why: str) -> str:
+        """End a turn that was stopped or has failed, perhaps between storing an entry and noting it."""
+        context.turn.entries = await self.transcript.entries(context.turn.id)
+        return await self._wind_up(context, why)
+
+    async def _wind_up(self, context: TurnContext, why: str) -> str:
+        """End a turn early, and say what was and was not done."""
+        for finished in await self.executor.abandon(context):
+            await self._add_result(context, finished)
+        return self._reply(context, f"{why}\n\n{receipts.account(context.turn)}", "code")
 
     async def explain(self, context: TurnContext) -> dict[str, Any]:
         """How a turn would be handled, with no model call and no effect."""
         if not (reflex := await self._reflex(context)):
-            context.routing = await self._judge.judge(context, None)
-            await self._hooks.brief(context)
-        plan = await self._stepper.plan(context, Progress(Allowance.of(None, 0, 0)))
+            context.routing = await self.router.decide(context, None)
+            await self._brief(context)
+        plan = await self._plan(context)
         route, by_code = plan.routes[0], reflex or context.routing.mode == "status"
-        tools = [] if by_code else plan.offer.shortlist if route.backend.compact else plan.offer.tools
+        tools = [] if by_code else await self.profiles.of(route.backend).tools(context, plan)
         return {
             "reflex": reflex and reflex.name,
             "mode": context.routing.mode,
@@ -63,95 +210,44 @@ class AgentLoop:
             "args": reflex and reflex.args,
         }
 
-    async def wind_up(self, context: TurnContext, why: str) -> str:
-        """End a turn early, and say what was and was not done."""
-        await self._executor.abandon(context)
-        return self._reply(context, f"{why}\n\n{receipts.account(context.turn)}", "code")
-
-    async def _start(self, context: TurnContext) -> AsyncGenerator[RouterChunk]:
-        turn = context.turn
-        allowance = Allowance.of(
-            turn.id, self._seconds(context), self._config().router.max_model_calls - context.calls_made
-        )
-        if late := await self._gate.confirm_if_late(context):
-            yield TextChunk(self._reply(context, late, "code")) if isinstance(late, str) else late.chunk()
-            return
-        if not turn.entries and (reflex := await self._reflex(context)):
-            await self._transcript.add(turn, Entry(Message("assistant", "", [reflex]), "reflex", marked=False))
-        elif not any(step.author in ("reflex", "owner", "guest") for step in turn.steps):
-            context.routing = context.routing if context.routing.model else await self._judge.judge(context, allowance)
-            if context.routing.mode == "status":
-                route, report = await self._modes.status(context)
-                yield route
-                yield TextChunk(self._reply(context, report, "code"))
-                return
-            if (lookups := await self._hooks.brief(context)) and not turn.entries:
-                await self._transcript.add(turn, _step(context, Message("assistant", "", lookups), "briefing"))
-        async with aclosing(self._loop(context, allowance)) as chunks:
-            async for chunk in chunks:
-                yield chunk
-
-    async def _loop(self, context: TurnContext, allowance: Allowance) -> AsyncGenerator[RouterChunk]:
-        """The executor comes back here for a subtask."""
-        turn, progress, buffer = context.turn, Progress(allowance, keeping=context.turn.depth), StreamBuffer()
-        while True:
-            async with aclosing(self._executor.run(context, allowance, self._loop)) as chunks:
-                async for chunk in chunks:
-                    yield chunk
-                    if isinstance(chunk, ApprovalChunk):
-                        return
-            if text := await self._ending(context, progress):
-                for chunk in buffer.settle(text):
-                    yield chunk
-                return
-
-            buffer.hold_from = hold_from(context)
-            try:
-                async with aclosing(self._modes.step(context, progress)) as events:
-                    async for event in events:
-                        if isinstance(event, StepResult):
-                            said = await self._reviewer.review(context, progress, event)
-                        else:
-                            for chunk in buffer.relay(event):
-                                yield chunk
-            except (OutOfTime, OutOfCalls):
-                said = None
-
-            last = [*buffer.settle(said.text), *buffer.settle(said.note), *said.citations] if said else buffer.retract()
-            for chunk in last:
-                yield chunk
-            if said and said.calls:
-                await self._transcript.add(
-                    turn, _step(context, Message("assistant", said.text, said.calls), said.author)
-                )
-            elif said:
-                self._reply(context, f"{said.text}\n\n{said.note}", said.author)
-                return
-
-    async def _ending(self, context: TurnContext, progress: Progress) -> str | None:
-        """The reply, if the turn needs no further model call or may have none."""
-        turn, limits = context.turn, self._config().router
-        if not turn.open_calls and (text := receipts.reply_without_a_model(turn)):
-            return self._reply(context, text, "code", marked=any(entry.marked for entry in turn.entries))
-        reasons = {
-            f"at the limit of {self._seconds(context):g} seconds": progress.allowance.seconds() <= 0,
-            "because I was repeating a call to no effect": receipts.going_in_circles(turn),
-            f"at the limit of {limits.max_steps} steps": len(turn.steps) >= limits.max_steps,
-            f"at the limit of {limits.max_model_calls} model calls": progress.calls_left <= 0,
-        }
-        why = next((reason for reason, holds in reasons.items() if holds), None)
-        return why and await self.wind_up(context, f"I stopped before finishing, {why}.")
-
     async def _reflex(self, context: TurnContext) -> ToolCall | None:
         turn = context.turn
-        if not self._config().routing.reflexes or turn.origin != "owner" or turn.attached or turn.marked or turn.forced:
+        if not self.config().routing.reflexes or turn.origin != "owner" or turn.attached or turn.marked or turn.forced:
             return None
-        return await match_reflex(self._registry.running_reflexes(), turn.text, context.caller())
+        return await match_reflex(self.registry.running_reflexes(), turn.text, context.caller())
+
+    async def _brief(self, context: TurnContext) -> None:
+        context.briefings = await self.hooks.brief(context)
+        context.turn.plugins |= {name for briefing in context.briefings.values() for name in briefing.plugins}
+
+    async def _plan(self, context: TurnContext, last: Plan | None = None, spoke_last: Route | None = None) -> Plan:
+        plan = await self.planner.plan(context, last, spoke_last)
+        context.turn.plugins = plan.offer.wanted
+        context.routing = replace(context.routing, kind=plan.kind)
+        context.remembered = plan.recollection.texts
+        context.personalised |= plan.personalised
+        return plan
 
     def _seconds(self, context: TurnContext) -> float:
-        config = self._config()
+        config = self.config()
         embedded = routes(config, "light", context.model)[0].backend.embedded
         return config.router.embedded_turn_seconds if embedded else config.router.turn_seconds
+
+    async def _add_step(self, context: TurnContext, message: Message, author: Author) -> None:
+        await self._add(context, Entry(message, author, context.marked, private=holds_private_text(context)))
+
+    async def _add_result(self, context: TurnContext, finished: Finished) -> None:
+        with self.executor.storing(context, finished) as entry:
+            await self._add(context, entry)
+
+    async def _add(self, context: TurnContext, entry: Entry) -> None:
+        """Store an entry, and only then note it: in this turn and, for a subtask, in those above it."""
+        turn: Turn | None = context.turn
+        entry = entry if entry.within else replace(entry, within=context.turn.within)
+        await self.transcript.add(context.turn.id, entry)
+        while turn:
+            turn.entries.append(entry)
+            turn = turn.parent
 
     def _reply(self, context: TurnContext, text: str, author: Author, marked: bool | None = None) -> str:
         message = Message("assistant", defused(text.strip(), context))
@@ -160,5 +256,10 @@ class AgentLoop:
         return text.strip()
 
 
-def _step(context: TurnContext, message: Message, author: Author) -> Entry:
-    return Entry(message, author, context.marked, private=holds_private_text(context))
+def _announce(context: TurnContext, plan: Plan, emit: Emit, route: Route, offered: frozenset[str]) -> None:
+    """Note which model is being asked, and tell the owner."""
+    routing, fell_back = context.routing, route != plan.routes[0]
+    routing = replace(routing, fell_back=routing.fell_back or fell_back, offered=routing.offered | offered)
+    context.routing = replace(routing, tier=route.tier, model=route.backend.model)
+    reason = "the one before it could not answer" if fell_back else plan.reason
+    emit(RouteChunk(route.tier, route.backend.model, plan.score, routing.mode, reason))

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from melian.agent.turn import Emit
 from melian.sdk.chunks import RetractChunk, RouterChunk, TextChunk
 
 _LONGEST_TRIGGER = 40  # characters
@@ -10,37 +11,39 @@ _LONGEST_TRIGGER = 40  # characters
 
 @dataclass
 class StreamBuffer:
+    _emit: Emit
     hold_from: re.Pattern[str] | None = None
     _has_spoken: bool = False
     _heard: str = ""
     _shown: int = 0
     """How much of `_heard`, which is the present step's text."""
 
-    def relay(self, chunk: RouterChunk) -> list[RouterChunk]:
+    def relay(self, chunk: RouterChunk) -> None:
         if isinstance(chunk, RetractChunk):
-            return self.retract()
-        if not isinstance(chunk, TextChunk):
-            return [chunk]
-        self._heard += chunk.content
-        trigger = self.hold_from and self.hold_from.search(self._heard, max(self._shown - _LONGEST_TRIGGER, 0))
-        return self._show(self._heard[: trigger.start()] if trigger else self._heard)
+            self.retract()
+        elif isinstance(chunk, TextChunk):
+            self._heard += chunk.content
+            trigger = self.hold_from and self.hold_from.search(self._heard, max(self._shown - _LONGEST_TRIGGER, 0))
+            self._show(self._heard[: trigger.start()] if trigger else self._heard)
+        else:
+            self._emit(chunk)
 
-    def settle(self, text: str) -> list[RouterChunk]:
+    def settle(self, text: str) -> None:
         """End the step, with `text` as what it said."""
-        chunks = [] if text.startswith(self._heard[: self._shown]) else self.retract()
-        chunks += self._show(text)
+        if not text.startswith(self._heard[: self._shown]):
+            self.retract()
+        self._show(text)
         self._heard, self._shown = "", 0
-        return chunks
 
-    def retract(self) -> list[RouterChunk]:
+    def retract(self) -> None:
         """Void the step. What was never shown needs no taking back."""
-        shown, self._heard, self._shown = self._shown, "", 0
-        self._has_spoken = self._has_spoken and not shown
-        return [RetractChunk()] if shown else []
+        if self._shown:
+            self._has_spoken = False
+            self._emit(RetractChunk())
+        self._heard, self._shown = "", 0
 
-    def _show(self, text: str) -> list[RouterChunk]:
-        if not (new := text[self._shown :]):
-            return []
-        gap = "\n\n" if self._has_spoken and not self._shown else ""
-        self._has_spoken, self._shown = True, len(text)
-        return [TextChunk(gap + new)]
+    def _show(self, text: str) -> None:
+        if new := text[self._shown :]:
+            gap = "\n\n" if self._has_spoken and not self._shown else ""
+            self._has_spoken, self._shown = True, len(text)
+            self._emit(TextChunk(gap + new))

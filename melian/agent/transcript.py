@@ -33,9 +33,7 @@ class Transcript:
     def open(self, db: Connection, turn_id: int) -> TurnContext:
         """The context for a turn that is starting or resuming."""
         context = self._surroundings(db, load_turns(db, "id = ?", turn_id)[0])
-        if context.turn.entries:
-            _restore_routing(db, context)
-        return context
+        return _resumed(db, context) if context.turn.entries else context
 
     def _surroundings(self, db: Connection, turn: Turn) -> TurnContext:
         """After a long silence the context is a clean one."""
@@ -66,15 +64,13 @@ class Transcript:
         earlier = [other for other in context_of(db, conversation) if other.id != turn.id]
         return TurnContext(turn, earlier, conversation["summary"], conversation["model"])
 
-    async def add(self, turn: Turn, entry: Entry) -> None:
+    async def add(self, turn_id: int, entry: Entry) -> None:
         """Only a change in the world is worth waiting for the disk."""
         now, flush = self._clock.now().timestamp(), bool(entry.result and entry.result.changed)
-        placed = entry if entry.within else replace(entry, within=turn.within)
-        await self._store.transaction(lambda db: insert_entry(db, turn.id, placed, now), flush=flush)
-        holder: Turn | None = turn
-        while holder:
-            holder.entries.append(placed)
-            holder = holder.parent
+        await self._store.transaction(insert_entry, turn_id, entry, now, flush=flush)
+
+    async def entries(self, turn_id: int) -> list[Entry]:
+        return (await self._store.run(load_turns, "id = ?", turn_id))[0].entries
 
     async def start_afresh(self, conversation: str, turn_id: int) -> None:
         await self._store.execute(
@@ -150,11 +146,12 @@ def save_routing(db: Connection, context: TurnContext) -> None:
         model_use.save_routing(db, asdict(context.routing) | {"turn": context.turn.id, "offered": offered})
 
 
-def _restore_routing(db: Connection, context: TurnContext) -> None:
-    context.calls_made = model_use.answered_calls(db, context.turn.id)
+def _resumed(db: Connection, context: TurnContext) -> TurnContext:
+    routing = Routing()
     if row := model_use.routing(db, context.turn.id):
-        context.routing = Routing(**{field.name: row[field.name] for field in fields(Routing)})
-        context.routing.offered = set(json.loads(row["offered"]))
+        routing = Routing(**{field.name: row[field.name] for field in fields(Routing)})
+        routing = replace(routing, offered=frozenset(json.loads(row["offered"])))
+    return replace(context, routing=routing, calls_made=model_use.answered_calls(db, context.turn.id))
 
 
 def _turn(row: Row) -> Turn:

@@ -1,22 +1,30 @@
-"""A turn and its surroundings. All that a turn has done is in its entries, so it can resume from any point."""
+"""A turn and its context. All that a turn has done is in its entries, so it can resume from any point.
 
-from collections.abc import Collection, Sequence
+Every stage reads these, and only loop.py changes them.
+"""
+
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
 from melian.config.schema import Tier
 from melian.models.messages import Message, ToolCall
+from melian.models.routes import Route
 from melian.sdk.choices import Option
-from melian.sdk.chunks import Source
+from melian.sdk.chunks import CitationChunk, RouterChunk, Source
 from melian.sdk.context import Address, Caller, Origin
 from melian.sdk.replies import Briefing
 
 TurnOrigin = Literal["owner", "job", "guest", "command", "tool", "notice"]
 Author = Literal["model", "compact", "reflex", "owner", "guest", "briefing", "code"]
+DIRECT: tuple[Author, ...] = ("reflex", "owner", "guest")
+"""The authors of calls that need no model, before or after."""
 Kind = Literal["tools", "status", "verify", "compare", "think", "code", "quick"]
 Mode = Literal["direct", "vote", "compare", "think", "status"]
 Status = Literal["ok", "failed", "declined", "expired", "unknown"]
+Emit = Callable[[RouterChunk], None]
+"""Streams a chunk to whoever is following the turn."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,8 @@ class CallResult:
 
 @dataclass(frozen=True)
 class Entry:
+    """One stored message of a turn: a step's calls, a call's result, or the reply."""
+
     message: Message
     author: Author
     marked: bool
@@ -59,8 +69,34 @@ class Entry:
     """It holds the owner's private text, or was written in sight of some."""
 
 
+@dataclass(frozen=True)
+class StepResult:
+    """What one step came to: words, calls, or both."""
+
+    text: str
+    calls: Sequence[ToolCall]
+    author: Author
+    route: Route
+    cut_off: bool = False
+    notes: Sequence[str] = ()
+    """What code adds below the reply, such as a vote's tally."""
+    citations: Sequence[CitationChunk] = ()
+    scored: bool = False
+    """Its melons have been handed out already."""
+    correctable: bool = True
+    """False for a weak model, which does no better for being told what was wrong."""
+    unfinished: Entry | None = None
+    """What the step left open, to be stored with the turn."""
+
+    @property
+    def note(self) -> str:
+        return "\n\n".join(dict.fromkeys(filter(None, self.notes)))
+
+
 @dataclass
 class Turn:
+    """One message to Melian, and all that has been done about it."""
+
     id: int
     conversation: str
     address: Address
@@ -73,6 +109,7 @@ class Turn:
     """From when it was written to when it arrived."""
     marked: bool = False
     plugins: set[str] = field(default_factory=set)
+    """The tools that it wanted: a plugin's name for all of its tools, or "plugin/tool" for one."""
     entries: list[Entry] = field(default_factory=list)
     """Those of its subtasks too."""
     forced: Kind | None = None
@@ -127,7 +164,7 @@ class Turn:
         return self.marked or bool(self.attached) or any(entry.marked for entry in self.entries)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Routing:
     """How a turn is handled: decided at its start, and filled in as it goes. It is stored when the turn stops."""
 
@@ -143,7 +180,7 @@ class Routing:
     tier: str = ""
     model: str = ""
     """This and the tier are those that spoke last."""
-    offered: set[str] = field(default_factory=set)
+    offered: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -169,7 +206,7 @@ class TurnContext:
     as_if_all_were_set_up: bool = False
     """For `melian explain --all`."""
     reply: Entry | None = None
-    """Set by the router. It is stored together with the end of the turn, so a crash cannot separate them."""
+    """It is stored together with the end of the turn, so a crash cannot separate them."""
 
     @property
     def root(self) -> "TurnContext":

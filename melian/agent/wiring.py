@@ -1,21 +1,27 @@
-"""Puts the router together from its parts."""
+"""Puts the loop together from its parts."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from melian.agent.compact import stages as compact_stages
 from melian.agent.compact.errands import Errands
-from melian.agent.execution.builtins import core_plugin
+from melian.agent.compact.profile import CompactProfile
+from melian.agent.compact.prompt import CompactPromptBuilder
 from melian.agent.execution.call import CallMaker
+from melian.agent.execution.core_tools import core_plugin
 from melian.agent.execution.executor import Executor
 from melian.agent.execution.tool_models import ToolModels
 from melian.agent.hooks import Hooks
 from melian.agent.loop import AgentLoop
-from melian.agent.modes.mode import Modes
 from melian.agent.modes.panel import Panel
+from melian.agent.plan import Planner
+from melian.agent.profile import Profile, Profiles
 from melian.agent.prompt.builder import PromptBuilder
 from melian.agent.prompt.images import Images
 from melian.agent.prompt.personality import Personality
-from melian.agent.review.reviewer import Reviewer
+from melian.agent.review import stages
+from melian.agent.review.reviewer import Reviewer, Stage
+from melian.agent.review.scorer import Scorer
 from melian.agent.routing.decide import Router
 from melian.agent.routing.intent import Intents
 from melian.agent.routing.repeats import RepeatDetector
@@ -45,7 +51,7 @@ def assemble_loop(
     samples: Samples,
     memory: Memory,
     personality: Personality,
-    sight: Images,
+    images: Images,
     transcript: Transcript,
     approvals: Approvals,
     pages: Pages,
@@ -55,18 +61,45 @@ def assemble_loop(
     clock: Clock,
     config: Callable[[], Config],
 ) -> AgentLoop:
-    examples = Examples(registry, memory)
-    selector, embedder = Selector(registry, examples, config), memory.embedder
+    examples, embedder = Examples(registry, memory), memory.embedder
+    selector, hooks = Selector(registry, examples, config), Hooks(registry)
     registry.add(core_plugin(registry, selector, pages, personality))
-    judge = Router(Intents(memory, pool, personality, config), RepeatDetector(store, embedder, melons, config), config)
-    prompts = PromptBuilder(personality, memory, sight, clock, config)
-    errands = Errands(registry, examples, clock, config)
-    stepper = Stepper(pool, selector, prompts, errands, transcript, samples, personality, config)
-    hooks = Hooks(registry)
-    reviewer = Reviewer(registry, hooks, melons, samples, embedder, personality, config)
-    panel = Panel(reviewer, pool.ranking, embedder, config)
-    gate, consultant = Gate(store, approvals, config), partial(ToolModels, pool, panel, melons, personality, config)
-    executor = Executor(registry, gate, CallMaker(pages, consultant, store, meter, clock, config), transcript, config)
+
+    prompts = PromptBuilder(personality, memory, images, clock, config)
+    compact_prompts = CompactPromptBuilder(personality, memory, images, clock, config)
+    profiles = Profiles(
+        full=Profile(prompts, personality, config),
+        compact=CompactProfile(
+            compact_prompts, personality, config, Errands(registry, examples, clock, config), samples
+        ),
+    )
+
+    # In order. Those that may ask for a retry or change the text come before those that add notes.
+    review_stages: list[Stage] = [
+        partial(stages.retry_a_poor_answer, personality),
+        compact_stages.replace_a_poor_answer,
+        partial(stages.run_plugins_checks, hooks),
+        stages.note_what_code_knows,
+        compact_stages.note_what_was_missed,
+    ]
+    scorer = Scorer(registry, melons, samples, embedder)
+    panel = Panel(scorer, pool.ranking, embedder, config)
+
+    gate, tool_models = Gate(store, approvals, config), partial(ToolModels, pool, panel, melons, personality, config)
     return AgentLoop(
-        registry, judge, hooks, stepper, Modes(stepper, panel, status), reviewer, gate, executor, transcript, config
+        registry=registry,
+        router=Router(
+            Intents(memory, pool, personality, config), RepeatDetector(store, embedder, melons, config), config
+        ),
+        hooks=hooks,
+        planner=Planner(selector, prompts, pool.ranking, personality, config),
+        profiles=profiles,
+        stepper=Stepper(pool, profiles),
+        panel=panel,
+        reviewer=Reviewer(scorer, review_stages, config),
+        gate=gate,
+        executor=Executor(registry, gate, CallMaker(pages, tool_models, store, meter, clock, config), config),
+        transcript=transcript,
+        status=status,
+        config=config,
     )

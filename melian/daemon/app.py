@@ -159,7 +159,7 @@ class Daemon:
             samples=self.samples,
             memory=self.memory,
             personality=self.personality,
-            sight=self.sight,
+            images=self.sight,
             transcript=self.transcript,
             approvals=self.approvals,
             pages=self.pages,

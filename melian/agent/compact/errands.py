@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from melian.agent.compact import ambiguity, arguments, phrasing, unfinished
+from melian.agent.compact.shortlist import is_cued, shortlist
 from melian.agent.compact.worklist import MOST_STEPS, Errand, Worklist, subject_of
 from melian.agent.reflexes.matching import match_reflex
 from melian.agent.selection.selector import Offer
-from melian.agent.selection.shortlist import is_cued, shortlist
 from melian.agent.selection.similarity import Examples
 from melian.agent.tools.registry import Registry, Tool
 from melian.agent.turn import Turn, TurnContext
@@ -35,13 +35,20 @@ class Errands:
     _clock: Clock
     _config: Callable[[], Config]
 
+    async def shortlist(self, context: TurnContext, offer: Offer) -> list[Tool]:
+        """For the message as a whole."""
+        briefed = {name for briefing in context.briefings.values() for name in briefing.plugins}
+        only_cued = bool(offer.not_set_up)
+        return await shortlist(self._examples, context.turn.text, offer.available, only_cued=only_cued, briefed=briefed)
+
     async def read(self, context: TurnContext, offer: Offer) -> Worklist:
         turn, now = context.turn, self._clock.now().astimezone(self._config().user.zone)
+        likely = await self.shortlist(context, offer)
         # After a plugin's lookups the answer is in words, unless the message is plainly an errand.
-        whole = Errand(turn.text, [tool for tool in offer.shortlist if not turn.steps or is_cued(tool, turn.text)])
+        whole = Errand(turn.text, [tool for tool in likely if not turn.steps or is_cued(tool, turn.text)])
         if turn.origin != "owner" or turn.within or turn.attached or turn.marked or len(turn.text) > _LONGEST_READ:
             return Worklist([whole], now)
-        tools = {tool.name: tool for tool in self._registry.available() if context.may_use(tool.name)}
+        tools = {tool.name: tool for tool in offer.available}
         if last := next((each for each in reversed(context.earlier) if each.origin == "owner"), None):
             if (unfinished.of(last).tool or ambiguity.waiting(last)) and phrasing.gives_up(turn.text):
                 return Worklist([], now, reply=_LEFT)

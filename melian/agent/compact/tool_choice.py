@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from melian.agent.compact import arguments
-from melian.agent.selection.shortlist import is_cued
+from melian.agent.compact.shortlist import is_cued
 from melian.agent.tools.registry import Tool
 from melian.memory.words import stems, words
 from melian.models.messages import Completion, Message, Request, object_schema

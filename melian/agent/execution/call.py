@@ -17,7 +17,7 @@ from melian.models.messages import ToolCall
 from melian.models.meter import Meter
 from melian.models.spending.allowance import Allowance
 from melian.sdk.choices import NeedsChoice
-from melian.sdk.chunks import RouterChunk
+from melian.sdk.chunks import RouterChunk, ToolResultChunk
 from melian.sdk.errors import ApprovalNeeded, MelianError, NeverBegan, OutcomeUnknown, ToolError
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.delegation import Models, Subtask
@@ -37,10 +37,37 @@ log = structlog.get_logger()
 class Finished:
     result: CallResult
     chunks: Sequence[RouterChunk] = ()
+    """The tool's own."""
+    within: str = ""
+    """The subtask that it belongs to, where that is not the present one."""
+    shown: bool = True
+
+    def to_show(self) -> list[RouterChunk]:
+        result = self.result
+        receipt, files = result.receipt if result.changed else "", list(result.files)
+        told = ToolResultChunk(
+            result.call_id, result.name, result.text, result.ok, receipt, files, result.failed, list(result.choices)
+        )
+        return [told, *self.chunks] if self.shown else []
 
 
-Outcome = Finished | ApprovalNeeded | Subtask
-"""A call may also stop to ask the owner, or hand its work to a subtask."""
+@dataclass(frozen=True)
+class Delegated:
+    """The call has handed its work to a subtask."""
+
+    checked: Checked
+    subtask: Subtask
+
+
+@dataclass(frozen=True)
+class Paused:
+    """The call has stopped part of the way through, to have `action` approved."""
+
+    call: ToolCall
+    action: str
+
+
+Outcome = Finished | Delegated | Paused
 
 
 @dataclass(frozen=True)
@@ -55,13 +82,8 @@ class CallMaker:
     async def make(self, context: TurnContext, checked: Checked, decision: Run, allowance: Allowance) -> Outcome:
         started = time.monotonic()
         outcome = await self._make(context, checked, decision, allowance)
-        status = (
-            outcome.result.status
-            if isinstance(outcome, Finished)
-            else "ok"
-            if isinstance(outcome, Subtask)
-            else "asked"
-        )
+        unfinished = "ok" if isinstance(outcome, Delegated) else "asked"
+        status = outcome.result.status if isinstance(outcome, Finished) else unfinished
         self._meter.record("tool", context.turn.id, time.monotonic() - started, name=checked.call.name, status=status)
         return outcome
 
@@ -117,7 +139,7 @@ class CallMaker:
                     returned = await declared.function(ctx, **checked.values)
         except ApprovalNeeded as needed:
             await self._store.transaction(journal.remove, context.turn.id, call.id)
-            return needed
+            return Paused(call, str(needed))
         except TimeoutError:
             late = f"was stopped after {seconds:.3g} s"
             return Finished(
@@ -129,7 +151,9 @@ class CallMaker:
             if isinstance(error, StoreError) and checked.effect is Effect.ACT:
                 raise  # it may have acted, and only failed to note that. The turn resumes as after a crash
             return Finished(failure_from(context, call, error, declared.untrusted))
-        return returned if isinstance(returned, Subtask) else await self.succeeded(context, checked, returned)
+        if isinstance(returned, Subtask):
+            return Delegated(checked, returned)
+        return await self.succeeded(context, checked, returned)
 
 
 def _as_result(returned: object) -> ToolResult:

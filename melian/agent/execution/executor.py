@@ -2,8 +2,8 @@
 
 import asyncio
 import difflib
-from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
@@ -12,22 +12,20 @@ import structlog
 from melian.agent.execution import subtasks
 from melian.agent.execution.call import CallMaker, Finished, Outcome, failure, failure_from
 from melian.agent.review.receipts import NOT_RUN
+from melian.agent.safety.approvals import Approval
 from melian.agent.safety.gate import Ask, Checked, Gate, Refuse, Run
 from melian.agent.tools import limits
 from melian.agent.tools.registry import Registry
-from melian.agent.transcript import Transcript
-from melian.agent.turn import CallResult, Entry, TurnContext
+from melian.agent.turn import CallResult, Emit, Entry, TurnContext
 from melian.config.schema import Config
 from melian.models.messages import Message, ToolCall
 from melian.models.spending.allowance import Allowance
-from melian.sdk.chunks import ApprovalChunk, RetractChunk, RouterChunk, TextChunk, ToolCallChunk, ToolResultChunk
-from melian.sdk.errors import ApprovalNeeded, MelianError, ToolError
-from melian.sdk.host.delegation import Subtask
+from melian.sdk.chunks import ToolCallChunk
+from melian.sdk.errors import MelianError, ToolError
 from melian.sdk.plugin import Effect
 from melian.sdk.text import shorten
 from melian.store.database import StoreError
 
-Loop = Callable[[TurnContext, Allowance], AsyncGenerator[RouterChunk]]
 _PREPARE_SECONDS = 60
 
 log = structlog.get_logger()
@@ -38,45 +36,56 @@ class Executor:
     _registry: Registry
     _gate: Gate
     _calling: CallMaker
-    _transcript: Transcript
     _config: Callable[[], Config]
     _unsaved: dict[tuple[int, str], CallResult] = field(default_factory=dict)
     """Results that a full disk would not take, by turn and call. They are still known when the turn is tried again."""
 
-    async def run(self, context: TurnContext, allowance: Allowance, loop: Loop) -> AsyncGenerator[RouterChunk]:
-        """Stops at the deadline. An `ApprovalChunk` means that the turn must wait, so the caller stops there."""
-        while (calls := context.turn.open_calls) and allowance.seconds() > 0:
-            if any(entry.result and entry.result.ends_turn for entry in context.turn.own_entries):
-                await self.abandon(context)
-                return
-            group = list(takewhile(lambda call: self._may_overlap(context, call), calls)) or calls[:1]
-            decisions = [await self._decide(context, call, group[:place]) for place, call in enumerate(group)]
-            if isinstance(decisions[0][1], Ask):
-                if question := await self._question(context, calls):
-                    yield question
-                continue
-            decisions = list(takewhile(lambda each: not isinstance(each[1], Ask), decisions))
-            for call in group[: len(decisions)]:
-                yield ToolCallChunk(call.id, call.name, call.args)
-            outcomes = await asyncio.gather(*(self._finish(context, *each, allowance) for each in decisions))
-            for (checked, _), outcome in zip(decisions, outcomes, strict=True):
-                if isinstance(outcome, Finished):
-                    for chunk in (await self._record(context, outcome.result), *outcome.chunks):
-                        yield chunk
-                elif isinstance(outcome, Subtask) and checked:
-                    async with aclosing(self._delegate(context, checked, outcome, allowance, loop)) as chunks:
-                        async for chunk in chunks:
-                            yield chunk
-                elif isinstance(outcome, ApprovalNeeded) and checked:
-                    yield (await self._gate.ask_midway(context, checked.call, str(outcome))).chunk()
+    async def run_next(self, context: TurnContext, allowance: Allowance, emit: Emit) -> Sequence[Outcome | Approval]:
+        """Deal with the first open call, and any reads that may overlap it. An `Approval` is a question to wait on."""
+        if any(entry.result and entry.result.ends_turn for entry in context.turn.own_entries):
+            return await self.abandon(context)
+        calls = context.turn.open_calls
+        group = list(takewhile(lambda call: self._may_overlap(context, call), calls)) or calls[:1]
+        decisions = [await self._decide(context, call, group[:place]) for place, call in enumerate(group)]
+        if isinstance(decisions[0][1], Ask):
+            return await self._question(context, calls)
+        decisions = list(takewhile(lambda each: not isinstance(each[1], Ask), decisions))
+        for call in group[: len(decisions)]:
+            emit(ToolCallChunk(call.id, call.name, call.args))
+        return await asyncio.gather(*(self._finish(context, *each, allowance) for each in decisions))
 
-    async def abandon(self, context: TurnContext) -> None:
-        """Give every open call a result, those of subtasks too, when the turn is ending without them."""
-        for entry in sorted(context.turn.entries, key=lambda entry: -len(entry.within)):
-            for call in entry.message.tool_calls:
-                if call.id not in context.turn.results:
-                    result = await self._interrupted(context, call) or failure(call, NOT_RUN)
-                    await self._record(context, result, entry.within)
+    async def abandon(self, context: TurnContext) -> list[Finished]:
+        """A result for every open call, those of subtasks too, when the turn is ending without them."""
+        results = context.turn.results
+        return [
+            Finished(await self._interrupted(context, call) or failure(call, NOT_RUN), within=entry.within, shown=False)
+            for entry in sorted(context.turn.entries, key=lambda entry: -len(entry.within))
+            for call in entry.message.tool_calls
+            if call.id not in results
+        ]
+
+    async def finish_subtask(
+        self, context: TurnContext, checked: Checked, ended: TurnContext | MelianError
+    ) -> Finished:
+        """The result of the call that started a subtask."""
+        if isinstance(ended, MelianError):
+            result = failure(checked.call, str(ended))
+        else:
+            result = (await self._calling.succeeded(context, checked, subtasks.report(ended))).result
+        return Finished(replace(result, delegated=True))
+
+    @contextmanager
+    def storing(self, context: TurnContext, finished: Finished) -> Iterator[Entry]:
+        """The entry for a result. Unless the block stores it without an error, the result is kept in memory."""
+        result = finished.result
+        log.info("tool", turn=context.turn.id, name=shorten(result.name, 64), status=result.status)
+        tool = self._registry.tools.get(result.name)
+        public = result.public if result.ok else tool is None or tool.declared.public
+        marked = result.untrusted or context.calls_are_marked
+        self._unsaved[context.turn.id, result.call_id] = result
+        message = Message("tool", result.text, tool_call_id=result.call_id)
+        yield Entry(message, "code", marked, result, finished.within, private=not public)
+        del self._unsaved[context.turn.id, result.call_id]
 
     def _check(self, context: TurnContext, call: ToolCall) -> Checked:
         if call.fault:
@@ -120,22 +129,20 @@ class Executor:
             return checked, failure(call, decision.text, status=decision.status)
         return checked, decision
 
-    async def _question(self, context: TurnContext, calls: list[ToolCall]) -> ApprovalChunk | ToolResultChunk | None:
+    async def _question(self, context: TurnContext, calls: list[ToolCall]) -> list[Approval | Finished]:
         """One question for all of this step's calls that need it, or the failure of one that cannot be described."""
         batch = []
         for call in calls:
             checked, decision = await self._decide(context, call)
             if checked and isinstance(decision, Ask):
                 if decision.already:
-                    return decision.already.chunk()
+                    return [decision.already]
                 try:
                     async with asyncio.timeout(_PREPARE_SECONDS):
                         batch.append((await self._gate.describe(checked), decision))
                 except Exception as error:
-                    return await self._record(
-                        context, failure_from(context, call, error, checked.tool.declared.untrusted)
-                    )
-        return (await self._gate.ask(context, batch)).chunk() if batch else None
+                    return [Finished(failure_from(context, call, error, checked.tool.declared.untrusted))]
+        return [await self._gate.ask(context, batch)] if batch else []
 
     async def _interrupted(self, context: TurnContext, call: ToolCall) -> CallResult | None:
         """A call that is in the journal and has no result was cut short. It is never run again."""
@@ -157,35 +164,3 @@ class Executor:
             return Finished(decision)
         assert checked and isinstance(decision, Run)
         return await self._calling.make(context, checked, decision, allowance)
-
-    async def _delegate(
-        self, context: TurnContext, checked: Checked, subtask: Subtask, allowance: Allowance, loop: Loop
-    ) -> AsyncGenerator[RouterChunk]:
-        """The owner sees a subtask's calls and questions. Its words go only to the model that started it."""
-        try:
-            inner = subtasks.context_for(subtask, checked.call.id, context, self._config())
-            async with aclosing(loop(inner, allowance)) as chunks:
-                async for chunk in chunks:
-                    if not isinstance(chunk, TextChunk | RetractChunk):
-                        yield chunk
-            result = (await self._calling.succeeded(context, checked, subtasks.report(inner))).result
-        except StoreError:
-            raise
-        except MelianError as error:
-            result = failure(checked.call, str(error))
-        yield await self._record(context, replace(result, delegated=True))
-
-    async def _record(self, context: TurnContext, result: CallResult, within: str = "") -> ToolResultChunk:
-        log.info("tool", turn=context.turn.id, name=shorten(result.name, 64), status=result.status)
-        message = Message("tool", result.text, tool_call_id=result.call_id)
-        self._unsaved[context.turn.id, result.call_id] = result
-        tool = self._registry.tools.get(result.name)
-        public = result.public if result.ok else tool is None or tool.declared.public
-        marked = result.untrusted or context.calls_are_marked
-        await self._transcript.add(context.turn, Entry(message, "code", marked, result, within, private=not public))
-        del self._unsaved[context.turn.id, result.call_id]
-        receipt = result.receipt if result.changed else ""
-        files, choices = list(result.files), list(result.choices)
-        return ToolResultChunk(
-            result.call_id, result.name, result.text, result.ok, receipt, files, result.failed, choices
-        )

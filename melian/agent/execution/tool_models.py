@@ -7,8 +7,7 @@ from functools import partial
 from melian.agent.modes.panel import Panel
 from melian.agent.prompt.builder import window
 from melian.agent.prompt.personality import Personality
-from melian.agent.step import StepResult
-from melian.agent.turn import Kind, Routing, TurnContext
+from melian.agent.turn import Kind, Routing, StepResult, TurnContext
 from melian.config.schema import Backend, Config, Tier
 from melian.models.messages import Message, ModelError, Request
 from melian.models.pool import Pool
@@ -32,19 +31,19 @@ class ToolModels:
         return max(self._allowance.calls - self._keeping, 0)
 
     async def ask(self, prompt: str, tier: Tier = "light") -> str:
-        said = await self._draw(prompt, None, self._routes(tier))
-        return said.text + "\n[Cut off by the model's token limit.]" * said.cut_off
+        answer = await self._draw(prompt, None, self._routes(tier))
+        return answer.text + "\n[Cut off by the model's token limit.]" * answer.cut_off
 
     async def vote(self, question: str, tier: Tier = "light") -> str:
         prompt = f"{question}\n[{self._personality.text('vote')}]"
         draw = partial(self._draw, prompt, self._config().modes.vote_temperature)
-        said = await self._panel.vote(self._asking(question, "verify"), await draw(self._routes(tier)), draw)
-        return f"{said.text}\n\n{said.note}"
+        answer = await self._panel.vote(self._asking(question, "verify"), await draw(self._routes(tier)), draw)
+        return f"{answer.text}\n\n{answer.note}"
 
     async def compare(self, question: str) -> str:
         draw = partial(self._draw, question, None)
-        said = await self._panel.compare(self._asking(question, "compare"), await draw(self._routes("light")), draw)
-        return f"{said.text}\n\n{said.note}".strip()
+        answer = await self._panel.compare(self._asking(question, "compare"), await draw(self._routes("light")), draw)
+        return f"{answer.text}\n\n{answer.note}".strip()
 
     def standings(self) -> str:
         return self._melons.in_words()
@@ -69,7 +68,7 @@ class ToolModels:
                 raise ModelError(f"that prompt has about {request.tokens():,} tokens and there is room for {room:,}")
             return request
 
-        route, said = await self._pool.answer(
+        route, answer = await self._pool.answer(
             options, build, self._allowance, purpose="delegated", keeping=self._keeping
         )
-        return StepResult(said.text, (), "model", route, said.cut_off)
+        return StepResult(answer.text, (), "model", route, answer.cut_off)

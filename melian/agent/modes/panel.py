@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from melian.agent.modes.agreement import agree
 from melian.agent.modes.voting import Vote, needed_lead
 from melian.agent.review.receipts import NOT_DONE
-from melian.agent.review.reviewer import Reviewer
-from melian.agent.step import StepResult
-from melian.agent.turn import TurnContext
+from melian.agent.review.scorer import Scorer
+from melian.agent.turn import StepResult, TurnContext
 from melian.config.schema import Config
 from melian.memory.embedding.embedder import Embedder
 from melian.models.ranking.order import Ranking
@@ -24,12 +23,17 @@ _ALONE = (
 )
 
 
+@dataclass(frozen=True)
 class Panel:
-    def __init__(self, reviewer: Reviewer, ranking: Ranking, embedder: Embedder, config: Callable[[], Config]) -> None:
-        self._reviewer = reviewer
-        self._ranking = ranking
-        self._embedder = embedder
-        self._config = config
+    _scorer: Scorer
+    _ranking: Ranking
+    _embedder: Embedder
+    _config: Callable[[], Config]
+
+    async def conclude(self, context: TurnContext, first: StepResult, draw: Draw) -> StepResult:
+        """Tools run once in every mode. Only a model's answer is drawn several times."""
+        mode = {"vote": self.vote, "compare": self.compare}.get(context.routing.mode)
+        return await mode(context, first, draw) if mode and first.author == "model" and not first.calls else first
 
     async def vote(self, context: TurnContext, first: StepResult, draw: Draw) -> StepResult:
         """The winning sample, with the tally as its note."""
@@ -37,7 +41,7 @@ class Panel:
 
         async def is_sound(sample: StepResult) -> bool:
             short = not sample.calls and estimate_tokens(sample.text) <= settings.longest_sample_tokens
-            return short and bool(sample.text.strip()) and not (await self._reviewer.assess(context, sample)).poor
+            return short and bool(sample.text.strip()) and not (await self._scorer.assess(context, sample)).poor
 
         async def same(one: StepResult, other: StepResult) -> bool:
             return await agree(one.text, other.text, question, self._embedder)
@@ -46,8 +50,8 @@ class Panel:
         spare = routes(self._config(), first.route.tier, context.model)
         await vote.hold(lambda: draw([first.route, *(route for route in spare if route != first.route)]), [first])
         if vote.settled:
-            await self._reviewer.credit_consensus(context, vote.best)
-        return replace(vote.best, note=vote.tally())
+            await self._scorer.credit_consensus(context, vote.best)
+        return replace(vote.best, notes=[vote.tally()])
 
     async def compare(self, context: TurnContext, first: StepResult, draw: Draw) -> StepResult:
         """Each model's answer under its name. One that fails is named too, and holds up no other."""
@@ -58,16 +62,15 @@ class Panel:
         }
         asked = list(others.values())[: self._config().modes.compared_models - 1]
 
-        async def column(route: Route, said: StepResult | None = None) -> str:
+        async def column(route: Route, answer: StepResult | None = None) -> str:
             try:
-                said = said or replace(await draw([route]), calls=())
+                answer = answer or replace(await draw([route]), calls=())
             except MelianError as error:
                 return f"**{route.backend.model}** gave no answer. {shorten(str(error), 300)}"
-            found = await self._reviewer.score(context, said)
+            found = await self._scorer.score(context, answer)
             remark = NOT_DONE if found.false_claims else f"(This answer {found.fault}.)" if found.poor else ""
-            return "\n\n".join(filter(None, [f"**{route.backend.model}**", said.text.strip(), remark]))
+            return "\n\n".join(filter(None, [f"**{route.backend.model}**", answer.text.strip(), remark]))
 
         columns = await asyncio.gather(column(first.route, first), *map(column, asked))
-        return StepResult(
-            "\n\n---\n\n".join(columns), (), "model", first.route, note="" if asked else _ALONE, scored=True
-        )
+        text = "\n\n---\n\n".join(columns)
+        return replace(first, text=text, cut_off=False, notes=[] if asked else [_ALONE], scored=True)

@@ -1,7 +1,7 @@
 """Turns as the messages that a model reads. Only the request is ever shortened, never what is stored."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from melian.agent.turn import CallResult, Turn
@@ -45,21 +45,20 @@ def shown(result: CallResult | None) -> str:
     return text if result.ok else f"Error: {text}"
 
 
-def finished(turn: Turn, *, compact: bool = False) -> list[Message]:
+def finished(turn: Turn) -> list[Message]:
     """An earlier turn. It always ends with a reply, which strict providers insist on."""
     messages = [Message("user", opening(turn), files=turn.images), *work(turn)]
     if messages[-1].role != "assistant":
         messages.append(Message("assistant", _NO_REPLY))
-    if compact:  # a weak model copies what it sees: given receipts and errors, it writes its own
-        by_code = turn.steps or turn.origin == "notice" or any(entry.author == "code" for entry in turn.entries)
-        return [] if by_code else messages
     return messages
 
 
-def latest_that_fit(turns: Sequence[Turn], tokens: int, *, compact: bool = False) -> list[Turn]:
+def latest_that_fit(
+    turns: Sequence[Turn], tokens: int, as_messages: Callable[[Turn], list[Message]] = finished
+) -> list[Turn]:
     """Whole turns only, so that no result is parted from its call."""
     start = len(turns)
-    while start and (tokens := tokens - size(finished(turns[start - 1], compact=compact))) >= 0:
+    while start and (tokens := tokens - size(as_messages(turns[start - 1]))) >= 0:
         start -= 1
     rounded = -(-start // _DROPPED_TOGETHER) * _DROPPED_TOGETHER
     return list(turns[rounded if rounded < len(turns) - 1 else start :])

@@ -6,12 +6,10 @@ from zoneinfo import ZoneInfo
 from melian.memory.facts import same_words
 from melian.memory.recall import OWNER
 from melian.memory.search.later import LONGEST_SHOWN, within_budget
-from melian.memory.words import stems
 from melian.sdk.host.memory import Hit
 from melian.sdk.text import estimate_tokens, shorten
 
 _HEADING = "[Notes from memory, oldest first:\n"
-_WORTH_A_REMARK = 0.15  # the strength of a tie
 
 
 def notes(
@@ -32,19 +30,6 @@ def notes(
         if estimate_tokens(_written(latest.values(), zone)) <= tokens:
             chosen = latest
     return _written(chosen.values(), zone) if chosen else ""
-
-
-def passed_over(relevant: Sequence[Hit], question: str, reply: str, zone: ZoneInfo) -> str:
-    """A small model often answers from the older of two facts. The owner is then shown the later, and judges."""
-    answer = stems(reply) - stems(question)
-    for hit in relevant:
-        later = max(hit.later, key=lambda each: each.score, default=None)
-        if later and later.score >= _WORTH_A_REMARK:
-            old, new = stems(hit.text), stems(later.text)
-            if answer & (old - new) and not answer & (new - old):
-                day = later.time.astimezone(zone)
-                return f"(Later, on {day.day} {day:%b %Y}, you told me: “{shorten(later.text, LONGEST_SHOWN)}”)"
-    return ""
 
 
 def _is_seen(hit: Hit, seen: Collection[str]) -> bool:

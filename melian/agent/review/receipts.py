@@ -1,7 +1,6 @@
 """What a turn has done, told by code from the tools' own results."""
 
-from melian.agent.compact import ambiguity, phrasing, unfinished
-from melian.agent.turn import CallResult, Turn, TurnContext
+from melian.agent.turn import DIRECT, CallResult, Turn, TurnContext
 from melian.models.messages import ModelError
 from melian.sdk.text import shorten
 
@@ -10,26 +9,21 @@ NOT_RUN = "It was not run."
 _TRIES_OF_A_FAILING_CALL = 3
 
 
+def latest_results(turn: Turn) -> list[CallResult]:
+    results = turn.results
+    return [results[call.id] for call in turn.steps[-1].message.tool_calls]
+
+
 def reply_without_a_model(turn: Turn) -> str | None:
-    """The results themselves, when they are the answer: after a reflex, a compact model's call, or an expiry."""
+    """The results themselves, when they are the answer: after a call that no model made, or an expiry."""
     if not turn.steps:
         return None
-    step, results = turn.steps[-1], turn.results
-    latest = [results[call.id] for call in step.message.tool_calls]
+    latest = latest_results(turn)
     if expired := [result.text for result in latest if result.status == "expired"]:
         return "\n".join([*expired, account(turn, failures=False)]).strip()
     if last_word := next((result.text for result in latest if result.ends_turn), None):
         return last_word
-    needs_reading = any(result.ok and not result.receipt for result in latest)
-    # "I finished the marathon" may be about no task at all.
-    only_news = phrasing.tells_news(turn.text) and all(_found_nothing(result) for result in latest)
-    if step.author in ("model", "briefing") or (step.author == "compact" and (needs_reading or only_news)):
-        return None
-    if unsettled := ambiguity.waiting(turn):
-        told = [_for_the_owner(result) for result in latest if not result.choices]
-        left = unfinished.of(turn)  # its own question comes after the choice
-        return "\n".join(filter(None, [*told, "" if left.tool else left.remark, ambiguity.question(unsettled[0][1])]))
-    return "\n".join([*map(_for_the_owner, latest), unfinished.of(turn).remark]).strip()
+    return "\n".join(map(for_the_owner, latest)).strip() if turn.steps[-1].author in DIRECT else None
 
 
 def account(turn: Turn, *, failures: bool = True) -> str:
@@ -57,19 +51,9 @@ def in_place_of_silence(turn: Turn) -> str:
     raise ModelError("The model gave an empty reply. Ask again, or choose another with /model.")
 
 
-def in_place_of_a_poor_answer(turn: Turn) -> str:
-    """A compact model does no better at a second try, so code says what there is to say."""
-    if turn.steps:
-        return "\n".join(_for_the_owner(result) for _, result in turn.finished_calls)
-    if phrasing.is_an_errand(turn.text):
-        return "I could not work that out, so nothing was changed. Say it another way, one thing at a time."
-    return "I have no good answer to that, and nothing was changed. Try saying it another way."
-
-
 def doubts(turn: Turn) -> str:
-    """The owner hears of an unknown outcome, or of what was left undone, from code, whatever the model makes of it."""
-    unknown = [result.text for result in turn.results.values() if result.status == "unknown"]
-    return "\n".join(dict.fromkeys([*unknown, unfinished.of(turn).remark if turn.steps else ""])).strip()
+    """The owner hears of an unknown outcome from code, whatever the model makes of it."""
+    return "\n".join(dict.fromkeys(result.text for result in turn.results.values() if result.status == "unknown"))
 
 
 def was_declined(turn: Turn) -> bool:
@@ -103,9 +87,5 @@ def evidence(context: TurnContext) -> tuple[list[str], list[str]]:
     return done, known
 
 
-def _found_nothing(result: CallResult) -> bool:
-    return result.status == "failed" and result.text.startswith("No ")
-
-
-def _for_the_owner(result: CallResult) -> str:
+def for_the_owner(result: CallResult) -> str:
     return "All right, I have not done it." if result.status == "declined" else result.receipt or result.text

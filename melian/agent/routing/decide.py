@@ -1,6 +1,7 @@
 """Decides, once for each turn, how much it deserves: a mode, and the tier to start from."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from melian.agent.routing.intent import Intent, Intents
 from melian.agent.routing.repeats import RepeatDetector
@@ -18,13 +19,13 @@ _REASONS: dict[Kind, str] = {
 _ABOVE: dict[Tier, Tier] = {"light": "heavy", "heavy": "thinking", "coder": "thinking", "thinking": "thinking"}
 
 
+@dataclass(frozen=True)
 class Router:
-    def __init__(self, intents: Intents, repeats: RepeatDetector, config: Callable[[], Config]) -> None:
-        self._intents = intents
-        self._repeats = repeats
-        self._config = config
+    _intents: Intents
+    _repeats: RepeatDetector
+    _config: Callable[[], Config]
 
-    async def judge(self, context: TurnContext, allowance: Allowance | None) -> Routing:
+    async def decide(self, context: TurnContext, allowance: Allowance | None) -> Routing:
         """With no allowance, no model is asked. Only the owner's own words can choose a mode."""
         turn, config = context.turn, self._config()
         if turn.origin != "owner" or turn.within:
@@ -35,10 +36,11 @@ class Router:
         kind: Kind = "quick" if intent.kind == "status" and turn.attached else intent.kind
         routing = Routing(kind, intent.decided_by, _MODES.get(kind, "direct"), reason=_REASONS.get(kind, ""))
         if kind == "think":
-            routing.start_from = "thinking"
+            routing = replace(routing, start_from="thinking")
         elif kind == "code" and config.models.coder:
-            routing.start_from, routing.reason = "coder", "a question about code"
+            routing = replace(routing, start_from="coder", reason="a question about code")
         if routing.mode in ("direct", "think") and not turn.forced and (repeat := await self._repeats.notice(context)):
-            routing.repeats, routing.start_from, routing.reason = repeat.count, _ABOVE[repeat.tier], "you asked again"
-            routing.mode = "vote" if repeat.count > 1 else routing.mode
+            mode = "vote" if repeat.count > 1 else routing.mode
+            routing = replace(routing, mode=mode, repeats=repeat.count)
+            return replace(routing, start_from=_ABOVE[repeat.tier], reason="you asked again")
         return routing

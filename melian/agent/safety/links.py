@@ -3,12 +3,12 @@
 import html
 import json
 import re
-from collections.abc import AsyncGenerator, Iterable
-from contextlib import aclosing
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from urllib.parse import unquote
 
-from melian.agent.turn import TurnContext
+from melian.agent.turn import Emit, TurnContext
 from melian.sdk.chunks import RetractChunk, RouterChunk, TextChunk, ToolResultChunk
 from melian.sdk.errors import MelianError
 
@@ -138,22 +138,29 @@ def defused(text: str, context: TurnContext) -> str:
     return defuser.feed(text) + defuser.flush()
 
 
-async def defusing(chunks: AsyncGenerator[RouterChunk], context: TurnContext) -> AsyncGenerator[RouterChunk]:
+@contextmanager
+def defusing(emit: Emit, context: TurnContext) -> Iterator[Emit]:
+    """An `Emit` that defuses all that passes through it."""
     defuser = Defuser(context)
+
+    def show(text: str) -> None:
+        if text:
+            emit(TextChunk(text))
+
+    def relay(chunk: RouterChunk) -> None:
+        nonlocal defuser
+        if isinstance(chunk, TextChunk):
+            return show(defuser.feed(chunk.content))
+        if isinstance(chunk, RetractChunk):
+            defuser = Defuser(context)
+        show(defuser.flush())
+        if isinstance(chunk, ToolResultChunk) and chunk.receipt and context.calls_are_marked:
+            chunk = replace(chunk, receipt=defused(chunk.receipt, context))  # it may quote the model
+        return emit(chunk)
+
     try:
-        async with aclosing(chunks):
-            async for chunk in chunks:
-                if isinstance(chunk, RetractChunk):
-                    defuser = Defuser(context)
-                if text := defuser.feed(chunk.content) if isinstance(chunk, TextChunk) else defuser.flush():
-                    yield TextChunk(text)
-                if isinstance(chunk, ToolResultChunk) and chunk.receipt and context.calls_are_marked:
-                    yield replace(chunk, receipt=defused(chunk.receipt, context))  # it may quote the model
-                elif not isinstance(chunk, TextChunk):
-                    yield chunk
+        yield relay
     except MelianError:
-        if text := defuser.flush():
-            yield TextChunk(text)
+        show(defuser.flush())
         raise
-    if text := defuser.flush():
-        yield TextChunk(text)
+    show(defuser.flush())

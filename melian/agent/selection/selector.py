@@ -1,7 +1,4 @@
-"""Chooses the few tools that a turn is likely to need, so that the rest cost no tokens.
-
-What a turn wants is kept in `turn.plugins`: a plugin's name for all of its tools, or "plugin/tool" for one of them.
-"""
+"""Chooses the few tools that a turn is likely to need, so that the rest cost no tokens."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -9,7 +6,6 @@ from dataclasses import dataclass
 
 from melian.agent.forced_modes import FORCED
 from melian.agent.selection.earlier_tools import Interest, carried, last_subject
-from melian.agent.selection.shortlist import shortlist
 from melian.agent.selection.similarity import CHAT, Examples, Similarity, leaders
 from melian.agent.tools.registry import CORE, Registry, Tool
 from melian.agent.turn import Turn, TurnContext
@@ -45,11 +41,17 @@ _POINTS_BACK = re.compile(
 
 @dataclass(frozen=True)
 class Offer:
-    """`tools` for a model with the full profile, and `shortlist` for a compact one."""
+    """The tools for one step."""
 
     tools: list[Tool]
-    shortlist: list[Tool]
+    wanted: set[str]
+    """What `turn.plugins` becomes."""
+    available: list[Tool]
+    """All that the turn may use."""
+    not_set_up: list[str]
+    """Plugins that the message is surely meant for."""
     hint: str
+    """Tells the owner how to set those up."""
     by_need: Callable[[], Iterable[Sequence[Tool]]]
     """`tools` in groups that belong together, the most needed first."""
 
@@ -64,14 +66,13 @@ class Offer:
         return [tool for tool in self.tools if tool.name in kept]
 
 
+@dataclass(frozen=True)
 class Selector:
-    def __init__(self, registry: Registry, examples: Examples, config: Callable[[], Config]) -> None:
-        self._registry = registry
-        self._examples = examples
-        self._config = config
+    _registry: Registry
+    _examples: Examples
+    _config: Callable[[], Config]
 
     async def offer(self, context: TurnContext) -> Offer:
-        """Also notes in the turn what it wanted."""
         turn, config = context.turn, self._config()
         available = [
             tool for tool in self._registry.available(context.as_if_all_were_set_up) if context.may_use(tool.name)
@@ -86,17 +87,17 @@ class Selector:
         likely = [] if again else _likely(near, usable, least)
         # A lesser guess than a plugin that is there already is not worth the loss of the cached prompt.
         last = next((place for place, name in enumerate(likely) if name in before), len(likely))
-        turn.plugins |= self._wanted([*(near.called_for & usable), *likely[: last + 1]], near) | self._used(turn)
-        turn.plugins |= before if follows or again else await self._wanted_by_clauses(turn.text, usable)
-        turn.plugins |= self._with(_spelled_out(turn.text, available))
+        own = turn.plugins | self._wanted([*(near.called_for & usable), *likely[: last + 1]], near) | self._used(turn)
+        own |= before if follows or again else await self._wanted_by_clauses(turn.text, usable)
+        own |= self._with(_spelled_out(turn.text, available))
         found = list[str]()
         for call, _ in turn.finished_calls:
             if call.name == FIND_TOOLS:
                 loaded = await self.load(str(call.args.get("query", "")))
-                turn.plugins |= self._with(loaded)
+                own |= self._with(loaded)
                 found = [tool.name for tool in loaded]
 
-        wanted = carried([*earlier, Interest(turn.time, turn.plugins, set())])
+        wanted = carried([*earlier, Interest(turn.time, own, set())])
         offer_all = config.tools.select == "all" or context.for_a_guest
         paged = any(result.paged for recent in context.turns for result in recent.results.values())
         paged = paged or any(READ_RESULT in recent.attached for recent in context.turns)
@@ -107,20 +108,13 @@ class Selector:
         pressing = {*found, *(call.name for call in turn.all_calls)}
 
         def need(tool: Tool) -> tuple[bool, bool, float]:
-            return tool.name not in pressing, not _is_in(tool, turn.plugins), -near.tools.get(tool.name, 0)
+            return tool.name not in pressing, not _is_in(tool, own), -near.tools.get(tool.name, 0)
 
         missing = [] if follows else await self._missing(turn.text, near, usable)
         hints = [f"The {name} plugin is not set up. {self._registry.down[name]}" for name in missing]
-        compact = any(backend.compact for tier in config.models.by_tier().values() for backend in tier)
-        briefed = {name for briefing in context.briefings.values() for name in briefing.plugins}
-        return Offer(
-            tools,
-            await shortlist(self._examples, turn.text, available, only_cued=bool(missing), briefed=briefed)
-            if compact
-            else [],
-            "" if turn.origin != "owner" or any(r.changed for r in turn.results.values()) else "\n".join(hints),
-            lambda: map(self._group, sorted(tools, key=need)),
-        )
+        needs_a_hint = turn.origin == "owner" and not any(result.changed for result in turn.results.values())
+        hint = "\n".join(hints) if needs_a_hint else ""
+        return Offer(tools, own, available, missing, hint, lambda: map(self._group, sorted(tools, key=need)))
 
     async def find(self, query: str) -> list[str]:
         """The plugins that best fit what the model is looking for."""

@@ -1,4 +1,4 @@
-"""What one turn may use of each tool, and the words that tell the model when that is running low."""
+"""What one turn may use of each tool and of subtasks, and the words that tell the model when that is running low."""
 
 from collections.abc import Sequence
 

@@ -4,13 +4,12 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
 from datetime import timedelta
 
 import structlog
 
 from melian.agent.loop import AgentLoop
-from melian.agent.transcript import Transcript, insert_entry, load_turns, save_routing
+from melian.agent.transcript import Transcript, insert_entry, save_routing
 from melian.agent.turn import TurnContext
 from melian.daemon.delivery import outbox
 from melian.daemon.delivery.outbox import dump_chunks, load_chunks
@@ -120,15 +119,13 @@ class Runner:
             raise failure
         if not failure and (context.reply or not run.stopped):
             return ending
-        # It may have been cut off between committing an entry and noting it.
-        context.turn.entries = (await self._store.run(lambda db: load_turns(db, "id = ?", run.turn)))[0].entries
         gap = "\n\n" if final_text(run.chunks) else ""
         if run.stopped or isinstance(failure, asyncio.CancelledError):
-            return [TextChunk(gap + await self._router.wind_up(context, "Stopped."))]
+            return [TextChunk(gap + await self._router.cut_short(context, "Stopped."))]
         if not isinstance(failure, MelianError):
             log.error("turn_crashed", turn=run.turn, exc_info=failure)
         why = str(failure) if isinstance(failure, MelianError) else _BUG.format(type(failure).__name__)
-        account = await self._router.wind_up(context, "I could not finish this.")
+        account = await self._router.cut_short(context, "I could not finish this.")
         return [*([TextChunk(gap + account)] if context.turn.steps else []), ErrorChunk(why)]
 
     async def _stream(self, run: Run, context: TurnContext, ending: list[RouterChunk]) -> None:
@@ -137,12 +134,8 @@ class Runner:
             return
         await asyncio.sleep(run.pause)
         await self._embedder.settled()
-        async with aclosing(self._router.run(context)) as chunks:
-            async for chunk in chunks:
-                if isinstance(chunk, ApprovalChunk):
-                    ending.append(chunk)
-                else:
-                    run.publish(chunk)
+        if question := await self._router.run(context, run.publish):
+            ending.append(question.chunk())
 
 
 def _settle(db: Connection, context: TurnContext, answer: Sequence[RouterChunk], stopped: bool, now: float) -> bool:

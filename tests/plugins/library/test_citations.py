@@ -98,9 +98,11 @@ def test_a_false_citation_is_removed_with_a_notice(citation):
 @pytest.mark.parametrize("size", [1, 4])
 @pytest.mark.parametrize("citation", FALSE)
 def test_no_figure_of_a_false_citation_is_streamed(citation, size):
-    voice, text = StreamBuffer(re.compile(f"{patterns.IDENTIFIERS}|{patterns.hold_after(FOUND)}")), f"Yes {citation}."
-    pieces = [TextChunk(text[start : start + size]) for start in range(0, len(text), size)]
-    assert "".join(shown.content for piece in pieces for shown in voice.relay(piece)) == "Yes "
+    shown, text = [], f"Yes {citation}."
+    buffer = StreamBuffer(shown.append, re.compile(f"{patterns.IDENTIFIERS}|{patterns.hold_after(FOUND)}"))
+    for start in range(0, len(text), size):
+        buffer.relay(TextChunk(text[start : start + size]))
+    assert "".join(chunk.content for chunk in shown) == "Yes "
 
 
 @pytest.mark.parametrize(

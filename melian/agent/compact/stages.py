@@ -1,0 +1,54 @@
+"""The compact profile's stages of review."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from zoneinfo import ZoneInfo
+
+from melian.agent.compact import phrasing, unfinished
+from melian.agent.review.quality import CUT_OFF
+from melian.agent.review.receipts import for_the_owner
+from melian.agent.review.reviewer import Accept, Candidate
+from melian.agent.turn import StepResult
+from melian.memory.search.later import LONGEST_SHOWN
+from melian.memory.words import stems
+from melian.sdk.host.memory import Hit
+from melian.sdk.text import shorten
+
+_WORTH_A_REMARK = 0.15  # the strength of a tie between two facts
+
+
+async def replace_a_poor_answer(candidate: Candidate) -> Accept:
+    """A compact model does no better at a second try, so code says what there is to say."""
+    result, quality, turn = candidate.result, candidate.quality, candidate.context.turn
+    if result.correctable or not quality.poor or quality.fault == CUT_OFF:
+        return Accept(result)
+    if turn.steps:
+        plain = "\n".join(for_the_owner(each) for _, each in turn.finished_calls)
+    elif phrasing.is_an_errand(turn.text):
+        plain = "I could not work that out, so nothing was changed. Say it another way, one thing at a time."
+    else:
+        plain = "I have no good answer to that, and nothing was changed. Try saying it another way."
+    return Accept(StepResult(plain, (), "code", result.route, correctable=False))
+
+
+async def note_what_was_missed(candidate: Candidate) -> Accept:
+    """A later fact that the answer passed over, and any errand that was left undone."""
+    result, turn = candidate.result, candidate.context.turn
+    if result.calls:
+        return Accept(result)
+    recalled = [] if result.correctable else candidate.plan.recollection.relevant
+    later = _passed_over(recalled, turn.text, result.text, candidate.config.user.zone)
+    return Accept(replace(result, notes=[later, unfinished.of(turn).remark if turn.steps else "", *result.notes]))
+
+
+def _passed_over(relevant: Sequence[Hit], question: str, reply: str, zone: ZoneInfo) -> str:
+    """A small model often answers from the older of two facts. The owner is then shown the later, and judges."""
+    answer = stems(reply) - stems(question)
+    for hit in relevant:
+        later = max(hit.later, key=lambda each: each.score, default=None)
+        if later and later.score >= _WORTH_A_REMARK:
+            old, new = stems(hit.text), stems(later.text)
+            if answer & (old - new) and not answer & (new - old):
+                day = later.time.astimezone(zone)
+                return f"(Later, on {day.day} {day:%b %Y}, you told me: “{shorten(later.text, LONGEST_SHOWN)}”)"
+    return ""
