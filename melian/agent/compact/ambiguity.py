@@ -1,4 +1,4 @@
-"""A compact model cannot settle am or pm from the sense, so the owner picks with one word."""
+"""An argument with two readings, such as am or pm. A compact model cannot tell, so the owner picks with one word."""
 
 import re
 from collections.abc import Sequence

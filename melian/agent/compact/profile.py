@@ -51,8 +51,9 @@ class CompactProfile(Profile):
         # "I finished the marathon" may be about no task at all.
         if needs_reading or (phrasing.tells_news(turn.text) and all(map(_found_nothing, latest))):
             return None
-        if unsettled := ambiguity.waiting(turn):  # its own question comes after the choice
+        if unsettled := ambiguity.waiting(turn):
             told = [for_the_owner(result) for result in latest if not result.choices]
+            # A question about a missing argument has to wait until the choice is made.
             lines = [*told, "" if left.tool else left.remark, ambiguity.question(unsettled[0][1])]
             return "\n".join(filter(None, lines))
         return "\n".join([*map(for_the_owner, latest), left.remark]).strip()

@@ -1,4 +1,4 @@
-"""The tools and the check that belong to the router itself. They use the same door as any plugin's."""
+"""The tools and the check that belong to the core itself. They use the same door as any plugin's."""
 
 from melian.agent.prompt.personality import Personality
 from melian.agent.review import style

@@ -1,4 +1,4 @@
-"""A subtask is a stretch of its turn with a context of its own. So it shares the turn's mark, gate and budget."""
+"""Subtasks. Each is a stretch of its turn with a context of its own. It shares the turn's mark, gate and budget."""
 
 from dataclasses import replace
 

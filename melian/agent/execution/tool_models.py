@@ -1,4 +1,4 @@
-"""The models, as a tool sees them."""
+"""`ctx.models`: the models, as a tool sees them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -4,7 +4,7 @@ import asyncio
 import base64
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from melian.config.schema import Config
@@ -25,11 +25,11 @@ def is_image(name: str) -> bool:
     return name.lower().endswith((".png", ".jpg", ".jpeg"))
 
 
+@dataclass(frozen=True)
 class Images:
-    def __init__(self, pool: Pool, folders: Callable[[], Folders], config: Callable[[], Config]) -> None:
-        self._pool = pool
-        self._folders = folders
-        self._config = config
+    _pool: Pool
+    _folders: Callable[[], Folders]
+    _config: Callable[[], Config]
 
     def shown(self, messages: Sequence[Message]) -> list[Message]:
         """With their latest images filled in. A tool's message cannot hold one, so those follow the results."""

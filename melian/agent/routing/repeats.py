@@ -1,4 +1,4 @@
-"""An owner who asks the same question again within minutes did not get what they wanted."""
+"""Notices a question that is asked again within minutes, which means that the last answer would not do."""
 
 import re
 from collections.abc import Callable
@@ -50,12 +50,12 @@ def is_a_real_question(text: str) -> bool:
     )
 
 
+@dataclass(frozen=True)
 class RepeatDetector:
-    def __init__(self, store: Store, embedder: Embedder, melons: Melons, config: Callable[[], Config]) -> None:
-        self._store = store
-        self._embedder = embedder
-        self._melons = melons
-        self._config = config
+    _store: Store
+    _embedder: Embedder
+    _melons: Melons
+    _config: Callable[[], Config]
 
     async def notice(self, context: TurnContext) -> Repeat | None:
         """Also takes melons from the model that gave the last answer, unless the turn is only being resumed."""

@@ -1,4 +1,4 @@
-"""A question quotes text that an attacker may have chosen. This keeps that text from disguising it."""
+"""Escapes the text that an approval quotes, so that an attacker who chose it cannot disguise the question."""
 
 import re
 import unicodedata

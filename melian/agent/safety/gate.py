@@ -69,11 +69,11 @@ class Refuse:
     text: str
 
 
+@dataclass(frozen=True)
 class Gate:
-    def __init__(self, store: Store, approvals: Approvals, config: Callable[[], Config]) -> None:
-        self._store = store
-        self._approvals = approvals
-        self._config = config
+    _store: Store
+    _approvals: Approvals
+    _config: Callable[[], Config]
 
     async def decide(self, context: TurnContext, checked: Checked) -> Run | Ask | Refuse:
         call, effect = checked.call, checked.effect

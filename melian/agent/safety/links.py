@@ -1,4 +1,4 @@
-"""URLs are a way out: a preview or an image fetches by itself. One that has no source is made unclickable."""
+"""Defuses a link that has no source, by making it unclickable. A preview or an image would fetch it unasked."""
 
 import html
 import json

@@ -1,4 +1,4 @@
-"""How near a message is to each plugin and each tool, by their examples and keywords."""
+"""How similar a message is to each plugin and each tool, by their examples and keywords."""
 
 import math
 import re

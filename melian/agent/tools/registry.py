@@ -18,7 +18,7 @@ from melian.sdk.plugin import Effect, Plugin, ToolDeclaration
 
 T = TypeVar("T")
 CORE = "core"
-"""The plugin of the tools that the router itself needs."""
+"""The plugin of the tools that the loop itself needs."""
 
 
 @dataclass(frozen=True)
