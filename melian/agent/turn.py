@@ -107,6 +107,8 @@ class Turn:
     images: Sequence[str] = ()
     delay: timedelta = timedelta()
     """From when it was written to when it arrived."""
+    maybe_done: bool = False
+    """It dates from before a restore, so the old home may have done it."""
     marked: bool = False
     plugins: set[str] = field(default_factory=set)
     """The tools that it wanted: a plugin's name for all of its tools, or "plugin/tool" for one."""

@@ -47,7 +47,6 @@ from melian.daemon.plugins.manager import Plugins
 from melian.daemon.rpc.protocol import NotFound
 from melian.daemon.rpc.server import Operation, Server
 from melian.daemon.status import Status, Switch
-from melian.daemon.turns.after_restore import note_first_start
 from melian.daemon.turns.attachments import Attachments
 from melian.daemon.turns.inbox import Inbox
 from melian.daemon.turns.lanes import Lanes
@@ -67,6 +66,7 @@ from melian.sdk.retrying import pause
 from melian.store.database import Store, StoreError
 from melian.store.guard import StoreLost
 from melian.store.migrations import migrate
+from melian.store.snapshots import note_first_start
 
 _POLL_SECONDS = 2
 _RESTART = timedelta(minutes=1)
@@ -139,7 +139,7 @@ class Daemon:
         self.personality = Personality(self.home.personality)
         summariser = Summariser(store, pool, self.personality, config)
         learner = Learner(store, pool, self.memory, self.personality, config)
-        self.upkeep = Upkeep(store, self.inbox, self.approvals, summariser, learner, clock, config)
+        self.upkeep = Upkeep(store, self.inbox, summariser, learner, clock, config)
         tiering = Tiering(pool, self.transports, partial(agree, embedder=self.memory.embedder), self.host.report)
         self.tiers = TierWatch(tiering, self.samples, self.lanes, clock, config)
         self.transports.before_loading.append(self.tiers.make_room)
@@ -169,12 +169,8 @@ class Daemon:
             clock=clock,
             config=config,
         )
-        commands = Commands(
-            store, self.inbox, self.transcript, self.approvals, self.status.in_full, self.melons, config
-        )
-        self.runner = Runner(
-            store, self.transcript, self.router, commands, self.budget, embedder, self.meter, clock, self._wake
-        )
+        commands = Commands(store, self.inbox, self.approvals, self.status.in_full, self.melons, config)
+        self.runner = Runner(store, self.transcript, self.router, commands, embedder, self.meter, clock, self._wake)
 
     def _operations(self, stopping: asyncio.Event) -> dict[str, Operation]:
         """All that a client can ask for, by name."""
@@ -184,7 +180,7 @@ class Daemon:
             self.outbox,
             self.router,
             registry,
-            self.transcript,
+            store,
             self.approvals,
             self.attachments,
             self.memory.embedder,
@@ -218,7 +214,7 @@ class Daemon:
             await self._open_store()
             await self.memory.spirit.seed()
             await self.melons.load()
-            await note_first_start(self.store, self.clock.now().timestamp())
+            await self.store.transaction(note_first_start, self.clock.now().timestamp(), flush=False)
             await self.inbox.resume()
             self._loops.append(self._keep_running(stack, self.memory.index.run))
             stack.push_async_callback(self.plugins.stop)

@@ -44,6 +44,15 @@ def record(db: Connection, turn: int, conversation: str, speaker: str, text: str
     )
 
 
+def has_turn(db: Connection, turn: int) -> bool:
+    return bool(db.execute("SELECT 1 FROM entries WHERE turn = ?", (turn,)).fetchone())
+
+
+def has_imported(db: Connection, conversation: str, source: str) -> bool:
+    sql = "SELECT 1 FROM entries WHERE conversation = ? AND source = ? AND source != ''"
+    return bool(db.execute(sql, (conversation, source)).fetchone())
+
+
 class Recall:
     def __init__(self, store: Store, search: Search, index: VectorIndex) -> None:
         self._store = store

@@ -14,10 +14,9 @@ import sqlite_vec
 from melian.config.home import RECOVER, Home
 from melian.sdk.errors import StoreError as StoreError
 from melian.sdk.host.database import Connection, Parameters, Row
-from melian.store import queries
 from melian.store.guard import Guard, StoreLost
 from melian.store.sqlite import SqliteError as SqliteError
-from melian.store.sqlite import is_damage
+from melian.store.sqlite import first, is_damage, rows
 from melian.store.sqlite import sqlite3 as sqlite3
 
 T = TypeVar("T")
@@ -66,13 +65,13 @@ class Store:
         return await self.run(partial(_atomically, lambda db: work(db, *args), flush=flush))
 
     async def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        return await self.run(queries.rows, sql, parameters)
+        return await self.run(rows, sql, parameters)
 
     async def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
-        return await self.run(queries.first, sql, parameters)
+        return await self.run(first, sql, parameters)
 
-    async def execute(self, sql: str, parameters: Parameters = (), *, flush: bool = True) -> list[Row]:
-        return await self.transaction(queries.rows, sql, parameters, flush=flush)
+    async def execute(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        return await self.transaction(rows, sql, parameters)
 
     async def close(self) -> None:
         if self._connection is not None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from melian.config.home import DATA
 from melian.sdk.host.database import Connection
 from melian.store.database import SqliteError, StoreError, open_copy
+from melian.store.sqlite import column
 
 
 @contextmanager
@@ -26,8 +27,21 @@ def tables(db: Connection) -> list[str]:
     return [name for (name,) in listed if not name.startswith("sqlite_")]
 
 
+def names(db: Connection) -> set[str]:
+    """Of its tables, indexes and all else."""
+    return set(column(db, "SELECT name FROM sqlite_master"))
+
+
+def span_of_turns(db: Connection) -> tuple[float | None, int]:
+    """When the first turn was written, and the last one's number."""
+    real = "FROM turns WHERE NOT (origin = 'notice' AND key GLOB 'restored:*')"  # migration 8 deletes those
+    sql = f"SELECT (SELECT sent {real} ORDER BY id LIMIT 1), coalesce((SELECT id {real} ORDER BY id DESC LIMIT 1), 0)"
+    first, last = db.execute(sql).fetchone()
+    return first, last
+
+
 def columns(db: Connection, table: str) -> list[str]:
-    return [row[0] for row in db.execute("SELECT name FROM pragma_table_info(?)", (table,))]
+    return column(db, "SELECT name FROM pragma_table_info(?)", (table,))
 
 
 def damage(db: Connection) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 
 from melian.sdk.host.database import Connection, Row
-from melian.store.queries import first, rows
+from melian.store.sqlite import first, rows
 
 _TOTALS = """SELECT count(*) AS calls, coalesce(sum(input_tokens), 0) AS input_tokens,
     coalesce(sum(output_tokens), 0) AS output_tokens, total(cost) AS cost FROM usage"""

@@ -1,9 +1,9 @@
-"""The one SQLite library of this process. A second copy would not share its locks."""
+"""The one SQLite library of this process, since a second copy would not share its locks, and helpers for it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from melian.sdk.host.database import Connection
+from melian.sdk.host.database import Connection, Parameters, Row
 
 if TYPE_CHECKING:
     import sqlite3 as sqlite3
@@ -31,3 +31,15 @@ def look_at(database: Path, *, with_its_log: bool = True) -> Connection:
 def is_damage(error: Exception) -> bool:
     text = str(error)
     return "not a database" in text or "malformed database schema" in text or "malformed" in text.partition(" is ")[2]
+
+
+def rows(db: Connection, sql: str, parameters: Parameters = ()) -> list[Row]:
+    return db.execute(sql, parameters).fetchall()
+
+
+def first(db: Connection, sql: str, parameters: Parameters = ()) -> Row | None:
+    return next(iter(rows(db, sql, parameters)), None)
+
+
+def column(db: Connection, sql: str, parameters: Parameters = ()) -> list[Any]:
+    return [row[0] for row in rows(db, sql, parameters)]

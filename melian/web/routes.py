@@ -10,6 +10,7 @@ from starlette.routing import Route
 from melian.daemon.app import Daemon
 from melian.daemon.rpc.protocol import BadRequest, NotFound
 from melian.sdk.chunks import chunk_from_dict, final_text
+from melian.store import approvals
 from melian.web.clients import EventStream, Gatherer, Json, json_body, json_response
 from melian.web.files import in_workspace
 
@@ -63,7 +64,7 @@ def operation_routes(daemon: Daemon) -> list[Route]:
 
 async def _require_approval_code(daemon: Daemon, code: str) -> None:
     """Elsewhere a wrong code fails the turn that the answer starts. Here it is a path that does not exist."""
-    if not await daemon.store.row("SELECT 1 FROM approvals WHERE code = ?", (code.lower(),)):
+    if not await daemon.store.run(approvals.by_code, code.lower()):
         raise NotFound(f"No approval has the code {code[:40]}. `melian approvals list` shows those that wait.")
 
 

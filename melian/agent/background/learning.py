@@ -23,6 +23,7 @@ from melian.models.routes import routes
 from melian.sdk.host.database import Connection, Row
 from melian.sdk.host.memory import Hit
 from melian.sdk.text import estimate_tokens, first_tokens, shorten
+from melian.store import conversations
 from melian.store.database import Store
 
 Write = Callable[[Connection], object]
@@ -51,15 +52,13 @@ class _Said:
     text: str
 
 
+@dataclass(frozen=True)
 class Learner:
-    def __init__(
-        self, store: Store, pool: Pool, memory: Memory, personality: Personality, config: Callable[[], Config]
-    ) -> None:
-        self._store = store
-        self._pool = pool
-        self._memory = memory
-        self._personality = personality
-        self._config = config
+    _store: Store
+    _pool: Pool
+    _memory: Memory
+    _personality: Personality
+    _config: Callable[[], Config]
 
     async def learn(self, conversation: Row) -> None:
         """One call, whose results commit together with the cursor."""
@@ -74,32 +73,16 @@ class Learner:
         def commit(db: Connection) -> None:
             for write in writes:
                 write(db)
-            db.execute("UPDATE conversations SET learned_through = ? WHERE id = ?", (through, conversation["id"]))
+            conversations.note_learned(db, conversation["id"], through)
 
         await self._store.transaction(commit)
         self._memory.index.wake()
-
-    async def pass_over(self, conversation: Row) -> None:
-        """Give up on these turns. They can still be recalled as messages."""
-        await self._store.execute(
-            "UPDATE conversations SET learned_through = ? WHERE id = ?", (conversation["last_turn"], conversation["id"])
-        )
 
     async def _new_words(self, conversation: Row) -> tuple[int, list[_Said]]:
         """As many of the owner's unread messages as fit one call, and the last turn that this covers."""
         config = self._config()
         backend = routes(config, "light")[0].backend
-        # A fact that a reflex stored is read too, when there is an older one that the model could link it to.
-        rows = await self._store.rows(
-            """SELECT id, time, text FROM turns WHERE conversation = ? AND id > ? AND id <= ? AND origin = 'owner'
-               AND NOT marked
-               AND (NOT EXISTS (SELECT 1 FROM messages WHERE turn = turns.id AND author IN ('reflex', 'compact'))
-                    OR ? AND EXISTS (SELECT 1 FROM fact_sources JOIN entries ON entries.id = fact
-                                     WHERE fact_sources.turn = turns.id AND entries.time >
-                                         (SELECT min(time) FROM entries WHERE collection = 'facts')))
-               ORDER BY id""",
-            (conversation["id"], conversation["learned_through"], conversation["last_turn"], not backend.compact),
-        )
+        rows = await self._store.run(conversations.to_learn_from, conversation, not backend.compact)
         room, said = min(_INPUT_TOKENS, window(backend, config) // 2), list[_Said]()
         for row in rows:
             text = first_tokens(row["text"], _MESSAGE_TOKENS)

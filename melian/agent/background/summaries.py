@@ -1,7 +1,7 @@
 """Folds a long conversation's oldest turns into a summary. The turns themselves stay, and stay searchable."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from melian.agent.prompt import history
 from melian.agent.prompt.builder import window
@@ -12,6 +12,7 @@ from melian.config.schema import Backend, Config
 from melian.models.messages import Message, ModelError, Request
 from melian.models.pool import Pool
 from melian.sdk.text import estimate_tokens, first_tokens
+from melian.store import conversations
 from melian.store.database import Store
 
 _SHARE_SUMMARISED = 2 / 3  # 20 of 30
@@ -22,20 +23,20 @@ _COMPACT_REPLY_TOKENS = 350
 _COMPACT_INPUT_TOKENS = 1_200
 
 
+@dataclass(frozen=True)
 class Summariser:
-    def __init__(self, store: Store, pool: Pool, personality: Personality, config: Callable[[], Config]) -> None:
-        self._store = store
-        self._pool = pool
-        self._personality = personality
-        self._config = config
+    _store: Store
+    _pool: Pool
+    _personality: Personality
+    _config: Callable[[], Config]
 
     def needed(self, context: TurnContext) -> bool:
         answered = replace(context.turn, entries=[*context.turn.entries, *filter(None, [context.reply])])
         return context.turn.origin == "owner" and bool(self._oldest([*context.earlier, answered]))
 
     async def summarise(self, conversation: str) -> None:
-        row = (await self._store.rows("SELECT * FROM conversations WHERE id = ?", (conversation,)))[0]
-        if not (oldest := self._oldest(await self._store.run(lambda db: context_of(db, row)))):
+        row = await self._store.run(conversations.get, conversation)
+        if not (row and (oldest := self._oldest(await self._store.run(context_of, row)))):
             return
         completion = await self._pool.complete(
             lambda backend: self._request(row["summary"], oldest, backend), purpose="summary"
@@ -43,11 +44,8 @@ class Summariser:
         if completion.cut_off or not completion.text.strip():
             raise ModelError("the summary was empty or cut off")
         room = int(self._config().router.max_context_tokens * _SUMMARY_SHARE_OF_WINDOW)
-        # One statement moves the summary and its cursor together, and only if the context was not reset meanwhile.
-        await self._store.execute(
-            "UPDATE conversations SET summary = ?, context_from = ? WHERE id = ? AND context_from = ?",
-            (first_tokens(completion.text.strip(), room), oldest[-1].id + 1, conversation, row["context_from"]),
-        )
+        summary = first_tokens(completion.text.strip(), room)
+        await self._store.transaction(conversations.save_summary, row, summary, oldest[-1].id)
 
     def _oldest(self, turns: Sequence[Turn]) -> Sequence[Turn]:
         limits = self._config().router

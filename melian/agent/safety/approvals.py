@@ -1,10 +1,9 @@
-"""Questions put to the owner, their answers, and standing rules. All of it survives a restart."""
+"""Puts questions to the owner, and checks their answers. All of it survives a restart."""
 
 import json
 import secrets
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
 from typing import Any, Literal
 
 from melian.config.schema import Config
@@ -12,6 +11,7 @@ from melian.sdk.chunks import ApprovalChunk
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.database import Connection, Row
+from melian.store import approvals
 from melian.store.database import Store
 
 _LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"  # none that look alike
@@ -53,37 +53,27 @@ class Approval:
         )
 
 
+@dataclass(frozen=True)
 class Approvals:
-    def __init__(self, store: Store, clock: Clock, config: Callable[[], Config]) -> None:
-        self._store = store
-        self._clock = clock
-        self._config = config
+    _store: Store
+    _clock: Clock
+    _config: Callable[[], Config]
 
     async def ask(self, turn: int, items: Sequence[Item], reason: str) -> Approval:
         expires = self._now() + self._config().gate.approval_hours * 3600
         stored = json.dumps([asdict(item) for item in items], ensure_ascii=False)
 
         def insert(db: Connection) -> Row:
-            rows: list[Row] = db.execute(
-                "INSERT INTO approvals (code, turn, items, reason, expires) VALUES (?, ?, ?, ?, ?) RETURNING *",
-                (_new_code(db), turn, stored, reason, expires),
-            ).fetchall()
-            return rows[0]
+            return approvals.add(db, _new_code(db), turn, stored, reason, expires)
 
         return _approval(await self._store.transaction(insert, flush=False))
 
     async def of_turn(self, turn: int) -> list[Approval]:
         """The latest first."""
-        return [
-            _approval(row)
-            for row in await self._store.rows("SELECT * FROM approvals WHERE turn = ? ORDER BY id DESC", (turn,))
-        ]
+        return [_approval(row) for row in await self._store.run(approvals.of_turn, turn)]
 
     async def pending(self) -> list[Approval]:
-        rows = await self._store.rows(
-            "SELECT * FROM approvals WHERE state = 'pending' AND expires > ? ORDER BY id", (self._now(),)
-        )
-        return [_approval(row) for row in rows]
+        return [_approval(row) for row in await self._store.run(approvals.pending) if row["expires"] > self._now()]
 
     async def answer(
         self, code: str, *, by_turn: int, yes: bool, only: Collection[int] = (), always: bool = False
@@ -91,8 +81,7 @@ class Approvals:
         """A yes with `only` is for those numbers of a batch, and a no for the others."""
 
         def answer(db: Connection) -> Approval:
-            row = db.execute("SELECT * FROM approvals WHERE code = ? ORDER BY id DESC", (code,)).fetchone()
-            if row is None:
+            if (row := approvals.by_code(db, code)) is None:
                 raise MelianError(f"No approval has the code {code}. /status lists those that are waiting.")
             approval = _approval(row)
             if row["answered_by"] == by_turn:  # this very answer, taken up again after a crash
@@ -105,35 +94,12 @@ class Approvals:
             if any(not 1 <= number <= len(approval.items) for number in only):
                 raise MelianError(f"Approval {code} has items 1 to {len(approval.items)}. Answer again.")
             allowed = [item for place, item in enumerate(approval.items, 1) if yes and (not only or place in only)]
-            if always:
-                rules = [(item.name, item.scope, self._now()) for item in allowed if item.scope]
-                db.executemany("INSERT OR IGNORE INTO rules (tool, scope, time) VALUES (?, ?, ?)", rules)
-            db.execute("UPDATE turns SET state = 'queued' WHERE id = ? AND state = 'waiting'", (approval.turn,))
-            return _approval(
-                db.execute(
-                    "UPDATE approvals SET state = 'answered', approved = ?, answered_by = ? WHERE id = ? RETURNING *",
-                    (json.dumps([item.call_id for item in allowed]), by_turn, row["id"]),
-                ).fetchall()[0]
-            )
+            for item in allowed:
+                if always and item.scope:
+                    approvals.add_rule(db, item.name, item.scope, self._now())
+            return _approval(approvals.answer(db, row, [item.call_id for item in allowed], by_turn))
 
         return await self._store.transaction(answer)
-
-    async def next_expiry(self) -> datetime | None:
-        rows = await self._store.rows("SELECT min(expires) AS first FROM approvals WHERE state = 'pending'")
-        return rows[0]["first"] and datetime.fromtimestamp(rows[0]["first"], UTC)
-
-    async def expire(self) -> list[int]:
-        """Close those that are overdue, and return the turns that can now go on."""
-
-        def expire(db: Connection) -> list[int]:
-            overdue = db.execute(
-                "UPDATE approvals SET state = 'expired' WHERE state = 'pending' AND expires <= ? RETURNING turn",
-                (self._now(),),
-            ).fetchall()
-            db.executemany("UPDATE turns SET state = 'queued' WHERE id = ? AND state = 'waiting'", map(tuple, overdue))
-            return [row["turn"] for row in overdue]
-
-        return await self._store.transaction(expire)
 
     async def withdraw(self, tool: str, args: dict[str, Any]) -> list[int]:
         """Close the questions about such a call, and return the turns that were waiting on them."""
@@ -143,34 +109,22 @@ class Approvals:
             return item.name == tool and all(str(item.args.get(name)) == value for name, value in wanted.items())
 
         def withdraw(db: Connection) -> list[int]:
-            rows = db.execute("SELECT * FROM approvals WHERE state = 'pending'").fetchall()
-            turns = [row["turn"] for row in rows if any(map(covers, _approval(row).items))]
+            turns = [row["turn"] for row in approvals.pending(db) if any(map(covers, _approval(row).items))]
             for turn in turns:
-                db.execute("UPDATE approvals SET state = 'stopped' WHERE turn = ? AND state = 'pending'", (turn,))
-                db.execute("UPDATE turns SET state = 'queued' WHERE id = ? AND state = 'waiting'", (turn,))
+                approvals.withdraw(db, turn)
             return turns
 
         return await self._store.transaction(withdraw)
 
     async def has_rule(self, tool: str, scope: str) -> bool:
-        return bool(await self._store.row("SELECT 1 FROM rules WHERE tool = ? AND scope = ?", (tool, scope)))
-
-    async def rules(self) -> list[dict[str, Any]]:
-        return [dict(row) for row in await self._store.rows("SELECT id, tool, scope FROM rules ORDER BY id")]
-
-    async def revoke(self, rule: int) -> None:
-        if not await self._store.execute("DELETE FROM rules WHERE id = ? RETURNING id", (rule,)):
-            raise MelianError(f"There is no rule {rule}. `melian approvals rules` lists them.")
+        return await self._store.run(approvals.has_rule, tool, scope)
 
     def _now(self) -> float:
         return self._clock.now().timestamp()
 
 
 def _new_code(db: Connection) -> str:
-    rows = db.execute(
-        "SELECT code FROM approvals WHERE state = 'pending' OR id > (SELECT max(id) FROM approvals) - ?", (_NOT_REUSED,)
-    )
-    taken = {row["code"] for row in rows}
+    taken = approvals.codes_in_use(db, _NOT_REUSED)
     digits = 2 if len(taken) < 2 * _NOT_REUSED else 3
     while (code := secrets.choice(_LETTERS) + "".join(secrets.choice(_DIGITS) for _ in range(digits))) in taken:
         pass

@@ -115,14 +115,16 @@ class Gate:
         return Ask(_REASONS[effect])
 
     async def confirm_if_late(self, context: TurnContext) -> Approval | str | None:
-        """A message that was hours on its way may no longer be wanted. A question, the reply to a no, or None."""
-        turn = context.turn
-        if turn.entries or (hours := turn.delay.total_seconds() / 3600) <= self._config().gate.late_hours:
+        """A message that was hours on its way, or that dates from before a restore, may no longer be wanted.
+        A question, the reply to a no, or None."""
+        turn, hours = context.turn, context.turn.delay.total_seconds() / 3600
+        if turn.entries or not (turn.maybe_done or hours > self._config().gate.late_hours):
             return None
         if not (asked := await self._approvals.of_turn(turn.id)):
-            preview = f"Go ahead with your message of {count(round(hours), 'hour')} ago: “{shorten(turn.text, 500)}”"
-            item = Item(_LATE, _LATE, {"text": turn.text}, preview, scope="")
-            return await self._approvals.ask(turn.id, [item], "It has only just reached me.")
+            when = "from before the restore" if turn.maybe_done else f"of {count(round(hours), 'hour')} ago"
+            why = "I may have done it already, after the backup." if turn.maybe_done else "It has only just reached me."
+            preview = f"Go ahead with your message {when}: “{shorten(turn.text, 500)}”"
+            return await self._approvals.ask(turn.id, [Item(_LATE, _LATE, {"text": turn.text}, preview, scope="")], why)
         answered = _as_answered(asked[0], _LATE, "your late message")
         if isinstance(answered, Refuse):
             return "All right, I have left it." if answered.status == "declined" else answered.text

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from melian.config.schema import Config
 from melian.sdk.errors import ToolError
 from melian.sdk.host.clock import Clock
 from melian.sdk.plugin import ToolResult
 from melian.sdk.text import estimate_tokens, first_tokens
+from melian.store import messages
 from melian.store.database import Store
 
 LONGEST_RESULT = 5_000_000  # characters
-_KEPT_SECONDS = 7 * 86_400
 _FOOTER_TOKENS = 40
 
 
@@ -21,11 +22,11 @@ def stored_id(first_page: str) -> str | None:
     return footer[1] if footer else None
 
 
+@dataclass(frozen=True)
 class Pages:
-    def __init__(self, store: Store, clock: Clock, config: Callable[[], Config]) -> None:
-        self._store = store
-        self._clock = clock
-        self._config = config
+    _store: Store
+    _clock: Clock
+    _config: Callable[[], Config]
 
     def too_long(self, text: str) -> bool:
         return estimate_tokens(text) > self._config().router.page_tokens
@@ -35,17 +36,11 @@ class Pages:
         if len(text) > LONGEST_RESULT:
             text = f"{text[:LONGEST_RESULT]}\n[Cut off at {LONGEST_RESULT:,} characters.]"
         now = self._clock.now().timestamp()
-        await self._store.execute("DELETE FROM long_results WHERE time < ?", (now - _KEPT_SECONDS,), flush=False)
-        rows = await self._store.execute(
-            "INSERT INTO long_results (text, marked, time) VALUES (?, ?, ?) RETURNING id",
-            (text, untrusted, now),
-            flush=False,
-        )
-        return self._page(rows[0]["id"], text, 1)
+        result_id = await self._store.transaction(messages.add_long_result, text, untrusted, now, flush=False)
+        return self._page(result_id, text, 1)
 
     async def read(self, result_id: int, number: int) -> ToolResult:
-        row = await self._store.row("SELECT text, marked FROM long_results WHERE id = ?", (result_id,))
-        if row is None:
+        if (row := await self._store.run(messages.long_result, result_id)) is None:
             raise ToolError(f"There is no stored result {result_id}; they are kept for a week. Run the tool again.")
         return ToolResult(self._page(result_id, row["text"], number), untrusted=bool(row["marked"]))
 

@@ -9,17 +9,16 @@ import structlog
 
 from melian.agent.background.learning import Learner
 from melian.agent.background.summaries import Summariser
-from melian.agent.safety.approvals import Approvals
 from melian.agent.turn import TurnContext
 from melian.config.schema import Config
 from melian.daemon.turns.inbox import Inbox
 from melian.models.spending.budget import BudgetSpent
 from melian.sdk.host.clock import Clock
+from melian.store import approvals, conversations
 from melian.store.database import Store, StoreError
 
 _RETRY = timedelta(minutes=10)
 _MOST_TRIES = 3
-_UNREAD = "SELECT * FROM conversations WHERE last_turn > learned_through"
 
 log = structlog.get_logger()
 
@@ -29,7 +28,6 @@ class Upkeep:
         self,
         store: Store,
         inbox: Inbox,
-        approvals: Approvals,
         summariser: Summariser,
         learner: Learner,
         clock: Clock,
@@ -37,7 +35,6 @@ class Upkeep:
     ) -> None:
         self._store = store
         self._inbox = inbox
-        self._approvals = approvals
         self._summariser = summariser
         self._learner = learner
         self._clock = clock
@@ -57,10 +54,11 @@ class Upkeep:
 
     async def expire_approvals(self) -> None:
         async def expire() -> datetime | None:
-            if (due := await self._approvals.next_expiry()) and due <= self._clock.now():
-                for turn in await self._approvals.expire():
+            due, now = await self._store.run(approvals.next_expiry), self._clock.now().timestamp()
+            if due and due <= now:
+                for turn in await self._store.transaction(approvals.expire, now):
                     await self._inbox.resume(turn)
-            return due
+            return datetime.fromtimestamp(due, UTC) if due else None
 
         await self._forever(expire, self._expiring)
 
@@ -83,7 +81,7 @@ class Upkeep:
             if self._not_before(("summary", conversation)) <= self._clock.now():
                 await self._attempt(("summary", conversation), partial(self._summariser.summarise, conversation))
         settings, times = self._config().memory, []
-        for row in await self._store.rows(_UNREAD) if settings.learn else []:
+        for row in await self._store.run(conversations.unread) if settings.learn else []:
             task = "learning", row["id"]
             quiet_from = datetime.fromtimestamp(row["active_at"], UTC) + timedelta(minutes=settings.learn_after_minutes)
             times.append(max(quiet_from, self._not_before(task)))
@@ -91,7 +89,8 @@ class Upkeep:
                 times[-1] <= self._clock.now()
                 and await self._attempt(task, partial(self._learner.learn, row)) >= _MOST_TRIES
             ):
-                await self._learner.pass_over(row)
+                # Give up on these turns. They can still be recalled as messages.
+                await self._store.transaction(conversations.note_learned, row["id"], row["last_turn"])
                 del self._failures[task]
         return min(times, default=None)
 

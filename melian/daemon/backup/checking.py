@@ -10,7 +10,7 @@ from melian.daemon import logs
 from melian.daemon.backup.folder import all_dailies
 from melian.daemon.backup.opening import UNREADABLE, database_of
 from melian.sdk.host.database import Connection
-from melian.store import stamps
+from melian.store import inspection, stamps
 from melian.store.guard import StoreLost
 from melian.store.migrations import backups
 from melian.store.sqlite import SqliteError, log_of, look_at
@@ -57,7 +57,7 @@ def _by_the_evidence(home: Home, settings: Backup, *, being_made: bool) -> str:
     if not home.database.stat().st_size:
         return stamps.EMPTIED if copies or not being_made or _has_run(home) else ""
     with suppress(SqliteError), closing(look_at(home.database)) as db:
-        names = {name for (name,) in db.execute("SELECT name FROM sqlite_master").fetchall()}
+        names = inspection.names(db)
         if names and not names & {"versions", "stamp"}:
             return stamps.FOREIGN
         if "turns" not in names:
@@ -68,23 +68,16 @@ def _by_the_evidence(home: Home, settings: Backup, *, being_made: bool) -> str:
 
 def _against(home: Home, copies: list[Path], db: Connection) -> str:
     """No turn's row is ever deleted, so a database must go on from its latest copy."""
-    first, turns = _span(db)
+    first, turns = inspection.span_of_turns(db)
     for path in copies:
         with suppress(*UNREADABLE, SqliteError), database_of(path, home) as copy, closing(look_at(copy)) as earlier:
-            first_then, turns_then = _span(earlier)
+            first_then, turns_then = inspection.span_of_turns(earlier)
             if turns_then and not turns:
                 return stamps.EMPTIED
             if turns_then and first != first_then:
                 return stamps.ANOTHERS
             return stamps.OLDER if turns < turns_then else ""
     return ""
-
-
-def _span(db: Connection) -> tuple[float | None, int]:
-    """When the first turn was written, and the last one's number."""
-    sql = "SELECT (SELECT sent FROM turns ORDER BY id LIMIT 1), coalesce((SELECT max(id) FROM turns), 0)"
-    first, last = db.execute(sql).fetchone()
-    return first, last
 
 
 def _has_run(home: Home) -> bool:

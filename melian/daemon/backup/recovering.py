@@ -9,14 +9,13 @@ from pathlib import Path
 
 from melian.config.home import Home
 from melian.config.schema import Backup
-from melian.daemon.backup import snapshot
 from melian.daemon.backup.folder import all_dailies, folder_of
 from melian.daemon.backup.format import manifest_of
 from melian.daemon.backup.opening import UNREADABLE, database_of
 from melian.daemon.backup.scratch import scratch
 from melian.sdk.errors import MelianError
 from melian.sdk.host.database import Connection
-from melian.store import stamps
+from melian.store import snapshots, stamps
 from melian.store.database import open_copy
 from melian.store.inspection import damage, is_newer, tables
 from melian.store.migrations import backups
@@ -52,7 +51,7 @@ def put_back(home: Home, settings: Backup, now: datetime, chosen: Path | None = 
                         continue
                     if chosen or source != home.rescued:
                         done.made = manifest.made if (manifest := manifest_of(source)) else _modified(source)
-                        done.closed = snapshot.stand_down(db, done.made, now)
+                        done.closed = snapshots.stand_down(db, done.made, now)
                 done.source, done.aside = source, _swap_in(home, copy, now)
         except (*UNREADABLE, SqliteError) as error:
             if isinstance(error, OSError) and error.filename != str(source):  # the disk's fault, and not this copy's

@@ -14,11 +14,10 @@ from pydantic import ValidationError
 
 from melian.config.home import Home
 from melian.daemon import lock
-from melian.daemon.backup import snapshot
 from melian.daemon.backup.format import BLOCK, FORMAT, MANIFEST, WITHIN, Manifest, Saved
 from melian.daemon.backup.scratch import scratch
 from melian.sdk.errors import MelianError
-from melian.store import stamps
+from melian.store import snapshots, stamps
 from melian.store.database import SqliteError, open_copy
 from melian.store.inspection import damage, is_newer
 
@@ -132,7 +131,7 @@ def _check_database(staged: Home, manifest: Manifest, now: datetime) -> str:
             raise ValueError(f"its database: {fault}")
         if is_newer(db):
             raise _Refused(_NEWER)
-        closed = snapshot.stand_down(db, manifest.made, now)
+        closed = snapshots.stand_down(db, manifest.made, now)
     stamps.save(staged, stamps.stamp_anew(staged.database))
     return closed
 

@@ -16,7 +16,7 @@ from typing import IO
 from tomlkit.exceptions import TOMLKitError
 
 from melian.config.home import Home
-from melian.daemon.backup import room, snapshot
+from melian.daemon.backup import room
 from melian.daemon.backup.checking import require_sound
 from melian.daemon.backup.format import (
     BLOCK,
@@ -36,6 +36,7 @@ from melian.daemon.backup.scratch import PARTIAL, scratch
 from melian.daemon.plugins.installed import installed
 from melian.sdk.errors import MelianError
 from melian.sdk.text import decode
+from melian.store import snapshots
 
 _KEY_FILE = re.compile(r"\.env(\.(?!example|sample|template).*)?|\.netrc|\.git-credentials|id_(rsa|ecdsa|ed25519)")
 _SECRET = "a secret"
@@ -67,7 +68,7 @@ def back_up(home: Home, target: Path, now: datetime, most_bytes: float = float("
                     writer = _Writer(archive, file, manifest, [value.encode() for value in values], most_bytes)
                     if home.database.exists():
                         histories = [table for plugin in plugins.values() for table in plugin.histories]
-                        if snapshot.take(home.database, near / "copy", histories, values):
+                        if snapshots.take(home.database, near / "copy", histories, values):
                             manifest.masked.append(home.database.name)
                         require_sound(home)  # or it was lost as it was being copied
                         with (near / "copy").open("rb") as copy:
@@ -191,7 +192,7 @@ class _Writer:
         """A note is named after its first words. The mask is the database's, so that the two still agree."""
         name = path.encode(errors="replace")
         for secret in self.secrets:
-            name = name.replace(secret, snapshot.MASK.encode())
+            name = name.replace(secret, snapshots.MASK.encode())
         return name.decode()
 
     def _masked(self, name: str, file: IO[bytes]) -> Iterator[bytes]:

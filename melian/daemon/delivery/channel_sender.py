@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,12 +12,14 @@ import structlog
 
 from melian.agent.safety import links
 from melian.daemon.delivery import outgoing_files
-from melian.daemon.delivery.outbox import Outbox, load_chunks, question_in
+from melian.daemon.delivery.outbox import Outbox
 from melian.daemon.delivery.plain_text import as_plain_text, split
 from melian.sdk import Address, Channel, Clock, Folders, GiveUp, LoginNeeded, Outgoing, RouterChunk, Row
 from melian.sdk.faults import Faults
 from melian.sdk.retrying import Backoff, in_words, pause
 from melian.store.database import Store
+from melian.store.messages import load_chunks
+from melian.store.outbox import note_parts_sent, note_tried, question_in
 
 _SEND_SECONDS = 120
 _SLOWEST_UPLOAD = 50_000  # bytes a second
@@ -33,35 +35,29 @@ def conversation_of(channel: str, thread: str = "") -> str:
     return f"{channel}:{thread}" if thread else channel
 
 
+@dataclass
 class ChannelSender:
-    def __init__(
-        self,
-        name: str,
-        channel: Channel,
-        store: Store,
-        outbox: Outbox,
-        clock: Clock,
-        report: Callable[[str], Awaitable[None]],
-        folders: Callable[[], Folders],
-    ) -> None:
-        self._name = name
-        self._channel = channel
-        self._store = store
-        self._outbox = outbox
-        self._clock = clock
-        self._report = report
-        self._folders = folders
-        self._sent_at: deque[datetime] = deque(maxlen=channel.most_per_minute)
-        self._last_sent = ""
-        """Its key. A full disk may keep that from being noted."""
+    _name: str
+    _channel: Channel
+    _store: Store
+    _outbox: Outbox
+    _clock: Clock
+    _report: Callable[[str], Awaitable[None]]
+    _folders: Callable[[], Folders]
+    _sent_at: deque[datetime] = field(init=False)
+    _last_sent: str = ""
+    """Its key. A full disk may keep that from being noted."""
+
+    def __post_init__(self) -> None:
+        self._sent_at = deque(maxlen=self._channel.most_per_minute)
 
     async def run(self, faults: Faults) -> None:
         backoff = Backoff()
         with self._outbox.waking() as wake:
             while True:
                 try:
-                    while rows := await self._outbox.due([self._name]):
-                        await _with_grace(self._deliver(rows[0]))
+                    while row := await self._outbox.due(self._name):
+                        await _with_grace(self._deliver(row))
                         backoff = Backoff()
                 except Exception as error:
                     log.warning("delivery_failed", channel=self._name, error=type(error).__name__)
@@ -94,9 +90,7 @@ class ChannelSender:
                 await self._report(f"A message could not be sent by {self._name}, so it is in the terminal: {error}")
                 return
             if number < len(parts) - 1:
-                await self._store.execute(
-                    "UPDATE outbox SET parts_sent = ?, tried = 0 WHERE id = ?", (number + 1, row["id"])
-                )
+                await self._store.transaction(note_parts_sent, row["id"], number + 1)
         await self._outbox.delivered(row["id"], [Address(self._name, row["conversation"])])
 
     def _parts(self, chunks: Sequence[RouterChunk], *, marked: bool) -> list[tuple[str, list[str]]]:
@@ -135,7 +129,7 @@ class ChannelSender:
             await pause(self._clock, self._sent_at[0] + _MINUTE - now)  # a loop, if one ever starts, stays a trickle
         async with asyncio.timeout(_SEND_SECONDS + sum(len(file.data) for file in message.files) / _SLOWEST_UPLOAD):
             if not (tried and await self._channel.was_sent(message)):
-                await self._store.execute("UPDATE outbox SET tried = 1 WHERE id = ?", (outbox_id,))
+                await self._store.transaction(note_tried, outbox_id)
                 self._sent_at.append(self._clock.now())
                 await self._channel.send(message)
         self._last_sent = message.key

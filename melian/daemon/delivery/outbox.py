@@ -1,7 +1,6 @@
 """What the owner has yet to see. It waits here until a channel takes it."""
 
 import asyncio
-import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,12 +11,14 @@ from typing import Any
 import structlog
 
 from melian.config.schema import Config
-from melian.sdk.chunks import ApprovalChunk, ErrorChunk, RouterChunk, chunk_from_dict, chunk_to_dict
+from melian.sdk.chunks import ErrorChunk, RouterChunk, chunk_to_dict
 from melian.sdk.context import Address
 from melian.sdk.host.clock import Clock
-from melian.sdk.host.database import Connection, Row
+from melian.sdk.host.database import Row
 from melian.sdk.retrying import pause
+from melian.store import outbox
 from melian.store.database import Store, StoreError
+from melian.store.messages import load_chunks
 
 _SEND_SECONDS = 5.0
 _RETRY = timedelta(seconds=30)
@@ -50,27 +51,6 @@ class Delivery:
 class Listener:
     address: Address
     send: Callable[[Delivery], Awaitable[None]]
-
-
-def dump_chunks(chunks: Sequence[RouterChunk]) -> str:
-    return json.dumps([chunk_to_dict(chunk) for chunk in chunks], ensure_ascii=False)
-
-
-def load_chunks(stored: str) -> list[RouterChunk]:
-    return [chunk_from_dict(chunk) for chunk in json.loads(stored)]
-
-
-def put(
-    db: Connection, turn: int, to: Address, chunks: Sequence[RouterChunk], *, urgent: bool, marked: bool, now: float
-) -> None:
-    db.execute(
-        "INSERT INTO outbox (turn, channel, conversation, chunks, urgent, marked, time) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (turn, to.channel, to.conversation, dump_chunks(chunks), urgent, marked, now),
-    )
-
-
-def question_in(chunks: Sequence[RouterChunk]) -> str | None:
-    return next((chunk.id for chunk in chunks if isinstance(chunk, ApprovalChunk)), None)
 
 
 def _delivery_id(row: Row) -> str:
@@ -126,8 +106,8 @@ class Outbox:
     async def shown(self, turn: int, where: Address) -> None:
         """A client has been streamed all of this turn's answer."""
         with suppress(StoreError):
-            for row in await self._store.rows("SELECT id FROM outbox WHERE turn = ?", (turn,)):
-                self._unnoted[row["id"]] = [where]
+            for outbox_id in await self._store.run(outbox.ids_of_turn, turn):
+                self._unnoted[outbox_id] = [where]
             await self._note_shown(flush=False)
 
     async def delivered(self, outbox_id: int, places: Sequence[Address]) -> None:
@@ -136,42 +116,27 @@ class Outbox:
 
     async def confirm(self, delivery_id: str, where: Address) -> None:
         """A listener has this one already. A crash may have come between sending it and noting that."""
-        for row in await self._store.rows("SELECT id, time FROM outbox WHERE id = ?", (delivery_id.partition("-")[0],)):
-            if _delivery_id(row) == delivery_id:
-                await self.delivered(row["id"], [where])
+        row = await self._store.run(outbox.get, delivery_id.partition("-")[0])
+        if row and _delivery_id(row) == delivery_id:
+            await self.delivered(row["id"], [where])
 
     async def to_the_terminal(self, row: Row, why: str) -> None:
         """The reason goes with it, since a fault is reported only once a day."""
-        to, chunks = Address(), dump_chunks([ErrorChunk(why), *load_chunks(row["chunks"])])
-        sql = "UPDATE outbox SET channel = ?, conversation = ?, chunks = ? WHERE id = ?"
-        await self._store.execute(sql, (to.channel, to.conversation, chunks, row["id"]))
+        chunks = [ErrorChunk(why), *load_chunks(row["chunks"])]
+        await self._store.transaction(outbox.redirect, row["id"], Address(), chunks)
         self.wake()
 
     def quiet_until(self) -> datetime | None:
         return self._config().user.quiet_until(self._clock.now())
 
-    async def due(self, channels: Sequence[str]) -> list[Row]:
-        """The oldest that can go now. A question that was closed before it could be shown is dropped."""
+    async def due(self, channel: str) -> Row | None:
+        """The oldest that can go now."""
         await self._note_shown()
-        while rows := await self._store.rows(
-            """SELECT outbox.*, key, origin, iif(origin = 'owner', text, '') AS asked
-               FROM outbox JOIN turns ON turns.id = turn
-               WHERE outbox.channel IN (SELECT value FROM json_each(?1)) AND urgent >= ?2
-               AND turn NOT IN (SELECT value FROM json_each(?3))
-               AND turn NOT IN (SELECT turn FROM approvals WHERE answered_by IN (SELECT value FROM json_each(?3)))
-               ORDER BY outbox.id LIMIT 1""",
-            (json.dumps(list(channels)), self.quiet_until() is not None, json.dumps(list(self._streaming))),
-        ):
-            code = question_in(load_chunks(rows[0]["chunks"]))
-            if not code or await self._store.row(
-                "SELECT 1 FROM approvals WHERE code = ? AND state = 'pending'", (code,)
-            ):
-                break
-            await self._store.execute("DELETE FROM outbox WHERE id = ?", (rows[0]["id"],), flush=False)
-        return [row for row in rows if row["turn"] not in self._streaming and row["id"] not in self._unnoted]
+        row = await self._store.run(outbox.next_due, channel, self.quiet_until() is not None, list(self._streaming))
+        return row if row and row["turn"] not in self._streaming and row["id"] not in self._unnoted else None
 
     async def run(self) -> None:
-        """Serves the socket's listeners. Each other channel has a courier."""
+        """Serves the socket's listeners. Each other channel has a `ChannelSender`."""
         with self.waking() as wake:
             while True:
                 try:
@@ -185,8 +150,8 @@ class Outbox:
     async def flush(self) -> None:
         """Send all that is due to whoever is listening."""
         async with self._sending:
-            while self._listeners and (rows := await self.due([Address().channel])):
-                await self._send(rows[0])
+            while self._listeners and (row := await self.due(Address().channel)):
+                await self._send(row)
 
     async def announce(self, problem: str) -> None:
         """Straight to whoever is listening, for when there is no database to queue it in."""
@@ -213,14 +178,7 @@ class Outbox:
             await self.delivered(row["id"], reached)
 
     async def _note_shown(self, *, flush: bool = True) -> None:
-        def note(db: Connection) -> None:
-            for outbox_id, places in shown:
-                for row in db.execute("DELETE FROM outbox WHERE id = ? RETURNING chunks", (outbox_id,)).fetchall():
-                    code = question_in(load_chunks(row["chunks"]))
-                    seen = [(at.channel, at.conversation, code, self._clock.now().timestamp()) for at in places]
-                    db.executemany("INSERT OR REPLACE INTO last_shown VALUES (?, ?, ?, ?)", seen)
-
-        if shown := sorted(self._unnoted.items()):
-            await self._store.transaction(note, flush=flush)
-            for outbox_id, _ in shown:
+        if shown := dict(self._unnoted):
+            await self._store.transaction(outbox.note_shown, shown, self._clock.now().timestamp(), flush=flush)
+            for outbox_id in shown:
                 self._unnoted.pop(outbox_id, None)

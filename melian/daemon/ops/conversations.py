@@ -17,12 +17,14 @@ from melian.daemon.delivery.outbox import Delivery, Listener
 from melian.daemon.ops.general import KEY_PREFIX, MAIN, Name, Operations, new_key
 from melian.daemon.rpc.protocol import BadRequest, Client, NotFound
 from melian.daemon.rpc.server import Operation
-from melian.daemon.turns.admission import Incoming, insert_turn
+from melian.daemon.turns.admission import Incoming
 from melian.daemon.turns.lanes import Lanes
 from melian.models.messages import Message
 from melian.sdk import Address, Connection, Folders, Host, Row
 from melian.sdk.text import shorten, tidy
+from melian.store import turns
 from melian.store.database import Store
+from melian.store.outbox import take_last_shown
 
 PageSize = Annotated[int, Field(ge=1, le=500)]
 NEWEST = 2**62
@@ -107,8 +109,7 @@ class Conversations:
 
         async def deliver(delivery: Delivery) -> None:
             # It now stands below any question in its conversation, so a plain "yes" no longer means that one.
-            sql = "DELETE FROM last_shown WHERE channel = ? AND conversation = ?"
-            await self.store.execute(sql, (Address().channel, delivery.conversation), flush=False)
+            await self.store.transaction(take_last_shown, Address(conversation=delivery.conversation), flush=False)
             seen = self._unconfirmed[delivery.id] = asyncio.Event()
             try:
                 await client.send(delivery.message(self.host.zone))
@@ -150,7 +151,7 @@ class Conversations:
             for message in messages:
                 text, own = tidy(message.content), message.role == "user"
                 if own or not turn:
-                    turn = insert_turn(db, Incoming(new_key(None), text if own else "", to), now, "done")["id"]
+                    turn = turns.add(db, Incoming(new_key(None), text if own else "", to), now, "done")["id"]
                 if not own:
                     insert_entry(db, turn, Entry(Message("assistant", text), "code", marked=True), now)
             db.execute("INSERT OR REPLACE INTO conversations (id, learned_through) VALUES (?, ?)", (conversation, turn))

@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -14,7 +15,6 @@ from melian.agent.safety.answers import read_answer
 from melian.agent.safety.approvals import Approvals
 from melian.agent.tools.registry import Registry
 from melian.agent.tools.signatures import Signature
-from melian.agent.transcript import Transcript
 from melian.agent.turn import Turn, TurnContext
 from melian.config.schema import EMBEDDED_PREFIX, Config
 from melian.daemon.delivery.outbox import Delivery, Listener, Outbox
@@ -31,7 +31,9 @@ from melian.models.routes import routes
 from melian.sdk import Address, Clock, MelianError
 from melian.sdk.chunks import chunk_to_dict
 from melian.sdk.text import tidy
-from melian.store.database import StoreError
+from melian.store import reports
+from melian.store.approvals import all_rules, remove_rule
+from melian.store.database import Store, StoreError
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 MAIN = Address().conversation
@@ -58,7 +60,7 @@ class Operations:
     outbox: Outbox
     router: AgentLoop
     registry: Registry
-    transcript: Transcript
+    store: Store
     pending: Approvals
     attachments: Attachments
     embedder: Embedder
@@ -123,7 +125,11 @@ class Operations:
                 await client.gone()
 
     async def history(self, client: Client, conversation: Name = MAIN) -> list[dict[str, Any]]:
-        return await self.transcript.history(conversation)
+        rows, zone = await self.store.run(reports.history, conversation), self.config().user.zone
+        return [
+            dict(row) | {"time": datetime.fromtimestamp(row["time"], zone).isoformat(timespec="seconds")}
+            for row in rows
+        ]
 
     async def explain(self, client: Client, text: str, all: bool = False) -> dict[str, Any]:
         await self.embedder.settled()
@@ -206,10 +212,11 @@ class Operations:
         await self._converse(client, Incoming(new_key(None), str(read), Address(conversation=conversation)))
 
     async def rules(self, client: Client) -> list[dict[str, Any]]:
-        return await self.pending.rules()
+        return [dict(row) for row in await self.store.run(all_rules)]
 
     async def revoke(self, client: Client, rule: int) -> None:
-        await self.pending.revoke(rule)
+        if not await self.store.transaction(remove_rule, rule):
+            raise MelianError(f"There is no rule {rule}. `melian approvals rules` lists them.")
 
     async def _read(self, paths: Sequence[str], key: str, to: Address) -> Attached:
         self._readings.add(reading := _Reading(key, to, asyncio.create_task(self.attachments.read(paths))))

@@ -12,7 +12,6 @@ from pydantic import Field
 
 from melian.agent.tools.registry import CORE, Registry, Tool
 from melian.config.schema import Config
-from melian.daemon.delivery.outbox import load_chunks
 from melian.daemon.ops.general import Name
 from melian.daemon.plugins.host import placed
 from melian.daemon.rpc.protocol import BadRequest, Client, NotFound
@@ -22,6 +21,7 @@ from melian.daemon.turns.inbox import LONGEST_MESSAGE, Inbox
 from melian.models.messages import ToolCall, new_call_id
 from melian.sdk import Address, Effect, Host, MelianError, Row, ToolResultChunk
 from melian.sdk.text import tidy
+from melian.store.messages import load_chunks
 
 # These are for all guests together, since a program can open as many sessions as it likes.
 MOST_UNFINISHED = 20

@@ -19,7 +19,6 @@ from melian.config.home import Home
 from melian.config.schema import Config
 from melian.daemon.delivery.channel_sender import ChannelSender, conversation_of
 from melian.daemon.delivery.outbox import Outbox
-from melian.daemon.turns import after_restore
 from melian.daemon.turns.admission import SHORT_MESSAGE, Incoming
 from melian.daemon.turns.attachments import Attachments
 from melian.daemon.turns.inbox import LONGEST_MESSAGE, Inbox
@@ -31,9 +30,11 @@ from melian.sdk import Address, Channel, Clock, Context, Folders, Outcome, Plugi
 from melian.sdk.errors import NoLocalModel
 from melian.sdk.host.drawing import ImageModel
 from melian.sdk.text import tidy, well_formed
+from melian.store import snapshots, turns
 from melian.store.database import Store, StoreError
 
 T = TypeVar("T")
+_CATCHING_UP_SECONDS = 60  # a job that runs this soon after a start came due before it
 _ONLY_AN_ATTACHMENT = "(See what I attached.)"
 
 log = structlog.get_logger()
@@ -96,9 +97,10 @@ class DaemonHost:
         self, text: str, *, key: str, conversation: str, to: Address, marked: bool = False, untrusted: str = ""
     ) -> Outcome:
         attached = await self._attachments.first_page(untrusted)
-        incoming = Incoming(f"job:{key}", text, placed(to), "job", conversation, attached, marked=marked)
-        if await after_restore.may_be_done(self.db, self.clock.now().timestamp() - after_restore.CATCHING_UP_SECONDS):
-            incoming = self._as_late(incoming)
+        maybe_done = await self.db.run(snapshots.may_be_done, self.clock.now().timestamp() - _CATCHING_UP_SECONDS)
+        incoming = Incoming(
+            f"job:{key}", text, placed(to), "job", conversation, attached, marked=marked, maybe_done=maybe_done
+        )
         return await self._inbox.outcome(await self._inbox.accept(incoming))
 
     async def receive(self, message: Received) -> None:
@@ -115,14 +117,9 @@ class DaemonHost:
                 answers=message.answers,
                 sent=min(message.sent, self.clock.now()).timestamp(),
                 part_of_a_burst=bool(channel and channel.merges_bursts) and len(text) <= SHORT_MESSAGE,
+                maybe_done=await self.db.run(snapshots.may_be_done, message.sent.timestamp()),
             )
-            doubtful = await after_restore.may_be_done(self.db, message.sent.timestamp())
-            await self._inbox.accept(self._as_late(incoming) if doubtful else incoming)
-
-    def _as_late(self, incoming: Incoming) -> Incoming:
-        """The gate asks before it goes on with a late one."""
-        late = self.clock.now().timestamp() - self._config().gate.late_hours * 3600 - 1
-        return replace(incoming, sent=min(incoming.sent or late, late))
+            await self._inbox.accept(incoming)
 
     async def report(self, problem: str) -> None:
         """Always in the terminal, since the fault may be the other channel's own."""
@@ -140,7 +137,7 @@ class DaemonHost:
         await self._inbox.drop(await self._approvals.withdraw(tool, args))
 
     async def is_answering(self) -> bool:
-        return bool(await self.db.row("SELECT 1 FROM turns WHERE state != 'done' AND state != 'waiting'"))
+        return await self.db.run(turns.any_queued)
 
     async def ask_light(
         self, instructions: str, text: str, schema: dict[str, Any] | None = None, *, local_only: bool = False

@@ -1,30 +1,29 @@
 """Takes one turn from the inbox to the outbox, whatever happens on the way."""
 
 import asyncio
-import json
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 import structlog
 
 from melian.agent.loop import AgentLoop
 from melian.agent.transcript import Transcript, insert_entry, save_routing
-from melian.agent.turn import TurnContext
-from melian.daemon.delivery import outbox
-from melian.daemon.delivery.outbox import dump_chunks, load_chunks
+from melian.agent.turn import Entry, Turn, TurnContext
 from melian.daemon.turns.lanes import Run
 from melian.daemon.turns.slash_commands import Commands
 from melian.memory import recall
 from melian.memory.embedding.embedder import Embedder
 from melian.models.meter import Meter
-from melian.models.spending.budget import Budget
 from melian.sdk.chunks import ApprovalChunk, DoneChunk, ErrorChunk, RetractChunk, RouterChunk, TextChunk, final_text
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.database import Connection
 from melian.sdk.retrying import pause
+from melian.store import approvals, model_use, outbox, turns
 from melian.store.database import Store, StoreError
+from melian.store.messages import load_chunks
 
 _MOST_STARTS = 8
 _RETRY = timedelta(seconds=30)
@@ -35,28 +34,16 @@ _BUG = "Something went wrong inside Melian ({}). Your message is saved; logs/mel
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True)
 class Runner:
-    def __init__(
-        self,
-        store: Store,
-        transcript: Transcript,
-        router: AgentLoop,
-        commands: Commands,
-        budget: Budget,
-        embedder: Embedder,
-        meter: Meter,
-        clock: Clock,
-        settled: Callable[[TurnContext], None],
-    ) -> None:
-        self._store = store
-        self._transcript = transcript
-        self._router = router
-        self._commands = commands
-        self._budget = budget
-        self._embedder = embedder
-        self._meter = meter
-        self._clock = clock
-        self._settled = settled
+    _store: Store
+    _transcript: Transcript
+    _router: AgentLoop
+    _commands: Commands
+    _embedder: Embedder
+    _meter: Meter
+    _clock: Clock
+    _settled: Callable[[TurnContext], None]
 
     async def __call__(self, run: Run) -> None:
         first = True
@@ -81,10 +68,11 @@ class Runner:
         """False if the turn must go round again, because its question was answered before it began to wait."""
 
         def begin(db: Connection) -> tuple[TurnContext | str, int]:
-            row = db.execute("SELECT state, starts, answer FROM turns WHERE id = ?", (run.turn,)).fetchone()
+            row = turns.get(db, run.turn)
             if row["state"] == "done" or (row["state"] == "waiting" and not run.stopped):
                 return row["answer"], 0
-            db.execute("UPDATE turns SET starts = starts + ? WHERE id = ?", (count_start, run.turn))
+            if count_start:
+                turns.count_start(db, run.turn)
             return self._transcript.open(db, run.turn), row["starts"]
 
         context, starts = await self._store.transaction(begin, flush=False)
@@ -93,10 +81,10 @@ class Runner:
             return True
         started = time.monotonic()
         ending = await self._work(run, context, starts)
-        spent = await self._budget.of_turn(run.turn)
+        spent = await self._store.run(model_use.totals_of_turn, run.turn)
         ending.append(DoneChunk({key: spent[key] for key in ("calls", "input_tokens", "output_tokens")}, spent["cost"]))
         answer, now = _condensed([*run.chunks, *ending]), self._clock.now().timestamp()
-        if not await self._store.transaction(lambda db: _settle(db, context, answer, run.stopped, now)):
+        if not await self._store.transaction(_settle, context, answer, run.stopped, now):
             return False
         log.info("turn", turn=run.turn, origin=context.turn.origin, calls=spent["calls"], stopped=run.stopped)
         facts = {"origin": context.turn.origin, "channel": context.turn.address.channel}
@@ -140,46 +128,43 @@ class Runner:
 
 def _settle(db: Connection, context: TurnContext, answer: Sequence[RouterChunk], stopped: bool, now: float) -> bool:
     """The reply, the end of the turn and its place in the outbox, all in one commit."""
-    turn = context.turn
-    if db.execute("SELECT 1 FROM turns WHERE id = ? AND origin = 'merged'", (turn.id,)).fetchone():
+    turn, asks = context.turn, outbox.question_in(answer)
+    if turns.get(db, turn.id)["origin"] == "merged":
         return True
-    questions = [chunk for chunk in answer if isinstance(chunk, ApprovalChunk)]
-    if not questions:
-        db.execute("UPDATE approvals SET state = 'stopped' WHERE turn = ? AND state = 'pending'", (turn.id,))
-    elif (
-        stopped or not db.execute("SELECT 1 FROM approvals WHERE turn = ? AND state = 'pending'", (turn.id,)).fetchone()
-    ):
+    if asks and (stopped or not approvals.is_asking(db, turn.id)):
         return False
-    db.execute(
-        "UPDATE turns SET state = ?, starts = 0, answer = ?, plugins = ? WHERE id = ?",
-        ("waiting" if questions else "done", dump_chunks(answer), json.dumps(sorted(turn.plugins)), turn.id),
-    )
-    if questions:
-        sql = "UPDATE approvals SET led_up = ? WHERE turn = ? AND state = 'pending' AND led_up = '[]'"
-        db.execute(sql, (dump_chunks(answer), turn.id))
+    turns.settle(db, turn.id, "waiting" if asks else "done", answer, turn.plugins)
+    if asks:
+        approvals.keep_lead_up(db, turn.id, answer)
+    else:
+        approvals.withdraw(db, turn.id)
     save_routing(db, context)
     if context.reply:
         insert_entry(db, turn.id, context.reply, now)
     if turn.origin == "owner":
-        if not db.execute("SELECT 1 FROM entries WHERE turn = ?", (turn.id,)).fetchone():
-            recall.record(db, turn.id, turn.conversation, recall.OWNER, turn.text, turn.marked, turn.time.timestamp())
-        if context.reply:
-            reply = context.reply
-            recall.record(db, turn.id, turn.conversation, recall.MELIAN, reply.message.content, reply.marked, now)
-    if turn.origin in _ASKERS and questions:
-        outbox.put(
-            db,
-            turn.id,
-            turn.address,
-            [TextChunk(f"{_ASKERS[turn.origin]} asks:"), *questions],
-            urgent=False,
-            marked=context.marked,
-            now=now,
-        )
-    elif turn.origin not in _ASKERS and not stopped and len(answer) > 1:
+        _make_recallable(db, turn, context.reply, now)
+    if not stopped:
+        _post(db, context, answer, now)
+    return True
+
+
+def _make_recallable(db: Connection, turn: Turn, reply: Entry | None, now: float) -> None:
+    if not recall.has_turn(db, turn.id):
+        recall.record(db, turn.id, turn.conversation, recall.OWNER, turn.text, turn.marked, turn.time.timestamp())
+    if reply:
+        recall.record(db, turn.id, turn.conversation, recall.MELIAN, reply.message.content, reply.marked, now)
+
+
+def _post(db: Connection, context: TurnContext, answer: Sequence[RouterChunk], now: float) -> None:
+    """Put what the owner must see in the outbox."""
+    turn = context.turn
+    if turn.origin in _ASKERS:
+        if questions := [chunk for chunk in answer if isinstance(chunk, ApprovalChunk)]:
+            asking: list[RouterChunk] = [TextChunk(f"{_ASKERS[turn.origin]} asks:"), *questions]
+            outbox.put(db, turn.id, turn.address, asking, urgent=False, marked=context.marked, now=now)
+    elif len(answer) > 1:
         awaited = not any(result.status == "expired" for result in turn.results.values())
         outbox.put(db, turn.id, turn.address, answer, urgent=awaited, marked=context.marked, now=now)
-    return True
 
 
 def _condensed(chunks: Sequence[RouterChunk]) -> list[RouterChunk]:

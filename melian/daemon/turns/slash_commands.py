@@ -1,21 +1,23 @@
 """Slash commands and answers to approvals. They work alike on every channel, and need no model."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from melian.agent.forced_modes import FORCED
 from melian.agent.safety.answers import Answer, read_answer
 from melian.agent.safety.approvals import Approvals
-from melian.agent.transcript import Transcript
 from melian.agent.turn import Turn
 from melian.config.schema import Config
 from melian.daemon.turns.admission import SLASH_COMMAND
-from melian.daemon.turns.inbox import Inbox, resumed_here_by
+from melian.daemon.turns.inbox import Inbox
 from melian.models.ranking.melons import Melons
 from melian.models.routes import choices
 from melian.sdk.chunks import RouterChunk, TextChunk
 from melian.sdk.errors import MelianError
+from melian.store import conversations, turns
 from melian.store.database import Store
 
+_NAMES = ("new", "stop", "model", "status", "melons", "help")
 HELP = """\
 - `/new` starts a clean context. Memory stays.
 - `/stop` stops what I am doing here, and withdraws my open questions.
@@ -32,82 +34,73 @@ These need no model: "remind me in 20 minutes to stretch", "add milk to my shopp
 "remember that the spare key is in the shed"."""
 
 
+@dataclass(frozen=True)
 class Commands:
-    def __init__(
-        self,
-        store: Store,
-        inbox: Inbox,
-        transcript: Transcript,
-        approvals: Approvals,
-        status: Callable[[], Awaitable[str]],
-        melons: Melons,
-        config: Callable[[], Config],
-    ) -> None:
-        self._store = store
-        self._inbox = inbox
-        self._transcript = transcript
-        self._approvals = approvals
-        self._status = status
-        self._melons = melons
-        self._config = config
+    _store: Store
+    _inbox: Inbox
+    _approvals: Approvals
+    _status: Callable[[], Awaitable[str]]
+    _melons: Melons
+    _config: Callable[[], Config]
 
     async def run(self, turn: Turn) -> list[RouterChunk]:
         answer, command = read_answer(turn.text), SLASH_COMMAND.fullmatch(turn.text)
         if answer or command is None:
             return await self._answer(turn, answer)
-        handlers: dict[str, Callable[[Turn, str], Awaitable[str]]] = {
-            "new": self._new,
-            "stop": self._stop,
-            "model": self._model,
-            "status": self._describe,
-            "melons": self._standings,
-            "help": self._help,
-        }
-        if (handler := handlers.get(command[1].lower())) is None:
-            raise MelianError(f"There is no command /{command[1]}. There are: /{', /'.join([*handlers, *FORCED])}.")
-        return [TextChunk(await handler(turn, (command[2] or "").strip()))]
+        return [TextChunk(await self._reply(turn, command[1], (command[2] or "").strip()))]
+
+    async def _reply(self, turn: Turn, name: str, rest: str) -> str:
+        match name.lower():
+            case "new":
+                return await self._new(turn, rest)
+            case "stop":
+                return await self._stop(turn)
+            case "model":
+                return await self._model(turn, rest)
+            case "status":
+                return await self._status()
+            case "melons":
+                return self._melons.in_words()
+            case "help":
+                return HELP
+        raise MelianError(f"There is no command /{name}. There are: /{', /'.join([*_NAMES, *FORCED])}.")
 
     async def _answer(self, turn: Turn, answer: Answer | None) -> list[RouterChunk]:
         if answer is None or answer.code is None:
             raise MelianError("Which approval? Add its code, as in `yes k37`. /status lists those that are waiting.")
         if answer.yes and turn.delay.total_seconds() > self._config().gate.late_hours * 3600:
             raise MelianError(f"That answer took hours to reach me. If it still stands, send it again: {answer}")
+        if answer.yes and turn.maybe_done:
+            raise MelianError(f"That answer is from before the restore. If it still stands, send it again: {answer}")
         approval = await self._approvals.answer(
             answer.code, by_turn=turn.id, yes=answer.yes, only=answer.numbers, always=answer.always
         )
         await self._inbox.resume(approval.turn)
-        if await self._store.run(lambda db: resumed_here_by(db, turn.id)):
+        if await self._store.run(turns.resumed_here_by, turn.id):
             return []
         return [TextChunk(f"{'Approved' if approval.approved else 'Rejected'} {approval.code}.")]
 
     async def _new(self, turn: Turn, rest: str) -> str:
-        await self._transcript.start_afresh(turn.conversation, turn.id)
+        await self._store.transaction(conversations.start_afresh, turn.conversation, turn.id)
         return "Starting afresh. I still have my memory." + (" Send the rest as a message of its own." if rest else "")
 
-    async def _stop(self, turn: Turn, _: str) -> str:
-        accounts = await self._inbox.stop(await self._inbox.unfinished(turn.conversation, before=turn.id))
+    async def _stop(self, turn: Turn) -> str:
+        accounts = await self._inbox.stop(await self._store.run(turns.unfinished_in, turn.conversation, turn.id))
         stopped = [account[account.rindex("Stopped.") :] for account in accounts if "Stopped." in account]
         return "\n\n".join(dict.fromkeys(stopped)) or "There was nothing to stop."
 
     async def _model(self, turn: Turn, wanted: str) -> str:
         options = ["auto", *choices(self._config())]
         if not wanted:
-            chosen = await self._transcript.chosen_model(turn.conversation)
+            row = await self._store.run(conversations.get, turn.conversation)
+            chosen = row["model"] if row and row["model"] in options else "auto"
             tiers = self._config().models.by_tier().items()
             lines = [f"- {tier}: {', '.join(backend.model for backend in backends)}" for tier, backends in tiers]
-            return "\n".join([*lines, f"\nThis conversation uses: {chosen if chosen in options else 'auto'}."])
+            return "\n".join([*lines, f"\nThis conversation uses: {chosen}."])
         exact = [option for option in options if option.lower() == wanted.lower()]
         matches = exact or [option for option in options if wanted.lower() in option.lower()]
         if len(matches) != 1:
             raise MelianError(f"Choose one of: {', '.join(matches or options)}. `melian setup` adds others.")
-        await self._transcript.choose_model(turn.conversation, "" if matches[0] == "auto" else matches[0])
-        return "I will choose the model for each request." if matches[0] == "auto" else f"Keeping to {matches[0]} here."
-
-    async def _describe(self, turn: Turn, _: str) -> str:
-        return await self._status()
-
-    async def _standings(self, turn: Turn, _: str) -> str:
-        return self._melons.in_words()
-
-    async def _help(self, turn: Turn, _: str) -> str:
-        return HELP
+        choice = "" if matches[0] == "auto" else matches[0]
+        await self._store.transaction(conversations.choose_model, turn.conversation, choice)
+        return f"Keeping to {choice} here." if choice else "I will choose the model for each request."

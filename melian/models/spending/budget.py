@@ -28,9 +28,6 @@ class Budget:
         )
         return await self._store.run(model_use.totals_since, midnight.timestamp())
 
-    async def of_turn(self, turn: int) -> Row:
-        return await self._store.run(model_use.totals_of_turn, turn)
-
     @contextmanager
     def reserve(self, spent: Row, tokens: int, cost: float) -> Iterator[None]:
         """Hold a prompt's share while its call runs, so that calls side by side cannot all take the last of it."""

@@ -82,7 +82,7 @@ def with_a_table(folder, work):
 def test_no_query_runs_on_the_event_loop(tmp_path):
     async def work(store):
         await store.run(lambda db: db.create_function("thread", 0, lambda: threading.current_thread().name))
-        return await store.rows("SELECT thread()") + await store.execute("SELECT thread()", flush=False)
+        return await store.rows("SELECT thread()") + await store.execute("SELECT thread()")
 
     assert [row[0] for row in with_a_table(tmp_path, work)] == ["store_0", "store_0"]
 
@@ -104,7 +104,7 @@ def test_a_write_waits_for_another_programs_lock_off_the_event_loop(tmp_path):
         # A second copy of SQLite in this process would not share its locks.
         with closing(database.open_copy(store.path)) as other:
             other.execute("BEGIN IMMEDIATE")
-            insert = asyncio.create_task(store.execute("INSERT INTO t VALUES (1) RETURNING x", flush=False))
+            insert = asyncio.create_task(store.execute("INSERT INTO t VALUES (1) RETURNING x"))
             await asyncio.sleep(0)
             assert not insert.done()
         return [row[0] for row in await insert]

@@ -227,6 +227,15 @@ def test_a_restored_home_does_nothing_twice_unasked(probe, melian, model, tmp_pa
     previews = " ".join(each["preview"] for each in second.data("approvals"))
     assert "pay Al" in previews
     assert "Send Bo the report" in previews
+    assert (previews.count("from before the restore"), "hour" in previews) == (2, False)
+    (written,) = second.sql("SELECT sent FROM turns WHERE text = 'pay Al'")
+    assert written["sent"] == (later - timedelta(minutes=5)).timestamp()
+    assert second.sql("SELECT * FROM restores") == [
+        {"made": START.timestamp(), "restored": later.timestamp(), "first_start": later.timestamp()}
+    ]
+    waiting = second.data("approvals")[0]["id"]
+    second.run(second.daemon.host.receive(Received("terminal", "old", f"yes {waiting}", later - timedelta(minutes=1))))
+    eventually(lambda: second.sql("SELECT 1 FROM turns WHERE answer LIKE '%That answer is from before the restore%'"))
     assert "withdrawn" in str(second.ask(f"yes {code}").chunks)
     assert (second.probe_log(), len(model.requests)) == ([], calls)
     assert "Unsent" in second.notices()

@@ -1,21 +1,20 @@
-"""A copy of the database, as it goes into a backup and as it comes out."""
+"""A copy of the database, as it goes into a backup and as it comes out, and the record of restores."""
 
-import json
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from melian.daemon.turns.after_restore import RESTORED
+from melian.sdk.chunks import DoneChunk, ErrorChunk
+from melian.sdk.context import Address
 from melian.sdk.host.database import Connection
 from melian.sdk.text import count, shorten
+from melian.store import approvals, outbox, turns
 from melian.store.database import open_copy
 from melian.store.inspection import columns, reading, tables
+from melian.store.sqlite import column, first
 
-_CUT_SHORT = [
-    {"type": "error", "message": "This was unfinished when the backup was made, so it was not taken up again."},
-    {"type": "done", "usage": {}, "cost": 0.0},
-]
+_CUT_SHORT = ErrorChunk("This was unfinished when the backup was made, so it was not taken up again.")
 _NAMED = 5
 MASK = "[a secret]"
 
@@ -33,9 +32,9 @@ def take(database: Path, copy: Path, emptied: Sequence[str], secrets: Sequence[s
         for table in tables(db):
             if table in emptied:
                 db.execute(f'DELETE FROM "{table}"')
-            for column in columns(db, table) if secrets else []:
-                sql = f"""UPDATE OR REPLACE "{table}" SET "{column}" = replace("{column}", ?1, '{MASK}')
-                          WHERE typeof("{column}") = 'text' AND instr("{column}", ?1)"""
+            for name in columns(db, table) if secrets else []:
+                sql = f"""UPDATE OR REPLACE "{table}" SET "{name}" = replace("{name}", ?1, '{MASK}')
+                          WHERE typeof("{name}") = 'text' AND instr("{name}", ?1)"""
                 masked += db.executemany(sql, [(secret,) for secret in secrets]).rowcount
         for _, definition in triggers:
             db.execute(definition)
@@ -50,20 +49,26 @@ def take(database: Path, copy: Path, emptied: Sequence[str], secrets: Sequence[s
 
 def stand_down(db: Connection, made: datetime, now: datetime) -> str:
     """Close what was in flight, since the old home may have finished it. Returns what the owner is told."""
-    unfinished = db.execute(
-        "UPDATE turns SET state = 'done', answer = ? WHERE state != 'done' RETURNING text", (json.dumps(_CUT_SHORT),)
-    ).fetchall()
-    db.execute("UPDATE approvals SET state = 'stopped' WHERE state = 'pending'")
-    unsent = db.execute(
-        "UPDATE outbox SET channel = 'terminal', conversation = 'main', parts_sent = 0 WHERE channel != 'terminal'"
-    ).rowcount
+    unfinished = turns.end_all(db, [_CUT_SHORT, DoneChunk()])
+    for turn in column(db, "SELECT turn FROM approvals WHERE state = 'pending'"):
+        approvals.withdraw(db, turn)
+    unsent = outbox.redirect_all(db, Address())
+    # A backup from before migration 8 has no such table yet.
     db.execute(
-        """INSERT INTO turns (key, conversation, channel, reply_to, origin, text, sent, time, state)
-           VALUES (?, 'main', 'terminal', 'main', 'notice', '', ?, ?, 'done')""",
-        (f"{RESTORED}{now.isoformat()}", made.timestamp(), now.timestamp()),
+        "CREATE TABLE IF NOT EXISTS restores (made REAL NOT NULL, restored REAL NOT NULL, first_start REAL) STRICT"
     )
+    db.execute("INSERT INTO restores (made, restored) VALUES (?, ?)", (made.timestamp(), now.timestamp()))
     db.commit()
     lines = [f"{count(len(unfinished), 'unfinished request')} will not be taken up again:"] if unfinished else []
-    lines += [f"  {shorten(row[0], 100)}" for row in unfinished[:_NAMED]]
+    lines += [f"  {shorten(text, 100)}" for text in unfinished[:_NAMED]]
     lines += [f"{count(unsent, 'unsent message')} for you will be shown in the terminal instead."] if unsent else []
     return "\n".join(lines)
+
+
+def note_first_start(db: Connection, now: float) -> None:
+    db.execute("UPDATE restores SET first_start = ? WHERE first_start IS NULL", (now,))
+
+
+def may_be_done(db: Connection, due: float) -> bool:
+    """What came due before the first start after a restore may have been done already, in the old home."""
+    return bool(first(db, "SELECT 1 FROM restores WHERE first_start > ?", (due,)))

@@ -1,0 +1,38 @@
+"""What was said within turns: the messages, the long results that are kept whole, and chunks as they are stored."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from melian.sdk.chunks import RouterChunk, chunk_from_dict, chunk_to_dict
+from melian.sdk.host.database import Connection, Row
+from melian.store.sqlite import first, rows
+
+_LONG_RESULT_SECONDS = 7 * 86_400
+
+
+def dump_chunks(chunks: Sequence[RouterChunk]) -> str:
+    return json.dumps([chunk_to_dict(chunk) for chunk in chunks], ensure_ascii=False)
+
+
+def load_chunks(stored: str) -> list[RouterChunk]:
+    return [chunk_from_dict(chunk) for chunk in json.loads(stored)]
+
+
+def add(db: Connection, row: Mapping[str, object]) -> None:
+    db.execute(f"INSERT INTO messages ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+
+
+def of_turns(db: Connection, turns: Sequence[int]) -> list[Row]:
+    sql = "SELECT * FROM messages WHERE turn IN (SELECT value FROM json_each(?)) ORDER BY id"
+    return rows(db, sql, (json.dumps(turns),))
+
+
+def add_long_result(db: Connection, text: str, marked: bool, now: float) -> int:
+    """Those that are over a week old go."""
+    db.execute("DELETE FROM long_results WHERE time < ?", (now - _LONG_RESULT_SECONDS,))
+    sql = "INSERT INTO long_results (text, marked, time) VALUES (?, ?, ?) RETURNING id"
+    return int(rows(db, sql, (text, marked, now))[0]["id"])
+
+
+def long_result(db: Connection, result: int) -> Row | None:
+    return first(db, "SELECT text, marked FROM long_results WHERE id = ?", (result,))

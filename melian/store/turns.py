@@ -1,0 +1,168 @@
+"""The turns table, which is also the inbox, and the state machine of a turn."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from melian.sdk.chunks import RouterChunk
+from melian.sdk.context import Address
+from melian.sdk.host.database import Connection, Row
+from melian.store.messages import dump_chunks
+from melian.store.sqlite import column, first, rows
+
+State = Literal["queued", "waiting", "done"]
+MOVES: dict[State, tuple[State, ...]] = {
+    "queued": ("waiting", "done"),  # a running turn is still queued, so that a crash leaves it in the inbox
+    "waiting": ("queued", "done"),  # for an approval
+    "done": (),
+}
+"""Where a turn may go from each state."""
+
+UNFINISHED = "state != 'done'"  # a query must say this to use the index of unfinished turns
+SPOKEN = "origin IN ('owner', 'job', 'notice')"
+_MOST_IN_CONTEXT = 200  # reached only while summarising keeps failing
+
+
+@dataclass(frozen=True)
+class NewTurn:
+    key: str
+    """Makes it safe to send again."""
+    text: str
+    address: Address
+    origin: str = "owner"
+    conversation: str = ""
+    """For a turn that runs apart from where it reports."""
+    attached: str = ""
+    images: Sequence[str] = ()
+    marked: bool = False
+    sent: float | None = None
+    """When the owner wrote it, on a channel where that may be long before it arrives."""
+    files: Sequence[str] = ()
+    """The paths of what was attached, for showing beside the message."""
+    maybe_done: bool = False
+    """It dates from before a restore, so the old home may have done it."""
+
+
+def add(db: Connection, new: NewTurn, now: float, state: Literal["queued", "done"]) -> Row:
+    to = new.address
+    return rows(
+        db,
+        """INSERT INTO turns (key, conversation, channel, reply_to, origin, text, attached, images, marked, sent, time,
+           state, files, maybe_done) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *""",
+        (
+            *(new.key, new.conversation or to.conversation, to.channel, to.conversation),
+            *(new.origin, new.text, new.attached, json.dumps(list(new.images))),
+            *(new.marked, new.sent or now, now, state, json.dumps(list(new.files)), new.maybe_done),
+        ),
+    )[0]
+
+
+def move(db: Connection, turn: int, to: State) -> None:
+    """The only way that a turn's state changes. A move that is not in `MOVES` changes nothing."""
+    sources = json.dumps([state for state, targets in MOVES.items() if to in targets])
+    sql = "UPDATE turns SET state = ? WHERE id = ? AND state IN (SELECT value FROM json_each(?))"
+    db.execute(sql, (to, turn, sources))
+
+
+def count_start(db: Connection, turn: int) -> None:
+    db.execute("UPDATE turns SET starts = starts + 1 WHERE id = ?", (turn,))
+
+
+def settle(db: Connection, turn: int, to: State, answer: Sequence[RouterChunk], plugins: Collection[str]) -> None:
+    """It has ended, or stopped to ask, in an orderly way."""
+    move(db, turn, to)
+    sql = "UPDATE turns SET starts = 0, answer = ?, plugins = ? WHERE id = ?"
+    db.execute(sql, (dump_chunks(answer), json.dumps(sorted(plugins)), turn))
+
+
+def merge_away(db: Connection, turn: int) -> None:
+    """A later message has taken it in."""
+    move(db, turn, "done")
+    db.execute("UPDATE turns SET origin = 'merged' WHERE id = ?", (turn,))
+
+
+def end_all(db: Connection, answer: Sequence[RouterChunk]) -> list[str]:
+    """Returns the text of each turn that was unfinished."""
+    ended = rows(db, f"UPDATE turns SET answer = ? WHERE {UNFINISHED} RETURNING id, text", (dump_chunks(answer),))
+    for turn, _ in ended:
+        move(db, turn, "done")
+    return [text for _, text in ended]
+
+
+def get(db: Connection, turn: int) -> Row:
+    return rows(db, "SELECT * FROM turns WHERE id = ?", (turn,))[0]
+
+
+def by_key(db: Connection, key: str) -> Row | None:
+    return first(db, "SELECT * FROM turns WHERE key = ?", (key,))
+
+
+def in_state(db: Connection, state: Literal["queued", "waiting"], only: int | None = None) -> list[Row]:
+    sql = f"SELECT * FROM turns WHERE {UNFINISHED} AND state = ? AND id = coalesce(?, id) ORDER BY id"
+    return rows(db, sql, (state, only))
+
+
+def any_queued(db: Connection) -> bool:
+    return bool(first(db, f"SELECT 1 FROM turns WHERE {UNFINISHED} AND state = 'queued' LIMIT 1"))
+
+
+def any_in(db: Connection, conversation: str) -> bool:
+    return bool(first(db, "SELECT 1 FROM turns WHERE conversation = ? LIMIT 1", (conversation,)))
+
+
+def unfinished_in(db: Connection, conversation: str, before: int) -> list[Row]:
+    """Those that run in it or report to it, but for commands."""
+    sql = f"""SELECT * FROM turns WHERE {UNFINISHED} AND ?1 IN (conversation, reply_to) AND id < ?2
+              AND origin != 'command' ORDER BY id"""
+    return rows(db, sql, (conversation, before))
+
+
+def unfinished_by_key(db: Connection, key: str) -> list[Row]:
+    """That message, or the turn that it set going again."""
+    sql = f"""SELECT * FROM turns WHERE {UNFINISHED} AND (key = ?1 OR id IN (
+                  SELECT turn FROM approvals WHERE answered_by = (SELECT id FROM turns WHERE key = ?1)))"""
+    return rows(db, sql, (key,))
+
+
+def outcome(db: Connection, turn: int) -> Row | None:
+    """Its `answer`, and whether anything in it is `marked`. None until it is done."""
+    sql = """SELECT answer, marked OR EXISTS (SELECT 1 FROM messages WHERE turn = turns.id AND marked) AS marked
+             FROM turns WHERE id = ? AND state = 'done'"""
+    return first(db, sql, (turn,))
+
+
+def start_of_burst(db: Connection, new: NewTurn, seconds: float, longest: int) -> Row | None:
+    """The message just before, if it is still unanswered and nothing has been done about it."""
+    sql = """SELECT * FROM turns WHERE id = (SELECT max(id) FROM turns WHERE conversation = ? AND origin != 'notice')
+             AND origin = 'owner' AND state = 'queued' AND abs(? - sent) <= ? AND length(text) <= ? AND maybe_done = ?
+             AND NOT EXISTS (SELECT 1 FROM messages WHERE turn = turns.id)
+             AND NOT EXISTS (SELECT 1 FROM approvals WHERE turn = turns.id)"""
+    return first(db, sql, (new.address.conversation, new.sent, seconds, longest, new.maybe_done))
+
+
+def resumed_here_by(db: Connection, answer: int) -> int | None:
+    """The turn that this answer to an approval sets going again, if it reports on the channel of the answer."""
+    sql = """SELECT waiting.id FROM approvals JOIN turns AS waiting ON waiting.id = turn
+             JOIN turns AS answer ON answer.id = answered_by
+             WHERE answered_by = ? AND waiting.origin = 'owner' AND waiting.channel = answer.channel"""
+    return next(iter(column(db, sql, (answer,))), None)
+
+
+def in_context(db: Connection, conversation: Row) -> list[Row]:
+    """Those that are neither summarised nor left behind, and not still in the queue."""
+    where = f"conversation = ? AND id >= ? AND state != 'queued' AND {SPOKEN}"
+    return _latest(db, where, conversation["id"], conversation["context_from"])
+
+
+def last_spoken(db: Connection, conversation: str, before: int) -> list[Row]:
+    return _latest(db, f"conversation = ? AND id < ? AND {SPOKEN}", conversation, before, most=1)
+
+
+def of_guest(db: Connection, conversation: str, before: int) -> list[Row]:
+    return _latest(db, "conversation = ? AND id < ? AND origin = 'guest' AND state != 'queued'", conversation, before)
+
+
+def _latest(db: Connection, where: str, *parameters: object, most: int = _MOST_IN_CONTEXT) -> list[Row]:
+    """The oldest first."""
+    return rows(db, f"SELECT * FROM turns WHERE {where} ORDER BY id DESC LIMIT ?", (*parameters, most))[::-1]
