@@ -104,7 +104,7 @@ def probe(probe_site, monkeypatch):
 @pytest.fixture
 def in_the_cloud(monkeypatch):
     """The scripted model's loopback address counts as a provider's."""
-    monkeypatch.setattr("melian.models.routes._is_nearby", lambda url: False)
+    monkeypatch.setattr("melian.models.routes.is_own_network", lambda url: False)
 
 
 @pytest.fixture

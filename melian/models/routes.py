@@ -1,12 +1,10 @@
 """Which backends a call may use, and in what order."""
 
-import ipaddress
 from dataclasses import dataclass
-from functools import cache
-from urllib.parse import urlsplit
 
 from melian.config.schema import TIERS, Backend, Config, Tier
 from melian.models.model_list import listing
+from melian.sdk.network.addresses import is_own_network
 
 _NEAREST: dict[Tier, tuple[Tier, ...]] = {
     "light": ("light", "heavy", "coder", "thinking"),
@@ -15,7 +13,6 @@ _NEAREST: dict[Tier, tuple[Tier, ...]] = {
     "thinking": ("thinking", "heavy", "coder", "light"),
 }
 _LOCAL_PROVIDERS = ("ollama/", "ollama_chat/", "lm_studio/", "llamafile/")
-_LOCAL_NAMES = (".local", ".localhost", ".lan", ".internal", ".home.arpa", ".ts.net")
 
 
 @dataclass(frozen=True)
@@ -26,22 +23,11 @@ class Route:
 
 def is_local(backend: Backend) -> bool:
     """Whether its prompts stay on the owner's own machines. Ollama passes a cloud model's on to its servers."""
-    return is_reached_locally(backend) and not backend.model.endswith((":cloud", "-cloud"))
-
-
-def is_reached_locally(backend: Backend) -> bool:
+    if backend.model.endswith((":cloud", "-cloud")):
+        return False
     if backend.api_base is None:
         return backend.embedded or backend.model.startswith(_LOCAL_PROVIDERS)
-    return _is_nearby(backend.api_base)
-
-
-@cache
-def _is_nearby(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return not ipaddress.ip_address(host).is_global
-    except ValueError:
-        return "." not in host or host.endswith(_LOCAL_NAMES)
+    return is_own_network(backend.api_base)
 
 
 def sees(backend: Backend) -> bool:

@@ -10,15 +10,15 @@ from typing import Any
 from playwright.async_api import Error, Locator
 from playwright.async_api import TimeoutError as PageTimeout
 
-from melian.sdk import Context, ToolError, ToolResult
-from melian.sdk.network.addresses import AddressRule, destination, site_of, web_url
+from melian.sdk import ToolError, ToolResult
+from melian.sdk.network.addresses import destination, site_of, web_url
 from melian.sdk.text import plain_words, shorten
 from melian_browser import files, looking, sessions
 from melian_browser.sending import question
-from melian_browser.session import Session
+from melian_browser.session import BrowserContext, Session
 from melian_browser.waiting import settle
 
-Deed = Callable[[], Coroutine[Any, Any, object]]
+Action = Callable[[], Coroutine[Any, Any, object]]
 
 _WAIT_SECONDS = 1.5
 _LONGEST_WAIT = 20
@@ -31,9 +31,9 @@ _FORMS |= {"month": "2026-12", "week": "2026-W52"}
 _OPTIONS = "field => [...field.options].slice(0, 2000).map(option => [option.label, option.value])"
 
 
-async def open_page(ctx: Context, url: str) -> ToolResult:
+async def open_page(ctx: BrowserContext, url: str) -> ToolResult:
     address = web_url(url)
-    await AddressRule(ctx.settings.allow_hosts, "plugins.browser.allow_hosts").resolve(*destination(address))
+    await ctx.settings.address_rule.resolve(*destination(address))
     async with sessions.using(ctx, start=True) as session:
         for extra in session.tabs[1:]:
             await extra.close()
@@ -43,13 +43,13 @@ async def open_page(ctx: Context, url: str) -> ToolResult:
         session.elements, session.pages, session.downloads = {}, [], []
         arrived = asyncio.Event()
 
-        async def deed() -> None:
+        async def action() -> None:
             await tab.goto(address, wait_until="commit", timeout=0)
             arrived.set()
             session.downloads = None  # it is a page, so any download from here on is the page's own idea
 
         try:
-            await settle(session, _begin(deed()), 0)
+            await settle(session, _begin(action()), 0)
         finally:
             saved = await files.keep_downloads(ctx, session)
         if session.failure:
@@ -61,11 +61,11 @@ async def open_page(ctx: Context, url: str) -> ToolResult:
         return await looking.look(session, f"Opened {site_of(address)}.")
 
 
-async def click(ctx: Context, ref: str, answer: str | None, wait: float | None) -> ToolResult:
+async def click(ctx: BrowserContext, ref: str, answer: str | None, wait: float | None) -> ToolResult:
     async with sessions.using(ctx) as session:
         element = sessions.element(ctx, ref)
 
-        async def deed() -> None:
+        async def action() -> None:
             target = await _find(ctx, session, ref)
             href = await target.get_attribute("href") or ""
             if re.match(r"\s*(?!https?:|javascript:|blob:|data:)[a-z][a-z0-9+.-]*:", href, re.I):
@@ -75,16 +75,16 @@ async def click(ctx: Context, ref: str, answer: str | None, wait: float | None) 
             await target.click(no_wait_after=True, timeout=_patience(session))
 
         seconds = min(max(wait or 0, _WAIT_SECONDS), _LONGEST_WAIT)
-        return await _act(ctx, session, deed, seconds, f"Clicked {element.label} on {element.site}.")
+        return await _act(ctx, session, action, seconds, f"Clicked {element.label} on {element.site}.")
 
 
-async def fill(ctx: Context, ref: str, text: str, submit: bool) -> ToolResult:
+async def fill(ctx: BrowserContext, ref: str, text: str, submit: bool) -> ToolResult:
     if len(text) > _LONGEST_TEXT:
         raise ToolError(f"That text is longer than {_LONGEST_TEXT:,} characters.")
     async with sessions.using(ctx) as session:
         element = sessions.element(ctx, ref)
 
-        async def deed() -> None:
+        async def action() -> None:
             target, timeout = await _find(ctx, session, ref), _patience(session)
             kind = str(await target.evaluate(_KIND))
             session.written = [*session.written[-50:], text]
@@ -105,11 +105,11 @@ async def fill(ctx: Context, ref: str, text: str, submit: bool) -> ToolResult:
             if submit:
                 await element.tab.keyboard.press("Enter")
 
-        return await _act(ctx, session, deed, _WAIT_SECONDS, f"Filled in {element.label} on {element.site}.")
+        return await _act(ctx, session, action, _WAIT_SECONDS, f"Filled in {element.label} on {element.site}.")
 
 
-async def close(ctx: Context, tab: bool) -> ToolResult:
-    session: Session | None = ctx.state.get(ctx.caller.address)
+async def close(ctx: BrowserContext, tab: bool) -> ToolResult:
+    session = ctx.state.get(ctx.caller.address)
     if session is None or session.over:
         return ToolResult("The browser was not open.", public=True)
     if tab and len(session.tabs) > 1:
@@ -120,7 +120,7 @@ async def close(ctx: Context, tab: bool) -> ToolResult:
     return ToolResult("Closed the browser.", public=True)
 
 
-async def _act(ctx: Context, session: Session, deed: Deed, seconds: float, receipt: str) -> ToolResult:
+async def _act(ctx: BrowserContext, session: Session, action: Action, seconds: float, receipt: str) -> ToolResult:
     traffic, (words, asked) = session.traffic, session.asked
     traffic.acting, session.downloads = True, []
     try:
@@ -133,7 +133,7 @@ async def _act(ctx: Context, session: Session, deed: Deed, seconds: float, recei
         else:
             await traffic.drop()
             traffic.touched = True
-            await settle(session, _begin(deed()), seconds)
+            await settle(session, _begin(action()), seconds)
         for _ in range(_MOST_ROUNDS):
             if not (held := sorted(traffic.held)):
                 break
@@ -154,12 +154,12 @@ async def _act(ctx: Context, session: Session, deed: Deed, seconds: float, recei
     return await looking.look(session, " ".join([receipt, *session.sent]), saved)
 
 
-def _begin(deed: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-    """As a task, because a deed that sends a form does not end while the form is held."""
+def _begin(action: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+    """As a task, because an action that sends a form does not end while the form is held."""
 
     async def do() -> None:
         try:
-            await deed
+            await action
         except PageTimeout:
             raise ToolError("That element is hidden, disabled or covered. Take a new browser_snapshot.") from None
         except Error as error:
@@ -170,7 +170,7 @@ def _begin(deed: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
     return asyncio.create_task(do())
 
 
-async def _find(ctx: Context, session: Session, ref: str) -> Locator:
+async def _find(ctx: BrowserContext, session: Session, ref: str) -> Locator:
     element = sessions.element(ctx, ref)
     target = element.tab.locator(element.selector)
     with suppress(Error):

@@ -8,7 +8,7 @@ from typing import Any
 
 from playwright.async_api import Error, Frame
 
-from melian.sdk import Context, ToolError, ToolResult
+from melian.sdk import ToolError, ToolResult
 from melian.sdk.errors import require_extra
 from melian.sdk.fetching.articles import LARGEST_PAGE, read_article
 from melian.sdk.files.copies import new_copy
@@ -17,7 +17,7 @@ from melian.sdk.text import count, shorten, well_formed
 from melian_browser import sessions
 from melian_browser.outline import Line, Node, Outliner, cost, paged
 from melian_browser.sending import masked
-from melian_browser.session import Element, Session
+from melian_browser.session import BrowserContext, Element, Session
 
 _PAGE_TOKENS = 1_950
 _FOOTER_TOKENS = 40
@@ -35,7 +35,7 @@ _HTML = """most => {
 }"""
 
 
-async def snapshot(ctx: Context, number: int) -> ToolResult:
+async def snapshot(ctx: BrowserContext, number: int) -> ToolResult:
     async with sessions.using(ctx) as session:
         if number == 1 or not session.pages:
             first = await look(session)
@@ -145,7 +145,7 @@ def _site(frame: Frame) -> str:
     return _site(frame.parent_frame) if frame.parent_frame else ""
 
 
-async def extract_text(ctx: Context) -> ToolResult:
+async def extract_text(ctx: BrowserContext) -> ToolResult:
     require_extra("browser", "trafilatura")
     async with sessions.using(ctx) as session:
         tab = session.tab
@@ -163,7 +163,7 @@ async def extract_text(ctx: Context) -> ToolResult:
         return ToolResult(f"{header}\n\n{text}", links=links, public=session.is_public)
 
 
-async def screenshot(ctx: Context, whole: bool) -> ToolResult:
+async def screenshot(ctx: BrowserContext, whole: bool) -> ToolResult:
     async with sessions.using(ctx) as session:
         tab = session.tab
         picture = await tab.screenshot(full_page=whole, clip={"x": 0, "y": 0, "width": 1280, "height": _TALLEST})

@@ -158,7 +158,7 @@ async def browser_close(ctx: Context, tab: Annotated[bool, "only the newest tab"
 
 
 @plugin.probe()
-async def is_installed(ctx: Context) -> None:
+async def is_installed(ctx: Context[Settings, Any]) -> None:
     from melian_browser.chromium import find
 
     require_extra("browser", "playwright", "trafilatura")
@@ -166,7 +166,7 @@ async def is_installed(ctx: Context) -> None:
 
 
 @plugin.check
-async def check(ctx: Context) -> list[Finding]:
+async def check(ctx: Context[Settings, Any]) -> list[Finding]:
     from melian_browser.chromium import find
 
     try:

@@ -8,8 +8,8 @@ from datetime import timedelta
 
 from playwright.async_api import Browser, Dialog, Download, Error, Page, Request, Response
 
-from melian.sdk import Context
-from melian.sdk.network.addresses import AddressRule, is_private_host
+from melian.sdk import Address, Context
+from melian.sdk.network.addresses import is_private_host
 from melian.sdk.text import shorten
 from melian_browser import chromium
 from melian_browser.outline import Line
@@ -41,8 +41,8 @@ class Element:
 
 
 class Session:
-    def __init__(self, ctx: Context, numbers: Iterator[int]) -> None:
-        self.settings: Settings = ctx.settings
+    def __init__(self, ctx: "BrowserContext", numbers: Iterator[int]) -> None:
+        self.settings = ctx.settings
         self.numbers = numbers
         self.lock = asyncio.Lock()
         self.tabs: list[Page] = []
@@ -65,8 +65,7 @@ class Session:
         self.used = ctx.host.clock.now()
         self._clock = ctx.host.clock
         self._notes: dict[str, None] = {}
-        rule = AddressRule(self.settings.allow_hosts, "plugins.browser.allow_hosts")
-        self.proxy = Proxy(rule, int(self.settings.download_mb * 1e6) + _PAGE_BYTES, self.note)
+        self.proxy = Proxy(self.settings.address_rule, int(self.settings.download_mb * 1e6) + _PAGE_BYTES, self.note)
         self.traffic = Traffic(self.proxy, self.settings.post_hosts, self.note)
         self.over = False
         self._wake, self._ready = asyncio.Event(), asyncio.Event()
@@ -205,3 +204,6 @@ class Session:
     def _on_finished(self, request: Request) -> None:
         if self.loading.pop(request, False) and request.failure not in (None, "net::ERR_ABORTED"):
             self.failure = str(request.failure)
+
+
+BrowserContext = Context[Settings, dict[Address, Session]]

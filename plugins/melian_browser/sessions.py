@@ -8,23 +8,23 @@ from contextlib import asynccontextmanager
 from playwright.async_api import Error
 from playwright.async_api import TimeoutError as PageTimeout
 
-from melian.sdk import Address, Context, ToolError
+from melian.sdk import ToolError
 from melian.sdk.text import shorten
-from melian_browser.session import Element, Session
+from melian_browser.session import BrowserContext, Element, Session
 
 _MOST_BROWSERS = 3
 _NO_PAGE = "No page is open: the browser closes when idle, and after a crash. Open the page with browser_open."
 _numbers = itertools.count(1)  # never used twice, so that an old ref cannot mean something on a new page
 
 
-def current(ctx: Context) -> Session:
-    session: Session | None = ctx.state.get(ctx.caller.address)
+def current(ctx: BrowserContext) -> Session:
+    session = ctx.state.get(ctx.caller.address)
     if session is None or session.over or not session.tabs:
         raise ToolError(f"Nothing was sent. {_NO_PAGE}" if ctx.caller.approved else _NO_PAGE)
     return session
 
 
-def element(ctx: Context, ref: str) -> Element:
+def element(ctx: BrowserContext, ref: str) -> Element:
     name = ref.strip(" []@\"'").lower().removeprefix("ref=")
     if found := current(ctx).elements.get(name if name.startswith("e") else f"e{name}"):
         return found
@@ -32,7 +32,7 @@ def element(ctx: Context, ref: str) -> Element:
 
 
 @asynccontextmanager
-async def using(ctx: Context, *, start: bool = False) -> AsyncIterator[Session]:
+async def using(ctx: BrowserContext, *, start: bool = False) -> AsyncIterator[Session]:
     session = await _started(ctx) if start else current(ctx)
     async with session.lock:
         try:
@@ -62,8 +62,8 @@ async def _explain(session: Session, error: Exception) -> str:
     return f"The browser failed: {shorten(str(error).partition(chr(10))[0], 200)}. Try a new browser_snapshot."
 
 
-async def _started(ctx: Context) -> Session:
-    sessions: dict[Address, Session] = ctx.state
+async def _started(ctx: BrowserContext) -> Session:
+    sessions = ctx.state
     session = sessions.get(ctx.caller.address)
     if session and await session.is_alive():
         return session

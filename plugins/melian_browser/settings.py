@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from melian.sdk.network.addresses import Hosts
+from melian.sdk.network.addresses import AddressRule, Hosts
 
 
 class Settings(BaseModel):
@@ -14,3 +14,7 @@ class Settings(BaseModel):
     page_seconds: float = Field(default=20, gt=0, le=600)
     idle_minutes: float = Field(default=10, gt=0, le=1_440)
     download_mb: float = Field(default=100, gt=0, le=10_000)
+
+    @property
+    def address_rule(self) -> AddressRule:
+        return AddressRule(self.allow_hosts, "plugins.browser.allow_hosts")

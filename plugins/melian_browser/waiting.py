@@ -13,8 +13,8 @@ _QUIET_SECONDS = 0.3
 _SCRIPT_SECONDS = 4  # long polls never end
 
 
-async def settle(session: Session, deed: asyncio.Task[None] | None, seconds: float) -> None:
-    """Wait for `deed`, then `seconds` at least, and for what they load. A held request ends the wait."""
+async def settle(session: Session, action: asyncio.Task[None] | None, seconds: float) -> None:
+    """Wait for `action`, then `seconds` at least, and for what they load. A held request ends the wait."""
     deadline = monotonic() + session.settings.page_seconds + seconds
     began = busy = monotonic()
     try:
@@ -22,9 +22,9 @@ async def settle(session: Session, deed: asyncio.Task[None] | None, seconds: flo
             if session.traffic.held:
                 return await asyncio.sleep(_QUIET_SECONDS)  # so that one question covers what is sent together
             least = seconds if session.traffic.touched else 0  # a page that has been left sets off nothing more
-            if deed and deed.done():
-                deed.result()
-            if (deed and not deed.done()) or any(session.loading.values()):
+            if action and action.done():
+                action.result()
+            if (action and not action.done()) or any(session.loading.values()):
                 began = busy = now
             elif session.loading and now < began + _SCRIPT_SECONDS:
                 busy = now
@@ -35,9 +35,9 @@ async def settle(session: Session, deed: asyncio.Task[None] | None, seconds: flo
             raise Error("crashed")
         return await _stop(session)
     finally:
-        if deed:
-            deed.cancel()
-            deed.add_done_callback(lambda done: done.cancelled() or done.exception())
+        if action:
+            action.cancel()
+            action.add_done_callback(lambda done: done.cancelled() or done.exception())
 
 
 async def _is_parsed(session: Session) -> bool:

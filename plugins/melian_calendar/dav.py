@@ -14,6 +14,7 @@ import httpx
 
 from melian.sdk import GiveUp, LoginNeeded, RetryLater, ToolError
 from melian.sdk.files.folders import expanded
+from melian.sdk.network.client import TooLarge, certificates, is_untrusted, open_client, read_body, retry_after
 from melian.sdk.secrets import read_secret
 from melian_calendar.settings import Account
 
@@ -22,6 +23,7 @@ XMLNS = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in NAMES.items())
 LARGEST_ANSWER = 32 * 2**20
 
 _SECONDS = 15
+_LONGEST_RETRY_AFTER = 3_600
 _MOST_REDIRECTS = 5
 _ICLOUD = re.compile(r"(?:p\d+-)?caldav\.(icloud\.com(?:\.cn)?)")
 # One such character in one event would make the whole answer unreadable.
@@ -118,50 +120,40 @@ class Dav:
         if reply.status == 401:
             raise self.refused_login()
         if reply.status in (408, 429, 502, 503, 504):
-            wait = reply.headers.get("Retry-After", "")
-            seconds = min(float(wait), 3600) if wait.isdecimal() else None
+            asked = retry_after(reply.headers)
+            seconds = asked and min(asked, _LONGEST_RETRY_AFTER)
             raise RetryLater(f"{self.url.host} is busy or down (HTTP {reply.status}).", seconds)
         return reply
 
     async def _send(self, method: str, url: httpx.URL, body: bytes, headers: Mapping[str, str] | None) -> Reply:
         async with self._opening:
-            self._client = self._client or await asyncio.to_thread(self._open)
+            self._client = self._client or await self._open()
         try:
             async with self._client.stream(method, url, content=body or None, headers=headers) as response:
-                data = bytearray()
-                async for block in response.aiter_bytes():
-                    data += block
-                    if len(data) > LARGEST_ANSWER:
-                        raise ToolError(f"The answer is over {LARGEST_ANSWER >> 20} MB. Ask for a shorter span.")
-                return Reply(url, response.status_code, response.headers, bytes(data))
+                return Reply(url, response.status_code, response.headers, await read_body(response, LARGEST_ANSWER))
+        except TooLarge:
+            raise ToolError(f"The answer is over {LARGEST_ANSWER >> 20} MB. Ask for a shorter span.") from None
         except httpx.HTTPError as error:
-            if _is_about_the_certificate(error):
+            if is_untrusted(error):
                 raise GiveUp(
                     f"The certificate of {url.host} is not trusted. If the server is your own, give its "
                     "authority's PEM file as the account's ca_file."
                 ) from None
             raise RetryLater(f"{url.host} did not answer ({type(error).__name__}).") from None
 
-    def _open(self) -> httpx.AsyncClient:
-        account, verify = self._account, None
-        if account.ca_file:
-            try:
-                verify = ssl.create_default_context(cafile=expanded(account.ca_file))
-            except OSError:
-                raise GiveUp(f"The ca_file {account.ca_file} is missing, or is not a PEM certificate.") from None
-        return httpx.AsyncClient(
-            auth=(account.username.strip(), read_secret(account.password)),
-            verify=verify or True,
-            timeout=_SECONDS,
-            # A proxy would carry the password for a loopback server off this machine, in the clear.
-            trust_env=not _is_loopback(self.url.host),
-        )
+    async def _open(self) -> httpx.AsyncClient:
+        verify = await asyncio.to_thread(_certificates, self._account.ca_file)
+        auth = self._account.username.strip(), await asyncio.to_thread(read_secret, self._account.password)
+        return await open_client(str(self.url), auth=auth, verify=verify, timeout=_SECONDS)
 
 
-def _is_about_the_certificate(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None
+def _certificates(ca_file: str) -> ssl.SSLContext:
+    if not ca_file:
+        return certificates()
+    try:
+        return ssl.create_default_context(cafile=expanded(ca_file))
+    except OSError:
+        raise GiveUp(f"The ca_file {ca_file} is missing, or is not a PEM certificate.") from None
 
 
 def refusal(reply: Reply) -> Exception:

@@ -1,11 +1,8 @@
 """What Govee's two APIs have in common."""
 
-import asyncio
 from typing import Any, Protocol
 
-from melian.sdk import Clock, LoginNeeded, RetryLater, ToolError
-from melian.sdk.faults import Faults
-from melian.sdk.secrets import read_secret
+from melian.sdk import Context, LoginNeeded, RetryLater, ToolError
 from melian.sdk.services.lights import Device, LightDriver
 from melian.sdk.text import shorten
 from melian_govee.settings import Settings
@@ -30,20 +27,8 @@ class Cloud(LightDriver, Protocol):
     async def readings(self, device: Device) -> dict[str, Any]:
         """Its state, by the name of each capability."""
 
-    async def close(self) -> None: ...
 
-
-async def connect(settings: Settings, clock: Clock, faults: Faults) -> Cloud:
-    key = await asyncio.to_thread(read_secret, settings.api_key.get_secret_value())
-    if not (key.isascii() and key.isprintable()):
-        raise LoginNeeded("The Govee API key has characters that no key has. Run `melian setup govee`.")
-    if settings.api == "legacy":
-        from melian_govee.legacy import Legacy
-
-        return Legacy(settings, key, faults)
-    from melian_govee.current import Current
-
-    return Current(settings, key, clock, faults)
+GoveeContext = Context[Settings, Cloud]
 
 
 def refusal(status: int, message: str) -> ToolError:

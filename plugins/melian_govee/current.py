@@ -3,14 +3,17 @@
 import asyncio
 import math
 import uuid
-from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 import httpx
 
 from melian.sdk import Clock, ToolError
 from melian.sdk.faults import Faults
+from melian.sdk.network.client import retry_after
+from melian.sdk.retrying import Cooldown
 from melian.sdk.services.lights import Device, LightState
 from melian_govee.cloud import OFFLINE, UNREACHABLE, CloudDown, refusal
 from melian_govee.settings import BRAND, Settings
@@ -19,20 +22,15 @@ _ACCOUNT = ""
 _DAY = 86_400
 
 
+@dataclass
 class Current:
-    brand = BRAND
-
-    def __init__(self, settings: Settings, key: str, clock: Clock, faults: Faults) -> None:
-        self._settings, self._key, self._clock, self._faults = settings, key, clock, faults
-        self._paused: dict[str, datetime] = {}
-
-    @cached_property
-    def _http(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(headers={"Govee-API-Key": self._key}, timeout=None)
-
-    async def close(self) -> None:
-        if "_http" in vars(self):
-            await self._http.aclose()
+    _settings: Settings
+    _key: str = field(repr=False)
+    _http: httpx.AsyncClient
+    _clock: Clock
+    _faults: Faults
+    _cooldowns: defaultdict[str, Cooldown] = field(default_factory=lambda: defaultdict(Cooldown))
+    brand: str = BRAND
 
     async def devices(self) -> list[Device]:
         listed = (await self._request("/user/devices")).get("data") or []
@@ -81,7 +79,7 @@ class Current:
 
     async def _exchange(self, path: str, device: Device | None, more: dict[str, Any]) -> dict[str, Any]:
         scope = device.id if device else path
-        self._hold_back(scope)
+        self._refuse_in_cooldown(scope)
         url = self._settings.api_base.rstrip("/") + path
         try:
             async with asyncio.timeout(self._settings.timeout_seconds):
@@ -100,30 +98,29 @@ class Current:
         if not isinstance(status, int):
             raise CloudDown("what answered is not Govee's API. Check plugins.govee.api_base, and the connection")
         if status == 429:
-            self._pause(scope, response.headers)
-            self._hold_back(scope)
+            self._start_cooldown(scope, response.headers)
+            self._refuse_in_cooldown(scope)
         outcome = (body.get("capability") or {}).get("state") or {}
         if status != 200 or outcome.get("status") == "failure":
             message = outcome.get("errorMsg") or body.get("msg") or body.get("message") or ""
             raise refusal(400 if status == 200 else status, str(message).replace(self._key, "…"))
         return body
 
-    def _pause(self, scope: str, headers: httpx.Headers) -> None:
+    def _start_cooldown(self, scope: str, headers: httpx.Headers) -> None:
         """X-RateLimit is the account's day, and API-RateLimit one device's minute."""
         daily = headers.get("X-RateLimit-Remaining") == "0" or (
             "X-RateLimit-Reset" in headers and not {"x-ratelimit-remaining", "api-ratelimit-reset"} & set(headers)
         )
-        reset = headers.get("X-RateLimit-Reset" if daily else "API-RateLimit-Reset") or headers.get("Retry-After", "")
+        reset = headers.get("X-RateLimit-Reset" if daily else "API-RateLimit-Reset", "")
         now = self._clock.now()
-        seconds = float(reset) if reset.isascii() and reset.isdigit() else 60
+        seconds = float(reset) if reset.isascii() and reset.isdigit() else retry_after(headers) or 60
         if seconds > _DAY:  # a moment, in seconds or milliseconds, and not a length of time
             seconds = (seconds / 1000 if seconds > 1e11 else seconds) - now.timestamp()
-        self._paused[_ACCOUNT if daily else scope] = now + timedelta(seconds=min(max(seconds, 1), _DAY))
+        self._cooldowns[_ACCOUNT if daily else scope] = Cooldown(now, timedelta(seconds=min(max(seconds, 1), _DAY)))
 
-    def _hold_back(self, scope: str) -> None:
+    def _refuse_in_cooldown(self, scope: str) -> None:
         for key, limit in ((_ACCOUNT, "daily limit"), (scope, "limit for one minute")):
-            seconds = (self._paused.get(key, datetime.min.replace(tzinfo=UTC)) - self._clock.now()).total_seconds()
-            if seconds > 0:
+            if seconds := self._cooldowns[key].left(self._clock.now()).total_seconds():
                 wait = f"{math.ceil(seconds / 60)} min" if seconds < 7200 else f"{round(seconds / 3600)} hours"
                 raise ToolError(f"Govee's {limit} is reached. Try again in {wait}")
 

@@ -24,7 +24,7 @@ class Legacy:
         self._client: Any = None
         self._opening = asyncio.Lock()
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._client:
             await self._client.close()
 
@@ -86,23 +86,20 @@ class Legacy:
         raise ToolError("Govee's legacy API does not list it, as with many newer models. Try the current API")
 
     async def _checked(self, call: Awaitable[tuple[Any, str | None]]) -> Any:
-        with self._faults.watching(BRAND):
-            return await self._awaited(call)
-
-    async def _awaited(self, call: Awaitable[tuple[Any, str | None]]) -> Any:
         """The library's errors are not passed on whole, since they can quote the request and so the key."""
-        try:
-            async with asyncio.timeout(self._settings.timeout_seconds):
-                result, error = await call
-        except (TimeoutError, RuntimeError):  # the second is how it fails on a reply that it cannot read
-            raise CloudDown(UNREACHABLE) from None
-        if not error:
-            return result
-        if answer := re.search(r"API-Error (\d+)", error):
-            raise refusal(int(answer[1]), "offline" if re.search(r"\boffline\b", error, re.I) else "")
-        if "API-Error" in error:
-            raise CloudDown(UNREACHABLE)
-        raise ToolError("the legacy API cannot do that with this device")
+        with self._faults.watching(BRAND):
+            try:
+                async with asyncio.timeout(self._settings.timeout_seconds):
+                    result, error = await call
+            except (TimeoutError, RuntimeError):  # the second is how it fails on a reply that it cannot read
+                raise CloudDown(UNREACHABLE) from None
+            if not error:
+                return result
+            if answer := re.search(r"API-Error (\d+)", error):
+                raise refusal(int(answer[1]), "offline" if re.search(r"\boffline\b", error, re.I) else "")
+            if "API-Error" in error:
+                raise CloudDown(UNREACHABLE)
+            raise ToolError("the legacy API cannot do that with this device")
 
 
 def _device(entry: Any) -> Device:

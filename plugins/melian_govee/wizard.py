@@ -7,7 +7,7 @@ from melian.sdk.faults import Faults
 from melian.sdk.services.lights import Device
 from melian.sdk.text import count
 from melian.sdk.wizard import ask_until_valid, secret_reference
-from melian_govee.cloud import connect
+from melian_govee.account import connected
 from melian_govee.settings import Settings
 
 
@@ -24,8 +24,5 @@ def guide(wizard: Wizard) -> None:
 
 
 async def _devices(settings: Settings) -> list[Device]:
-    cloud = await connect(settings, Clock(), Faults())
-    try:
+    async with connected(settings, Clock(), Faults()) as cloud:
         return await cloud.devices()
-    finally:
-        await cloud.close()

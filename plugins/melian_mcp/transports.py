@@ -19,6 +19,7 @@ from mcp.shared.message import SessionMessage
 
 from melian.sdk import LoginNeeded, RetryLater, processes
 from melian.sdk.files.folders import expanded
+from melian.sdk.network.addresses import is_own_network
 from melian.sdk.sandbox import sweeper, swept
 from melian_mcp.settings import Server
 
@@ -105,9 +106,12 @@ async def over_http(server: Server) -> AsyncIterator[TransportStreams]:
             if status in (502, 503, 504):
                 raise RetryLater(f"it is not available (HTTP {status})")
 
-    timeout = httpx2.Timeout(server.start_seconds, read=None)
-    client = await asyncio.to_thread(  # loading the certificates blocks
-        httpx2.AsyncClient, headers=server.headers, timeout=timeout, event_hooks={"response": [check]}
+    client = httpx2.AsyncClient(  # the SDK takes no other, so `open_client` cannot serve
+        verify=await asyncio.to_thread(httpx2.create_ssl_context),
+        trust_env=not is_own_network(server.url),
+        timeout=httpx2.Timeout(server.start_seconds, read=None),
+        headers=server.headers,
+        event_hooks={"response": [check]},
     )
     if server.type == "sse":
         async with sse_client(server.url, httpx_client_factory=lambda *_, **__: client) as streams:

@@ -2,27 +2,31 @@
 
 import asyncio
 import json
-import ssl
 from collections.abc import Sequence
-from functools import cache
+from datetime import timedelta
 from xml.etree import ElementTree
 
 import httpx
 
-from melian.sdk import Context, LoginNeeded, ToolError
+from melian.sdk import LoginNeeded, ToolError
+from melian.sdk.network.client import TooLarge, open_client, read_body, retry_after
+from melian.sdk.retrying import Backoff
 from melian.sdk.secrets import read_secret
+from melian_pubmed.state import PubMedContext
 
 _SECONDS = 20
 _PART = "NCBI"
 _KEY_REFUSED = "PubMed refused the key. Correct or remove plugins.pubmed.api_key in config.toml."
 _TRIES = 3
+_FIRST_WAIT = timedelta(seconds=0.5)
 _LONGEST_WAIT = 10
 _LARGEST_REPLY = 20_000_000  # bytes
+_TOO_LARGE = f"PubMed's reply is over {_LARGEST_REPLY // 1_000_000} MB, so it was not read."
 _RECORDS = ("PubmedArticleSet", "pmc-articleset")
 _UNREADABLE = "PubMed's reply could not be read. Try again later."
 
 
-async def search(ctx: Context, term: str, most: int, since_year: int | None) -> tuple[int, list[str]]:
+async def search(ctx: PubMedContext, term: str, most: int, since_year: int | None) -> tuple[int, list[str]]:
     """How many papers match, and the ids of the most relevant."""
     dates = {"datetype": "pdat", "mindate": str(since_year), "maxdate": "3000"} if since_year else {}
     reply = await _post(
@@ -37,7 +41,7 @@ async def search(ctx: Context, term: str, most: int, since_year: int | None) -> 
         raise ToolError(_UNREADABLE) from error
 
 
-async def fetch(ctx: Context, database: str, ids: Sequence[str]) -> ElementTree.Element:
+async def fetch(ctx: PubMedContext, database: str, ids: Sequence[str]) -> ElementTree.Element:
     reply = await _post(ctx, "efetch", db=database, id=",".join(ids), retmode="xml")
     try:
         if b"<!ENTITY" in reply:  # NCBI declares none, and they are how XML is made to swell
@@ -50,21 +54,23 @@ async def fetch(ctx: Context, database: str, ids: Sequence[str]) -> ElementTree.
     return root
 
 
-async def _post(ctx: Context, utility: str, **fields: str) -> bytes:
+async def _post(ctx: PubMedContext, utility: str, **fields: str) -> bytes:
     settings, problem = ctx.settings, ""
-    key = settings.api_key and await asyncio.to_thread(read_secret, settings.api_key.get_secret_value())
+    key = await asyncio.to_thread(read_secret, settings.api_key.get_secret_value()) if settings.api_key else None
     form = {
         name: value
         for name, value in {**fields, "tool": "melian", "email": settings.email, "api_key": key}.items()
         if value
     }
     url = f"{settings.api_base.rstrip('/')}/{utility}.fcgi"
-    async with httpx.AsyncClient(verify=await asyncio.to_thread(_certificates), timeout=_SECONDS) as client:
-        for attempt in range(_TRIES):
-            await ctx.state.slot(10 if key else 3)
+    async with await open_client(url, timeout=_SECONDS) as client:
+        for tries in range(1, _TRIES + 1):
+            await ctx.state.wait_for_slot(10 if key else 3)
             try:
                 async with client.stream("POST", url, data=form) as response:
-                    body = await _whole(response)
+                    body = await read_body(response, _LARGEST_REPLY)
+            except TooLarge:
+                raise ToolError(_TOO_LARGE) from None
             except httpx.HTTPError as error:
                 raise ToolError(f"PubMed could not be reached ({type(error).__name__}). Try again later.") from None
             # Its refusals repeat the key, so they are never passed on.
@@ -76,23 +82,9 @@ async def _post(ctx: Context, utility: str, **fields: str) -> bytes:
                 ctx.faults.note(_PART, LoginNeeded(_KEY_REFUSED))
                 raise ToolError(_KEY_REFUSED)
             problem = "is limiting requests" if throttled else f"answered {response.status_code}"
-            asked = response.headers.get("retry-after", "")
-            wait = int(asked) if asked.isdecimal() and len(asked) < 9 else 0.5 * 2**attempt
+            asked = retry_after(response.headers)
+            wait = Backoff(_FIRST_WAIT, failures=tries).wait.total_seconds() if asked is None else asked
             if not (throttled or response.is_server_error) or wait > _LONGEST_WAIT:
                 break
             ctx.state.back_off(wait)
     raise ToolError(f"PubMed {problem}. Try again later.")
-
-
-async def _whole(response: httpx.Response) -> bytes:
-    body = bytearray()
-    async for block in response.aiter_bytes():
-        body += block
-        if len(body) > _LARGEST_REPLY:
-            raise ToolError(f"PubMed's reply is over {_LARGEST_REPLY // 1_000_000} MB, so it was not read.")
-    return bytes(body)
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    return httpx.create_ssl_context()

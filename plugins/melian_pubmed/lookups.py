@@ -2,10 +2,11 @@
 
 import re
 
-from melian.sdk import Context, ToolError, ToolResult
+from melian.sdk import ToolError, ToolResult
 from melian.sdk.text import count, shorten
 from melian_pubmed import eutils
 from melian_pubmed.papers import Paper, papers, sections
+from melian_pubmed.state import PubMedContext
 
 _RANKED = 20
 _SHOWN = 6
@@ -16,12 +17,12 @@ _LONGEST_TEXT = 200_000
 _PMID = re.compile(r"(?:pmid\W*|\S*pubmed\S*/)?(\d{1,9})/?", re.I)
 
 
-async def search(ctx: Context, query: str, since_year: int | None) -> ToolResult:
+async def search(ctx: PubMedContext, query: str, since_year: int | None) -> ToolResult:
     if not 0 < len(query := " ".join(query.split())) <= _LONGEST_QUERY:
         raise ToolError(f"Give a few search terms, of {_LONGEST_QUERY} characters at most.")
     if since_year and not _FIRST_YEAR <= since_year <= ctx.now().year + 1:  # any other number could be a secret
         raise ToolError(f"since_year is a year from {_FIRST_YEAR} to the present. Leave it out for all years.")
-    await ctx.state.agreed(ctx, query)
+    await _require_consent(ctx, query)
     try:
         total, ids = await eutils.search(ctx, query, _RANKED, since_year)
         found = [paper for paper in papers(await eutils.fetch(ctx, "pubmed", ids)) if paper.pmid in ids] if ids else []
@@ -36,12 +37,12 @@ async def search(ctx: Context, query: str, since_year: int | None) -> ToolResult
     return _result(shown, f"{count(total, 'paper')} found. The strongest of the {len(found)} most relevant:")
 
 
-async def detail(ctx: Context, pmid: str) -> ToolResult:
+async def detail(ctx: PubMedContext, pmid: str) -> ToolResult:
     paper = await _paper(ctx, pmid)
     return _result([(paper, "\n".join([paper.heading, *(paper.abstract or ["It has no abstract."])]))])
 
 
-async def full_text(ctx: Context, pmid: str, section: str | None) -> ToolResult:
+async def full_text(ctx: PubMedContext, pmid: str, section: str | None) -> ToolResult:
     paper = await _paper(ctx, pmid)
     parts = sections(await eutils.fetch(ctx, "pmc", [paper.pmc.removeprefix("PMC")])) if paper.pmc else []
     if not parts:
@@ -60,10 +61,22 @@ def pmid_in(text: str) -> str:
     return number[1] if number else ""
 
 
-async def _paper(ctx: Context, pmid: str) -> Paper:
+async def _require_consent(ctx: PubMedContext, first: str) -> None:
+    """The owner is asked once. Calls made side by side take turns here, so that one yes serves them all."""
+    async with ctx.state.asking_consent:
+        if ctx.caller.by_hand or await ctx.db.row("SELECT 1 FROM pubmed_consent"):
+            return
+        ctx.require_approval(
+            "Look things up on PubMed, now and from now on. The search words go to the US National Library of "
+            f"Medicine, and may reveal your health. The first is: “{shorten(first, 500)}”"
+        )
+        await ctx.db.execute("INSERT INTO pubmed_consent VALUES (?)", (ctx.now().timestamp(),))
+
+
+async def _paper(ctx: PubMedContext, pmid: str) -> Paper:
     if not (number := pmid_in(pmid)):
         raise ToolError("A PMID is a number, as pubmed_search gives it.")
-    await ctx.state.agreed(ctx, f"PMID {number}")
+    await _require_consent(ctx, f"PMID {number}")
     if not (found := papers(await eutils.fetch(ctx, "pubmed", [number]))):
         raise ToolError("PubMed has no paper with that PMID.")
     return found[0]

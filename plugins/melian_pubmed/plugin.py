@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from melian.sdk import Context, Effect, Listing, Plugin, Search, ToolResult
-from melian_pubmed.manners import Manners
 from melian_pubmed.settings import Settings
+from melian_pubmed.state import State
 
 _SERVICE = "PubMed, at the US National Library of Medicine"
 
@@ -22,8 +22,8 @@ plugin = Plugin(
 
 
 @plugin.setup
-async def start(ctx: Context) -> AsyncIterator[Manners]:
-    yield Manners()
+async def start(ctx: Context) -> AsyncIterator[State]:
+    yield State()
 
 
 def _query(ctx: Context, args: dict[str, Any]) -> Search:

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, RetryLater, ToolError, ToolResult, Wizard
+from melian.sdk import Effect, Finding, GiveUp, Plugin, RetryLater, ToolError, ToolResult, Wizard
 from melian.sdk.text import count
-from melian_remarkable.settings import Settings, is_tablet
+from melian_remarkable.settings import RemarkableContext, Settings, is_tablet
 
 Pages = Annotated[str, "such as 1-3,7 or last"]
 
@@ -25,11 +25,11 @@ plugin = Plugin(
         "which notebooks are on my reMarkable?": {},
     },
 )
-async def remarkable_view(ctx: Context, notebook: str = "", pages: Pages = "") -> str | ToolResult:
+async def remarkable_view(ctx: RemarkableContext, notebook: str = "", pages: Pages = "") -> str | ToolResult:
     """Show a reMarkable notebook's pages as images. With no name, list the notebooks."""
-    from melian_remarkable import reading, shelf
+    from melian_remarkable import reading, sources
 
-    return await reading.view(ctx, notebook, pages) if notebook.strip() else await shelf.listing(ctx)
+    return await reading.view(ctx, notebook, pages) if notebook.strip() else await sources.listing(ctx)
 
 
 @plugin.tool(
@@ -40,7 +40,7 @@ async def remarkable_view(ctx: Context, notebook: str = "", pages: Pages = "") -
         "read the last page of my Quick sheets": {"notebook": "Quick sheets", "pages": "last"},
     },
 )
-async def remarkable_ocr(ctx: Context, notebook: str, pages: Pages = "") -> str:
+async def remarkable_ocr(ctx: RemarkableContext, notebook: str, pages: Pages = "") -> str:
     """Turn a reMarkable notebook's handwriting into text."""
     from melian_remarkable import reading
 
@@ -48,7 +48,7 @@ async def remarkable_ocr(ctx: Context, notebook: str, pages: Pages = "") -> str:
 
 
 @plugin.probe(seconds=60)
-async def _has_a_source(ctx: Context) -> None:
+async def _has_a_source(ctx: RemarkableContext) -> None:
     """One is enough, since a tablet is often unplugged."""
     findings = await _reachable(ctx)
     if all(finding.cure for finding in findings):
@@ -57,8 +57,8 @@ async def _has_a_source(ctx: Context) -> None:
 
 
 @plugin.check
-async def _reachable(ctx: Context) -> list[Finding]:
-    from melian_remarkable.shelf import notebooks_in
+async def _reachable(ctx: RemarkableContext) -> list[Finding]:
+    from melian_remarkable.sources import notebooks_in
 
     findings = []
     for source in ctx.settings.source:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from melian.sdk import Context, MelianError, ToolError, ToolResult
 from melian.sdk.services.vision import Reading, chosen_pages, spell_pages
 from melian_remarkable.notebooks import Notebook
-from melian_remarkable.shelf import opened
+from melian_remarkable.sources import opened
 
 _MOST_SHOWN = 4  # as many as a model is sent
 _MOST_READ = 10  # each is a call to a model

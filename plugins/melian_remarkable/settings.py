@@ -3,6 +3,8 @@ import re
 
 from pydantic import BaseModel, Field, field_validator
 
+from melian.sdk import Context
+
 
 def is_tablet(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
@@ -21,3 +23,6 @@ class Settings(BaseModel):
         if wrong := [each for each in sources if not (is_tablet(each) or each.startswith("/"))]:
             raise ValueError(f'"{wrong[0]}" must be the tablet\'s URL, or a whole path such as "~/reMarkable"')
         return sources
+
+
+RemarkableContext = Context[Settings, None]

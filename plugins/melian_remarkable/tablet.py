@@ -1,6 +1,5 @@
 """The tablet's USB web interface, which renders a notebook as a PDF."""
 
-import asyncio
 import io
 import json
 from contextlib import suppress
@@ -12,6 +11,7 @@ from urllib.parse import quote
 import httpx
 
 from melian.sdk import ToolError
+from melian.sdk.network.client import TooLarge, open_client, stream_body
 from melian_remarkable.notebooks import MOST_ENTRIES, Notebook
 
 _LARGEST_LISTING, _LARGEST_PDF = 20_000_000, 500_000_000
@@ -20,7 +20,7 @@ _CURE = "Plug it in, wake it, and turn on Settings > Storage > USB web interface
 
 async def notebooks(url: str) -> list[Notebook]:
     base, found, folders, seen = url.rstrip("/"), [], [("", "/")], set[str]()
-    async with await _client(read_seconds=10) as client:
+    async with await _client(url, read_seconds=10) as client:
         while folders:
             folder_id, folder = folders.pop()
             await _fetch(client, f"{base}/documents/{folder_id}", listing := io.BytesIO(), _LARGEST_LISTING)
@@ -42,14 +42,14 @@ async def notebooks(url: str) -> list[Notebook]:
 
 
 async def download(url: str, target: Path) -> None:
-    async with await _client(read_seconds=None) as client:  # it says nothing until it has rendered every page
+    async with await _client(url, read_seconds=None) as client:  # it says nothing until it has rendered every page
         with target.open("wb") as file:
             await _fetch(client, url, file, _LARGEST_PDF)
 
 
-async def _client(read_seconds: float | None) -> httpx.AsyncClient:
+async def _client(url: str, read_seconds: float | None) -> httpx.AsyncClient:
     """No proxy can reach the end of a cable."""
-    return await asyncio.to_thread(httpx.AsyncClient, timeout=httpx.Timeout(3, read=read_seconds), trust_env=False)
+    return await open_client(url, timeout=httpx.Timeout(3, read=read_seconds), trust_env=False)
 
 
 async def _fetch(client: httpx.AsyncClient, url: str, into: BinaryIO, most: int) -> None:
@@ -57,10 +57,10 @@ async def _fetch(client: httpx.AsyncClient, url: str, into: BinaryIO, most: int)
         async with client.stream("GET", url) as response:
             if response.status_code != 200:
                 raise ToolError(f"The tablet answered {response.status_code}. Unlock it, and try again.")
-            async for block in response.aiter_bytes():
+            async for block in stream_body(response, most):
                 into.write(block)
-                if into.tell() > most:
-                    raise ToolError(f"The tablet sent over {most // 1_000_000} MB. Export the pages that you need.")
+    except TooLarge:
+        raise ToolError(f"The tablet sent over {most // 1_000_000} MB. Export the pages that you need.") from None
     except (httpx.HTTPError, httpx.InvalidURL):
         raise ToolError(f"The tablet at {url.split('/')[2]} does not answer. {_CURE}") from None
 

@@ -6,7 +6,7 @@ from functools import partial
 from melian.sdk import MelianError, ToolError, Wizard
 from melian.sdk.text import count
 from melian.sdk.wizard import ask_until_valid, typed_path, typed_url
-from melian_remarkable.shelf import notebooks_in
+from melian_remarkable.sources import notebooks_in
 
 
 def guide(wizard: Wizard) -> None:

@@ -9,6 +9,7 @@ import httpx
 
 from melian.sdk import GiveUp, LoginNeeded, RetryLater
 from melian.sdk.channels import Enclosure
+from melian.sdk.network.client import CONNECT_SECONDS, NEVER_SENT, is_untrusted, open_client
 from melian.sdk.secrets import read_secret
 
 LONG_POLL_SECONDS = 50
@@ -25,9 +26,10 @@ class Bot:
         self._reference = token_reference
         self._token = ""
         self._refused = False
-        self._client = httpx.AsyncClient(timeout=httpx.Timeout(LONG_POLL_SECONDS + 15, connect=10))
 
     async def __aenter__(self) -> Self:
+        timeout = httpx.Timeout(LONG_POLL_SECONDS + 15, connect=CONNECT_SECONDS)
+        self._client = await open_client(self._base, timeout=timeout)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -77,7 +79,7 @@ class Bot:
         try:
             return await self._client.request(verb, self._base + path, **body)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            why = "its certificate is not trusted" if "CERTIFICATE" in str(error) else type(error).__name__
-            never_left = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.InvalidURL)
+            why = "its certificate is not trusted" if is_untrusted(error) else type(error).__name__
+            never_left = isinstance(error, (*NEVER_SENT, httpx.InvalidURL))
             words = f"{self._base} cannot be reached ({why}). Check the network"
             raise (RetryLater if never_left else Unconfirmed)(words) from None

@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from melian.sdk import Channel, Context, Finding, GiveUp, MelianError, Outgoing, Received, RetryLater
+from melian.sdk import Channel, Context, Finding, GiveUp, MelianError, Outgoing, Received, RetryLater, keep_trying
 from melian_telegram.bot import LONG_POLL_SECONDS, Bot, Unconfirmed
+from melian_telegram.settings import Settings
 
 Json = dict[str, Any]
 _MEDIA = ("voice", "audio", "video", "video_note", "sticker", "location", "contact", "poll")
 _LARGEST_FILE = 20_000_000  # the most that a bot may download
-LISTENING = "Telegram"
+_LISTENING = "Telegram"
 _AGAIN = "(Sent again, since the first try's outcome is unknown.)"
 
 
@@ -23,10 +24,10 @@ class Telegram(Channel):
     longest = 4_096
     most_file_bytes = 50_000_000
 
-    def __init__(self, ctx: Context, bot: Bot) -> None:
+    def __init__(self, ctx: Context[Settings, Any], bot: Bot) -> None:
         self._ctx = ctx
         self._bot = bot
-        self._owner: int = ctx.settings.owner
+        self._owner = ctx.settings.owner
 
     async def send(self, message: Outgoing) -> None:
         """Telegram cannot be asked whether a message went. A repeat is better than a loss, and says that it is one."""
@@ -65,13 +66,16 @@ class Telegram(Channel):
             return Finding("The bot cannot be used.", str(error))
 
     async def listen(self) -> None:
+        await keep_trying(self._ctx, _LISTENING, self._poll)
+
+    async def _poll(self) -> None:
         """An update is confirmed, by the next poll's offset, only once it is in the inbox."""
         history_ends, confirming, faults = await self._first_started(), Json(), self._ctx.faults
         while True:
             kinds = ["message", "callback_query"]
-            seconds = 0 if history_ends or LISTENING in faults.present else LONG_POLL_SECONDS
+            seconds = 0 if history_ends or _LISTENING in faults.present else LONG_POLL_SECONDS
             updates = await self._bot.call("getUpdates", timeout=seconds, allowed_updates=kinds, **confirming)
-            faults.clear(LISTENING)
+            faults.clear(_LISTENING)
             if history_ends and not updates:  # all that comes now is new, even if the clock was wrong at the start
                 sql, history_ends = "UPDATE telegram_bots SET first_started = 0 WHERE id = ?", 0
                 await self._ctx.db.execute(sql, (await self._bot.identity(),))

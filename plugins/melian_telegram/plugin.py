@@ -2,10 +2,15 @@
 
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from melian.sdk import Channel, Context, Finding, Plugin, Wizard, keep_trying
+from melian.sdk import Channel, Context, Finding, Plugin, Wizard
 from melian_telegram.settings import Settings
+
+if TYPE_CHECKING:
+    from melian_telegram.channel import Telegram
+
+TelegramContext = Context[Settings, "Telegram"]
 
 plugin = Plugin(
     "telegram",
@@ -16,7 +21,7 @@ plugin = Plugin(
 
 
 @plugin.setup
-async def _open(ctx: Context) -> AsyncIterator[Any]:
+async def _open(ctx: TelegramContext) -> AsyncIterator["Telegram"]:
     from melian_telegram.bot import Bot
     from melian_telegram.channel import Telegram
 
@@ -25,20 +30,17 @@ async def _open(ctx: Context) -> AsyncIterator[Any]:
 
 
 @plugin.channel
-def _channel(ctx: Context) -> Channel:
-    channel: Channel = ctx.state
-    return channel
+def _channel(ctx: TelegramContext) -> Channel:
+    return ctx.state
 
 
 @plugin.background
-async def _listen(ctx: Context) -> None:
-    from melian_telegram.channel import LISTENING
-
-    await keep_trying(ctx, LISTENING, ctx.state.listen)
+async def _listen(ctx: TelegramContext) -> None:
+    await ctx.state.listen()
 
 
 @plugin.check
-async def _bot_answers(ctx: Context) -> list[Finding]:
+async def _bot_answers(ctx: TelegramContext) -> list[Finding]:
     return [await ctx.state.finding()]
 
 

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, RetryLater, Search, ToolResult, require_extra
+from melian.sdk import Effect, Finding, GiveUp, Plugin, RetryLater, Search, ToolResult, require_extra
 from melian.sdk.network.addresses import site_of, web_url
-from melian_web.settings import Settings
+from melian_web.settings import Settings, WebContext
 
 plugin = Plugin(
     "web",
@@ -26,7 +26,7 @@ plugin = Plugin(
 )
 
 
-def _search(ctx: Context, args: dict[str, Any]) -> Search:
+def _search(ctx: WebContext, args: dict[str, Any]) -> Search:
     return Search(ctx.settings.service, args["query"])
 
 
@@ -43,7 +43,7 @@ def _search(ctx: Context, args: dict[str, Any]) -> Search:
     },
 )
 async def web_search(
-    ctx: Context,
+    ctx: WebContext,
     query: Annotated[str, "in the owner's words if you can"],
     within: Literal["day", "week", "month", "year"] | None = None,
 ) -> ToolResult:
@@ -53,11 +53,11 @@ async def web_search(
     return await search(ctx, query, within)
 
 
-async def _site(ctx: Context, args: dict[str, Any]) -> str:
+async def _site(ctx: WebContext, args: dict[str, Any]) -> str:
     return site_of(web_url(args["url"]))
 
 
-async def _preview(ctx: Context, args: dict[str, Any]) -> str:
+async def _preview(ctx: WebContext, args: dict[str, Any]) -> str:
     return f"Read a page on {await _site(ctx, args)}."
 
 
@@ -73,7 +73,7 @@ async def _preview(ctx: Context, args: dict[str, Any]) -> str:
         "what does the page at https://example.org/faq say?": {"url": "https://example.org/faq"},
     },
 )
-async def web_extract(ctx: Context, url: str) -> ToolResult:
+async def web_extract(ctx: WebContext, url: str) -> ToolResult:
     """Read a web page's text. Quicker than the browser."""
     from melian_web.reading import extract
 
@@ -81,14 +81,14 @@ async def web_extract(ctx: Context, url: str) -> ToolResult:
 
 
 @plugin.probe(seconds=600)
-async def can_search(ctx: Context) -> None:
+async def can_search(ctx: WebContext) -> None:
     for finding in await check(ctx):
         if finding.cure:
             raise (GiveUp if finding.optional else RetryLater)(finding.cure)
 
 
 @plugin.check
-async def check(ctx: Context) -> list[Finding]:
+async def check(ctx: WebContext) -> list[Finding]:
     from melian_web.searching import check_searxng
 
     try:

@@ -1,15 +1,16 @@
 """Reads a page without a browser."""
 
-from melian.sdk import Context, ToolError, ToolResult, require_extra
+from melian.sdk import ToolError, ToolResult, require_extra
 from melian.sdk.fetching import fetch
 from melian.sdk.fetching.articles import LARGEST_PAGE, Article, read_article
 from melian.sdk.network.addresses import AddressRule, destination, is_private_host, not_echoed, site_of
 from melian.sdk.text import decode, is_binary, shorten, whole_characters
+from melian_web.settings import WebContext
 
 _ACCEPT = "text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5"
 
 
-async def extract(ctx: Context, url: str) -> ToolResult:
+async def extract(ctx: WebContext, url: str) -> ToolResult:
     require_extra("web", "trafilatura")
     rule = AddressRule(ctx.settings.allow_hosts, "plugins.web.allow_hosts")
     seconds = min(ctx.settings.page_seconds, ctx.host.tool_seconds / 2)

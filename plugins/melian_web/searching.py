@@ -5,11 +5,11 @@ import json
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from melian.sdk import Context, Finding, ToolError, ToolResult, needing_extra
+from melian.sdk import Finding, ToolError, ToolResult, needing_extra
 from melian.sdk.fetching import HttpError, fetch
 from melian.sdk.network.addresses import AddressRule, destination, host_and_port, not_echoed
 from melian.sdk.text import shorten, tidy
-from melian_web.settings import Settings
+from melian_web.settings import Settings, WebContext
 
 _LONGEST_QUERY = 500
 _MOST_RESULTS = 8
@@ -27,13 +27,12 @@ class Hit:
     snippet: str
 
 
-async def search(ctx: Context, query: str, within: str | None) -> ToolResult:
-    settings: Settings = ctx.settings
+async def search(ctx: WebContext, query: str, within: str | None) -> ToolResult:
     query = " ".join(tidy(query).split())
     if not 0 < len(query) <= _LONGEST_QUERY:
         raise ToolError(f"Give some words to search for, of {_LONGEST_QUERY} characters at most.")
     try:
-        found = await (_searxng if settings.searxng else _ddgs)(settings, query, within)
+        found = await (_searxng if ctx.settings.searxng else _ddgs)(ctx.settings, query, within)
     except ToolError as error:
         raise ToolError(f"The search failed. {error}") from None
     hits = list({hit.url: hit for hit in found if hit.url.startswith(("http://", "https://"))}.values())[:_MOST_RESULTS]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from melian.sdk import ToolError
+from melian.sdk import Context, ToolError
 from melian.sdk.network.addresses import Hosts, site_of, web_url
 
 
@@ -39,3 +39,6 @@ class Settings(BaseModel):
         if {"auto", "all"} & set(self.engine_names):
             return "several search engines"
         return ", ".join(self.engine_names).replace("duckduckgo", "DuckDuckGo")
+
+
+WebContext = Context[Settings, None]

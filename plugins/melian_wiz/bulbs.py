@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from melian.sdk import Context, LoginNeeded, ToolError, needing_extra
+from melian.sdk import LoginNeeded, ToolError, needing_extra
 from melian.sdk.secrets import read_secret
 from melian.sdk.services.lights import Device, LightState, lights
-from melian_wiz import finding
-from melian_wiz.settings import BRAND, is_signing_key
+from melian_wiz import discovery
+from melian_wiz.settings import BRAND, WizContext, is_signing_key
 
 with needing_extra("wiz"):
     from pywizlight import PilotBuilder, PilotParser, wizlight
@@ -22,83 +22,83 @@ _REFUSALS = {
     "-32602": f"the change was refused, as newer firmware does unless it is signed. {_NEW_KEY}",
     "-32605": f"the signature was refused. Check that this computer's clock is right. If it is: {_NEW_KEY}",
 }
-_EXCHANGES = 2  # one visit is a few requests, any of which may have to be sent again
+_EXCHANGES = 2  # one connection is a few requests, any of which may have to be sent again
 
 
 def _part(address: str) -> str:
     return f"The bulb at {address}"
 
 
-async def signing_key(ctx: Context) -> str | None:
+async def signing_key(ctx: WizContext) -> str | None:
     reference = ctx.settings.signing_key
-    key = reference and await asyncio.to_thread(read_secret, reference.get_secret_value())
+    key = await asyncio.to_thread(read_secret, reference.get_secret_value()) if reference else None
     if key and not is_signing_key(key):
         raise ToolError(f"the signing key in the settings is not 32 hex digits. {_NEW_KEY}")
-    return key or None
+    return key
 
 
-class Bulbs:
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
+async def describe(ctx: WizContext, mac: str, address: str) -> Device:
+    async with _connected(ctx, address) as bulb:
+        model = await bulb.get_bulbtype()
+    can, whites = model.features, model.kelvin_range
+    return Device(
+        BRAND,
+        mac,
+        "light" if can.brightness else "switch",
+        dims=can.brightness,
+        shows_colors=can.color,
+        kelvin=[whites.min, whites.max] if whites and can.color_tmp else None,
+        details={"address": address},
+    )
 
-    async def describe(self, mac: str, address: str) -> Device:
-        async with self._visit(address) as bulb:
-            model = await bulb.get_bulbtype()
-        can, whites = model.features, model.kelvin_range
-        return Device(
-            BRAND,
-            mac,
-            "light" if can.brightness else "switch",
-            dims=can.brightness,
-            shows_colors=can.color,
-            kelvin=[whites.min, whites.max] if whites and can.color_tmp else None,
-            details={"address": address},
-        )
 
-    async def read(self, device: Device) -> LightState:
-        async with self._visit(await self._locate(device)) as bulb:
-            pilot = PilotParser((await bulb.send({"method": "getPilot", "params": {}}))["result"])
-            percent, kelvin = int(pilot.pilotResult.get("dimming", 0)), pilot.get_colortemp()
-            red, green, blue = bytes(int(part or 0) for part in pilot.get_rgb())
-        rgb = (red, green, blue) if red + green + blue and not kelvin else None
-        return LightState(bool(pilot.get_state()), (percent or None) if device.dims else None, rgb, kelvin or None)
+async def read(ctx: WizContext, device: Device) -> LightState:
+    async with _connected(ctx, await _locate(ctx, device)) as bulb:
+        pilot = PilotParser((await bulb.send({"method": "getPilot", "params": {}}))["result"])
+        percent, kelvin = int(pilot.pilotResult.get("dimming", 0)), pilot.get_colortemp()
+        red, green, blue = bytes(int(part or 0) for part in pilot.get_rgb())
+    rgb = (red, green, blue) if red + green + blue and not kelvin else None
+    return LightState(bool(pilot.get_state()), (percent or None) if device.dims else None, rgb, kelvin or None)
 
-    async def apply(self, device: Device, change: LightState) -> LightState:
-        async with self._visit(address := await self._locate(device)) as bulb:
-            if change.on:
-                if change.brightness:
-                    change = replace(change, brightness=max(change.brightness, await bulb.get_min_dimming()))
-                level = percent_to_hex(change.brightness) if change.brightness else None
-                await bulb.turn_on(PilotBuilder(brightness=level, rgb=change.rgb, colortemp=change.kelvin))
-            else:
-                await bulb.turn_off()
-        self._ctx.faults.clear(_part(address))
-        return change
 
-    async def _locate(self, device: Device) -> str:
-        """Before every visit, since a router may have given its address to another bulb."""
-        address = await finding.address_of(self._ctx.settings, device.id, device.details["address"])
-        if address is None:
-            raise ToolError(SILENT)
-        if address != device.details["address"]:
-            await lights(self._ctx).save_details(self._ctx, replace(device, details={"address": address}))
-        return address
+async def apply(ctx: WizContext, device: Device, change: LightState) -> LightState:
+    async with _connected(ctx, address := await _locate(ctx, device)) as bulb:
+        if change.on:
+            if change.brightness:
+                change = replace(change, brightness=max(change.brightness, await bulb.get_min_dimming()))
+            level = percent_to_hex(change.brightness) if change.brightness else None
+            await bulb.turn_on(PilotBuilder(brightness=level, rgb=change.rgb, colortemp=change.kelvin))
+        else:
+            await bulb.turn_off()
+    ctx.faults.clear(_part(address))
+    return change
 
-    @asynccontextmanager
-    async def _visit(self, address: str) -> AsyncIterator[wizlight]:
-        settings = self._ctx.settings
-        bulb = wizlight(address, settings.port, signing_key=await signing_key(self._ctx))
-        try:
-            async with asyncio.timeout(settings.timeout_seconds * _EXCHANGES):
-                yield bulb
-        except WizLightConnectionError as error:
-            cure = next((cure for code, cure in _REFUSALS.items() if code in str(error)), None)
-            if cure:
-                self._ctx.faults.note(_part(address), LoginNeeded(cure))
-            raise ToolError(cure or (SILENT if error.__cause__ else "it refused the request")) from None
-        except (OSError, WizLightTimeOutError):
-            raise ToolError(SILENT) from None
-        except (WizLightError, ValueError, LookupError, TypeError, AttributeError):
-            raise ToolError("it does not answer as any WiZ model that I know") from None
-        finally:
-            await bulb.async_close()
+
+async def _locate(ctx: WizContext, device: Device) -> str:
+    """Before every connection, since a router may have given its address to another bulb."""
+    address = await discovery.address_of(ctx.settings, device.id, device.details["address"])
+    if address is None:
+        raise ToolError(SILENT)
+    if address != device.details["address"]:
+        await lights(ctx).save_details(ctx, replace(device, details={"address": address}))
+    return address
+
+
+@asynccontextmanager
+async def _connected(ctx: WizContext, address: str) -> AsyncIterator[wizlight]:
+    settings = ctx.settings
+    bulb = wizlight(address, settings.port, signing_key=await signing_key(ctx))
+    try:
+        async with asyncio.timeout(settings.timeout_seconds * _EXCHANGES):
+            yield bulb
+    except WizLightConnectionError as error:
+        cure = next((cure for code, cure in _REFUSALS.items() if code in str(error)), None)
+        if cure:
+            ctx.faults.note(_part(address), LoginNeeded(cure))
+        raise ToolError(cure or (SILENT if error.__cause__ else "it refused the request")) from None
+    except (OSError, WizLightTimeOutError):
+        raise ToolError(SILENT) from None
+    except (WizLightError, ValueError, LookupError, TypeError, AttributeError):
+        raise ToolError("it does not answer as any WiZ model that I know") from None
+    finally:
+        await bulb.async_close()

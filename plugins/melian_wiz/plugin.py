@@ -1,10 +1,12 @@
 """WiZ bulbs and plugs, on the local network. It always runs, so all but these declarations is imported at first use."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
-from melian.sdk import Context, Effect, Finding, Listing, Plugin, Wizard
+from melian.sdk import Effect, Finding, Listing, Plugin
 from melian.sdk.services.lights import Device, LightDriver, LightState, add_brand_tools, lights
-from melian_wiz.settings import BRAND, Settings
+from melian_wiz.settings import BRAND, Settings, WizContext
+from melian_wiz.wizard import guide
 
 plugin = Plugin(
     "wiz",
@@ -14,30 +16,27 @@ plugin = Plugin(
 )
 
 
+@plugin.provides(LightDriver)
+@dataclass
 class _Driver:
-    """Stands in for `Bulbs`, so that an owner of other brands alone needs no pywizlight."""
+    """It imports `bulbs` late, so that an owner of other brands alone needs no pywizlight."""
 
-    brand = BRAND
-
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
+    ctx: WizContext
+    brand: str = BRAND
 
     async def read(self, device: Device) -> LightState:
-        from melian_wiz.bulbs import Bulbs
+        from melian_wiz import bulbs
 
-        return await Bulbs(self._ctx).read(device)
+        return await bulbs.read(self.ctx, device)
 
     async def apply(self, device: Device, change: LightState) -> LightState:
-        from melian_wiz.bulbs import Bulbs
+        from melian_wiz import bulbs
 
-        return await Bulbs(self._ctx).apply(device, change)
-
-
-plugin.provides(LightDriver)(_Driver)
+        return await bulbs.apply(self.ctx, device, change)
 
 
 @plugin.tool(effect=Effect.READ, examples={"discover WiZ bulbs": {}, "scan the network for new smart bulbs": {}})
-async def wiz_discover(ctx: Context) -> str:
+async def wiz_discover(ctx: WizContext) -> str:
     """Find WiZ bulbs on the network."""
     return (await _discover(ctx)).text
 
@@ -53,33 +52,33 @@ async def wiz_discover(ctx: Context) -> str:
     },
 )
 async def wiz_register_device(
-    ctx: Context, address: Annotated[str, "IP or MAC"], name: str, room: str | None = None
+    ctx: WizContext, address: Annotated[str, "IP or MAC"], name: str, room: str | None = None
 ) -> str:
     """Name a WiZ bulb, so that it can be controlled."""
-    from melian_wiz import adding
+    from melian_wiz import registering
 
-    return await adding.register(ctx, address, name, room)
+    return await registering.register(ctx, address, name, room)
 
 
 add_brand_tools(plugin, BRAND)
 
 
 @plugin.command("discover")
-async def _discover(ctx: Context) -> Listing:
+async def _discover(ctx: WizContext) -> Listing:
     """List the bulbs that answer on this network."""
-    from melian_wiz import adding
+    from melian_wiz import registering
 
-    return await adding.discover(ctx)
+    return await registering.discover(ctx)
 
 
 @plugin.command("add")
-async def _add(ctx: Context, address: str, name: str, room: str | None = None) -> Listing:
+async def _add(ctx: WizContext, address: str, name: str, room: str | None = None) -> Listing:
     """Name the bulb with this IP address or MAC."""
     return Listing({"name": name}, await wiz_register_device(ctx, address, name, room))
 
 
 @plugin.probe()
-async def _has_its_key(ctx: Context) -> None:
+async def _has_its_key(ctx: WizContext) -> None:
     if ctx.settings.signing_key:
         from melian_wiz.bulbs import signing_key
 
@@ -87,16 +86,12 @@ async def _has_its_key(ctx: Context) -> None:
 
 
 @plugin.check
-async def _answering(ctx: Context) -> list[Finding]:
+async def _answering(ctx: WizContext) -> list[Finding]:
     if not (devices := await lights(ctx).devices(ctx, BRAND)):
         return []
-    from melian_wiz import adding
+    from melian_wiz import registering
 
-    return await adding.check(ctx, devices)
+    return await registering.check(ctx, devices)
 
 
-@plugin.wizard
-def _guide(wizard: Wizard) -> None:
-    from melian_wiz.wizard import guide
-
-    guide(wizard)
+plugin.wizard(guide)

@@ -3,6 +3,8 @@ from ipaddress import IPv4Address
 
 from pydantic import BaseModel, Field, SecretStr
 
+from melian.sdk import Context
+
 BRAND = "WiZ"
 
 
@@ -11,6 +13,9 @@ class Settings(BaseModel):
     port: int = Field(38899, gt=0, lt=65536)
     signing_key: SecretStr | None = None
     timeout_seconds: float = Field(2, gt=0, le=60)
+
+
+WizContext = Context[Settings, None]
 
 
 def is_signing_key(text: str) -> bool:

@@ -1,13 +1,11 @@
 """Turns a provider's HTTP error into a cause and a cure."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from melian.models.messages import ModelError
+from melian.sdk.network.client import retry_after
 from melian.sdk.text import shorten
 
 
@@ -19,7 +17,7 @@ def refusal(status: int, body: str, headers: Mapping[str, str], key: str | None)
     if status == 402 or "insufficient_quota" in body or "credit balance" in body:
         return ModelError(f"{what}. The account needs credit")
     if status in (408, 409, 429) or status >= 500:
-        return ModelError(what, passing=True, retry_after=_retry_after(headers))
+        return ModelError(what, passing=True, retry_after=retry_after(headers))
     if re.search(r"context (length|size|window)|context_length|too long", body, re.I):
         return ModelError(f"{what}. Set this model's context_tokens in config.toml to its window")
     if re.search(r"not support (tools|function)|tool choice requires|--jinja", body, re.I):
@@ -38,16 +36,3 @@ def _message(body: str) -> str:
     for key in ("error", "message", "detail"):
         found = found.get(key, found) if isinstance(found, dict) else found
     return str(found)
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """The header holds seconds or a date."""
-    value = headers.get("retry-after", "")
-    try:
-        seconds = float(value)
-    except ValueError:
-        try:
-            seconds = (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-        except (ValueError, TypeError):
-            return None
-    return min(max(seconds, 0.0), 86_400.0) if math.isfinite(seconds) else None

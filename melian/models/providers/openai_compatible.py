@@ -1,16 +1,16 @@
 """OpenAI-compatible servers, over plain HTTP."""
 
 import json
-import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
 from melian.models.messages import ModelError
 from melian.models.providers.http_errors import refusal
-from melian.models.providers.nearby import NearbyTransport
+from melian.sdk.network.client import is_untrusted, open_client
 
 OPENAI = "https://api.openai.com/v1"
 END = {"choices": [{"finish_reason": "stop"}]}
@@ -21,17 +21,15 @@ _ERROR_BYTES = 4_096
 
 class Direct:
     def __init__(self) -> None:
-        self._clients: dict[tuple[bool, bool], httpx.AsyncClient] = {}
+        self._clients: dict[tuple[str, str], httpx.AsyncClient] = {}
 
-    async def chunks(
-        self, base: str, key: str | None, body: dict[str, Any], *, local: bool
-    ) -> AsyncGenerator[list[Any]]:
+    async def chunks(self, base: str, key: str | None, body: dict[str, Any]) -> AsyncGenerator[list[Any]]:
         if base == OPENAI and "max_tokens" in body:  # its reasoning models refuse the older name
             body = {("max_completion_tokens" if name == "max_tokens" else name): value for name, value in body.items()}
         if key and not (key.isascii() and key.isprintable()):
             raise ModelError("its api_key holds a character that no key has. Paste it again")
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        client = self._client(secure=base.startswith("https"), local=local)
+        client = await self._client(base)
         try:
             while True:
                 async with client.stream("POST", f"{base}/chat/completions", json=body, headers=headers) as response:
@@ -49,7 +47,7 @@ class Direct:
                 body = {name: value for name, value in body.items() if name != "stream_options"}
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             place = httpx.URL(base).netloc.decode()
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            if is_untrusted(error):
                 raise ModelError(f"the certificate of {place} is not trusted. Point SSL_CERT_FILE at its CA") from error
             raise ModelError(
                 f"nothing answers at {place}. Check that it is running, and api_base", passing=True
@@ -61,16 +59,10 @@ class Direct:
         for client in self._clients.values():
             await client.aclose()
 
-    def _client(self, *, secure: bool, local: bool) -> httpx.AsyncClient:
-        if (secure, local) not in self._clients:
-            self._clients[secure, local] = httpx.AsyncClient(
-                transport=NearbyTransport() if local and not secure else None,
-                # Loading the certificates costs time and memory that plain HTTP has no use for.
-                verify=httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-                trust_env=not local,  # no proxy stands between Melian and its own network
-                timeout=httpx.Timeout(None, connect=10),
-            )
-        return self._clients[secure, local]
+    async def _client(self, base: str) -> httpx.AsyncClient:
+        """One for each host, whatever the port, since the embedded model has a new port at each start."""
+        host = urlsplit(base).scheme, urlsplit(base).hostname or ""
+        return self._clients.get(host) or self._clients.setdefault(host, await open_client(base))
 
 
 async def _events(response: httpx.Response) -> AsyncIterator[list[Any]]:

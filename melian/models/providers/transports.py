@@ -12,7 +12,6 @@ from melian.models.embedded import EmbeddedServer
 from melian.models.messages import ModelError, Request
 from melian.models.providers import litellm_bridge
 from melian.models.providers.openai_compatible import OPENAI, Direct
-from melian.models.routes import is_reached_locally
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
 from melian.sdk.secrets import read_secret
@@ -50,10 +49,10 @@ class Transports:
         async with AsyncExitStack() as stack:
             if backend.embedded:
                 endpoint = await stack.enter_async_context(self._server(backend).serving())
-                source = self._direct.chunks(endpoint.api_base, endpoint.api_key, body, local=True)
+                source = self._direct.chunks(endpoint.api_base, endpoint.api_key, body)
             elif base := _direct_base(backend):
                 body["model"] = backend.model.partition("/")[2] or backend.model
-                source = self._direct.chunks(base, await _key(backend), body, local=is_reached_locally(backend))
+                source = self._direct.chunks(base, await _key(backend), body)
             else:
                 source = litellm_bridge.chunks(backend, await _key(backend), body)
             async for chunks in await stack.enter_async_context(aclosing(source)):

@@ -1,7 +1,6 @@
 """One GET under the address rule, with limits on its time and size."""
 
 import asyncio
-import zlib
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
@@ -9,11 +8,12 @@ import httpx
 
 from melian.sdk.errors import ToolError
 from melian.sdk.network.addresses import AddressRule, destination, site_of, web_url
+from melian.sdk.network.client import TooLarge, certificates, open_client, stream_body
 from melian.sdk.text import shorten
 
 _MOST_REDIRECTS = 10
 _CONNECT_SECONDS = 8
-_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Melian)", "Accept-Encoding": "gzip"}
+_USER_AGENT = "Mozilla/5.0 (compatible; Melian)"
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class _Checked(httpx.AsyncHTTPTransport):
     """Connects to an address that the rule has passed. The name is kept for the Host header and the certificate."""
 
     def __init__(self, rule: AddressRule) -> None:
-        super().__init__(limits=httpx.Limits(max_keepalive_connections=0))  # or two names could share a connection
+        # No connection is kept, or two names could share one.
+        super().__init__(verify=certificates(), limits=httpx.Limits(max_keepalive_connections=0))
         self._rule = rule
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
@@ -56,31 +57,33 @@ class _Checked(httpx.AsyncHTTPTransport):
 
 async def fetch(url: str, rule: AddressRule, *, seconds: float, most_bytes: int, accept: str = "*/*") -> Fetched:
     """`seconds` is for all of it, and `most_bytes` counts the body once it is unpacked."""
-    url, body, response = web_url(url), bytearray(), None
+    url, body, response, cut = web_url(url), bytearray(), None, ""
     transport = await asyncio.to_thread(_Checked, rule)  # loading the certificates blocks
-    headers, timeout = {**_HEADERS, "Accept": accept}, httpx.Timeout(None, connect=_CONNECT_SECONDS)
+    headers, timeout = {"User-Agent": _USER_AGENT, "Accept": accept}, httpx.Timeout(None, connect=_CONNECT_SECONDS)
     try:
         async with (
             asyncio.timeout(seconds),
-            httpx.AsyncClient(transport=transport, headers=headers, timeout=timeout, trust_env=False) as client,
+            await open_client(url, transport=transport, headers=headers, timeout=timeout, trust_env=False) as client,
             aclosing(await _follow(client, url)) as response,
         ):
             if not response.is_success:
                 raise HttpError(str(response.url), response.status_code)
-            await _read(response, body, most_bytes)
-        cut = f"it is larger than {most_bytes / 1e6:g} MB" if len(body) > most_bytes else ""
+            async for block in stream_body(response, most_bytes):
+                body += block
+    except TooLarge:
+        cut = f"it is larger than {most_bytes / 1e6:g} MB"
     except TimeoutError:
         if not body:
             raise ToolError(f"{site_of(url)} did not answer within {seconds:g} s. Try again later.") from None
         cut = f"it had not finished after {seconds:g} s"
-    except (httpx.HTTPError, httpx.InvalidURL, zlib.error, UnicodeError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         if not body:
             reason = shorten(str(error), 200).rstrip(".") or "no connection"
             raise ToolError(f"{site_of(url)} could not be read: {reason}.") from None
         cut = "the connection broke"
     assert response
     kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    return Fetched(str(response.url), kind, response.charset_encoding, bytes(body[:most_bytes]), cut)
+    return Fetched(str(response.url), kind, response.charset_encoding, bytes(body), cut)
 
 
 async def _follow(client: httpx.AsyncClient, url: str) -> httpx.Response:
@@ -93,15 +96,3 @@ async def _follow(client: httpx.AsyncClient, url: str) -> httpx.Response:
         await response.aclose()
         request = response.next_request
     raise ToolError(f"{site_of(url)} redirected more than {_MOST_REDIRECTS} times.")
-
-
-async def _read(response: httpx.Response, body: bytearray, most_bytes: int) -> None:
-    """httpx would unpack each block whole, however large that makes it."""
-    packing = response.headers.get("Content-Encoding", "").strip().lower()
-    if packing in ("br", "zstd"):
-        raise ToolError(f"{site_of(str(response.url))} sent its answer packed as {packing}, which was not asked for.")
-    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32) if packing in ("gzip", "x-gzip", "deflate") else None
-    async for block in response.aiter_raw():
-        body += unpacker.decompress(block, most_bytes + 1 - len(body)) if unpacker else block
-        if len(body) > most_bytes or (unpacker and unpacker.eof):
-            return

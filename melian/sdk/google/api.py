@@ -15,7 +15,7 @@ from melian.sdk.errors import GiveUp, Interrupted, LoginNeeded, RetryLater, Tool
 from melian.sdk.secrets import read_secret
 
 if TYPE_CHECKING:
-    from melian.sdk.google.transport import Wire
+    from melian.sdk.google.transport import Transport
 
 Json: TypeAlias = dict[str, Any]
 
@@ -79,7 +79,7 @@ class Api:
         self._product, self._account, self._timeout = product, account, timeout
         self._workers = ThreadPoolExecutor(_WORKERS, thread_name_prefix=product.api)
         self._lock = threading.Lock()
-        self._wire: Wire | None = None
+        self._transport: Transport | None = None
         self._resources: dict[str, Any] = {}
         self._credentials: Any = None
         self._refusal = ""
@@ -111,9 +111,9 @@ class Api:
         """Ends the calls in flight. A later call connects afresh."""
         workers, self._workers = self._workers, ThreadPoolExecutor(_WORKERS, thread_name_prefix=self._product.api)
         workers.shutdown(wait=False)
-        wire, self._wire = self._wire, None
-        if wire:
-            wire.close()
+        transport, self._transport = self._transport, None
+        if transport:
+            transport.close()
 
     async def _in_worker(self, method: str, arguments: Json, etag: str = "", most_bytes: int | None = None) -> bytes:
         loop = asyncio.get_running_loop()
@@ -123,18 +123,19 @@ class Api:
         with needing_extra("google"), self._lock:
             from googleapiclient.errors import HttpError
 
-            from melian.sdk.google.transport import Wire
+            from melian.sdk.google.transport import Transport
 
-            wire = self._wire = self._wire or Wire(self._timeout)
+            urls = self._account.api_base, self._account.token_uri
+            transport = self._transport = self._transport or Transport(*urls, timeout=self._timeout)
             path, _, name = method.rpartition(".")
             request = getattr(self._resource(path), name)(**arguments)
         request.postproc = lambda _response, content: content
         if etag:
             request.headers["if-match"] = etag
-        http = SimpleNamespace(request=partial(wire.request, most_bytes=most_bytes))
+        http = SimpleNamespace(request=partial(transport.request, most_bytes=most_bytes))
         token = None
         for _ in range(2):
-            token = self._access_token(wire, rejected=token)
+            token = self._access_token(transport, rejected=token)
             request.headers["authorization"] = f"Bearer {token}"
             try:
                 return bytes(request.execute(http=http))
@@ -158,13 +159,13 @@ class Api:
         # Given no `http`, the library would look for credentials of its own, as far as a cloud's metadata server.
         return build_from_document(document, http=SimpleNamespace())
 
-    def _access_token(self, wire: "Wire", rejected: str | None) -> str:
+    def _access_token(self, transport: "Transport", rejected: str | None) -> str:
         with needing_extra("google"), self._lock:
             if self._refusal:
                 raise LoginNeeded(self._refusal)
             self._credentials = self._credentials or self._read_credentials()
             if not self._credentials.valid or self._credentials.token == rejected:
-                self._refresh(wire)
+                self._refresh(transport)
             return str(self._credentials.token)
 
     def _read_credentials(self) -> Any:
@@ -182,12 +183,12 @@ class Api:
             client_secret=client["client_secret"],
         )
 
-    def _refresh(self, wire: "Wire") -> None:
+    def _refresh(self, transport: "Transport") -> None:
         from google.auth.exceptions import RefreshError
         from google_auth_httplib2 import Request
 
         try:
-            self._credentials.refresh(Request(wire))
+            self._credentials.refresh(Request(transport))
         except Interrupted as error:
             raise RetryLater(str(error), error.after) from None  # the request proper has not left
         except (RefreshError, TypeError) as error:  # the library's TypeError: a page came in place of JSON

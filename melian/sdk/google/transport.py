@@ -6,10 +6,8 @@ This one sends once, says whether a failed request may have arrived, and can be 
 
 import re
 import socket
-import ssl
 from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 from weakref import WeakSet
 
@@ -17,15 +15,15 @@ import httplib2
 import httpx
 
 from melian.sdk.errors import GiveUp, Interrupted, RetryLater
+from melian.sdk.network.client import NEVER_SENT, client_options, is_untrusted, retry_after
 
 _RATE_LIMIT = re.compile(rb'"(rateLimitExceeded|userRateLimitExceeded|dailyLimitExceeded|quotaExceeded)"')
 _RETRY_AFTER = re.compile(rb"Retry after (\d{4}-[\d-]+T[\d:.]+Z)")
-_NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 
-class Wire:
-    def __init__(self, timeout: float) -> None:
-        self._client = httpx.Client(timeout=timeout)
+class Transport:
+    def __init__(self, *urls: str, timeout: float) -> None:
+        self._client = httpx.Client(**client_options(*urls, timeout=timeout))
         self._sockets: WeakSet[socket.socket] = WeakSet()
 
     def request(
@@ -50,8 +48,8 @@ class Wire:
                         break
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise GiveUp("The account's api_base and token_uri must be addresses that start with https://.") from None
-        except _NEVER_LEFT as error:
-            if _is_untrusted(error):
+        except NEVER_SENT as error:
+            if is_untrusted(error):
                 raise GiveUp(
                     f"The certificate of {httpx.URL(uri).host} is not trusted. Check this machine's clock and proxy."
                 ) from None
@@ -77,20 +75,9 @@ class Wire:
             self._sockets.add(details["return_value"].get_extra_info("socket"))
 
 
-def _is_untrusted(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None
-
-
 def _pause(headers: httpx.Headers, content: bytearray) -> float | None:
-    """Retry-After holds seconds or a date. Gmail often leaves it out, and names a time in its message instead."""
-    asked = headers.get("retry-after", "")
-    try:
-        if asked.isdecimal():
-            return float(asked)
-        named = _RETRY_AFTER.search(content)
-        until = datetime.fromisoformat(named[1].decode()) if named else parsedate_to_datetime(asked)
-        return max((until - datetime.now(UTC)).total_seconds(), 0)
-    except (TypeError, ValueError):
-        return None
+    """Gmail often leaves Retry-After out, and names a time in its message instead."""
+    if (seconds := retry_after(headers)) is None and (named := _RETRY_AFTER.search(content)):
+        with suppress(ValueError):
+            seconds = max((datetime.fromisoformat(named[1].decode()) - datetime.now(UTC)).total_seconds(), 0)
+    return seconds

@@ -19,6 +19,7 @@ _LONGEST_URL = 8_000
 _PORTS = {"http": 80, "https": 443}
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
 _UNCERTIFIED = re.compile(r"[\d.]+|[\w-]+(?:\.local|\.lan)?")  # hosts that seldom have a certificate
+_LOCAL_NAMES = (".local", ".localhost", ".lan", ".internal", ".home.arpa", ".ts.net")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 _PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")  # older Pythons take most of it for public
@@ -29,6 +30,17 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
         return address.is_global and not address.is_multicast and address not in _PROTOCOL_ASSIGNMENTS
     inner = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else address.ipv4_mapped or address.sixtofour
     return is_public(inner) if inner else address in _GLOBAL_UNICAST and address.is_global and not address.teredo
+
+
+def is_own_network(url: str) -> bool:
+    """Whether an address from the settings names one of the owner's own machines. Nothing is looked up."""
+    try:
+        host = urlsplit(url).hostname or ""
+    except ValueError:
+        return False
+    with suppress(ValueError):
+        return not ip_address(host).is_global
+    return "." not in host or host.endswith(_LOCAL_NAMES)
 
 
 def plain_host(host: str) -> str:

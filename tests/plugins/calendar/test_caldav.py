@@ -123,7 +123,9 @@ def test_icloud_is_followed_to_its_numbered_host(monkeypatch):
     async def answer(_, request):
         entry = "<response>{}<propstat><prop>{}</prop><status>HTTP/1.1 200 OK</status></propstat></response>"
         entries = "".join(entry.format(href(path), found) for path, found in pages[str(request.url)].items())
-        return httpx.Response(207, text=f'<multistatus xmlns="DAV:">{entries}</multistatus>')
+        return httpx.Response(
+            207, stream=httpx.ByteStream(f'<multistatus xmlns="DAV:">{entries}</multistatus>'.encode())
+        )
 
     monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", answer)
     with Client({"url": "caldav.icloud.com/", "username": "me", "password": "x"}) as client:

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from melian_wiz.finding import is_local
+from melian_wiz.discovery import is_local
 from tests.plugins.lights.owner import done, reconfigure, refused, register
 from tests.plugins.lights.wiz_fake import PLAIN, PLUG, SIGNING_KEY, WHITE
 from tests.support.harness import eventually

@@ -5,7 +5,6 @@ import ssl
 from ipaddress import ip_address
 
 import pytest
-import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
@@ -59,11 +58,9 @@ def test_one_private_answer_refuses_a_name_even_if_that_address_is_allowed(answe
     assert decide("NAS.test.", ["nas.test"]) == ["10.0.0.1"]
 
 
-def test_a_fetch_looks_up_once_and_checks_the_certificate_against_the_name(answers, monkeypatch, tmp_path):
-    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("shop.test").configure_cert(tls)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+def test_a_fetch_looks_up_once_and_checks_the_certificate_against_the_name(answers, trusted):
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trusted.issue_cert("shop.test").configure_cert(tls)
     rule = AddressRule(["shop.test", "other.test"], "allow_hosts")
     answers += [["127.0.0.1"], ["127.0.0.1"]]
     with Site({"/": "Hello"}, tls) as site:

@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from melian.sdk import Context, ToolError, Vision
+from melian.sdk import ToolError, Vision
 from melian.sdk.files.copies import new_copy
 from melian.sdk.text import shorten
 from melian_remarkable import folder, tablet
 from melian_remarkable.notebooks import Notebook, matching, newest_first
-from melian_remarkable.settings import is_tablet
+from melian_remarkable.settings import RemarkableContext, is_tablet
 
 _MOST_LISTED = 25
 
 
 @dataclass(frozen=True)
 class Opened:
-    ctx: Context
+    ctx: RemarkableContext
     vision: Vision
     notebook: Notebook
     pages: Sequence[tuple[Path, int]]
@@ -43,7 +43,7 @@ async def notebooks_in(source: str) -> list[Notebook]:
     return newest_first(found)
 
 
-async def listing(ctx: Context) -> str:
+async def listing(ctx: RemarkableContext) -> str:
     """Of the first source that has any."""
     faults = list[str]()
     async for notebooks in _each_source(ctx, faults):
@@ -53,7 +53,7 @@ async def listing(ctx: Context) -> str:
 
 
 @asynccontextmanager
-async def opened(ctx: Context, name: str) -> AsyncIterator[Opened]:
+async def opened(ctx: RemarkableContext, name: str) -> AsyncIterator[Opened]:
     if (vision := ctx.host.service(Vision)) is None:
         raise ToolError("Notebooks need the vision plugin, which is not running. See `melian status`.")
     notebook = await _find(ctx, name)
@@ -74,7 +74,7 @@ async def opened(ctx: Context, name: str) -> AsyncIterator[Opened]:
         yield Opened(ctx, vision, notebook, pages)
 
 
-async def _find(ctx: Context, name: str) -> Notebook:
+async def _find(ctx: RemarkableContext, name: str) -> Notebook:
     faults, others = list[str](), list[Notebook]()
     async for notebooks in _each_source(ctx, faults):
         if len(found := await asyncio.to_thread(matching, name, notebooks)) == 1:
@@ -87,7 +87,7 @@ async def _find(ctx: Context, name: str) -> Notebook:
     raise ToolError(" ".join(faults) or f"There are no notebooks in {' or '.join(ctx.settings.source)}.")
 
 
-async def _each_source(ctx: Context, faults: list[str]) -> AsyncIterator[list[Notebook]]:
+async def _each_source(ctx: RemarkableContext, faults: list[str]) -> AsyncIterator[list[Notebook]]:
     for source in ctx.settings.source:
         try:
             yield await notebooks_in(source)
@@ -95,7 +95,7 @@ async def _each_source(ctx: Context, faults: list[str]) -> AsyncIterator[list[No
             faults.append(str(error))
 
 
-def _lines(ctx: Context, notebooks: Sequence[Notebook]) -> str:
+def _lines(ctx: RemarkableContext, notebooks: Sequence[Notebook]) -> str:
     lines = [
         shorten(each.path, 200)
         + (f", changed {datetime.fromtimestamp(each.modified, ctx.host.zone):%-d %b %Y}" if each.modified > 0 else "")

@@ -35,7 +35,7 @@ _SHARE_OF_THE_TIME = 0.95  # a call must be seen to hang before the daemon cuts 
 _BETWEEN_LISTINGS_SECONDS = 0.5
 
 
-class Link:
+class Connection:
     def __init__(self, ctx: Context, name: str, server: Server) -> None:
         self._ctx, self._name, self._server = ctx, name, server
         self._title = f"The MCP server {name}"
@@ -44,11 +44,11 @@ class Link:
         self._listed: list[types.Tool] = []
         self._left_out: list[str] = []
         self._client: Client | None = None
-        self._fault = self._last_words = ""
+        self._fault = self._last_output = ""
         self._broken = ""
-        self._news, self._tried = asyncio.Event(), asyncio.Event()
+        self._changed, self._tried = asyncio.Event(), asyncio.Event()
 
-    async def keep_up(self) -> None:
+    async def keep_connected(self) -> None:
         host, backoff = self._ctx.host, Backoff()
         with self._mount:
             while True:
@@ -61,7 +61,7 @@ class Link:
                     raise asyncio.CancelledError
                 wait = backoff.after(error, host.clock.now() - began)
                 said = decode(bytes(self._stderr)) or (str(error) if isinstance(error, MCPError) else "")
-                self._fault, self._last_words = self._explain(error), self._secrets.hidden(said).strip()[-300:]
+                self._fault, self._last_output = self._explain(error), self._secrets.hidden(said).strip()[-300:]
                 self._tried.set()
                 self._note_fault(error)
                 if isinstance(error, LoginNeeded):
@@ -80,7 +80,7 @@ class Link:
         except TimeoutError:
             return [Finding(f"{self._title} has not started yet.", f"Look again in a minute, or check {table}.")]
         if not self._client:
-            said = f" It said: {shorten(self._last_words, 300)}" if self._last_words else ""
+            said = f" It said: {shorten(self._last_output, 300)}" if self._last_output else ""
             return [Finding(f"{self._title} is not working: {self._fault}.{said}", f"Check the server, and {table}.")]
         try:
             await asyncio.wait_for(self._client.list_tools(), _CHECK_SECONDS)
@@ -121,14 +121,14 @@ class Link:
             stack.callback(asyncio.create_task(self._listen(client)).cancel)
             stack.callback(setattr, self, "_client", None)
             while not self._broken:
-                self._news.clear()
+                self._changed.clear()
                 async with asyncio.timeout(server.start_seconds):
                     tools = await _all_tools(client)
                 self._client = client
                 await self._offer(tools)
                 self._ctx.faults.clear(self._title)
                 self._tried.set()
-                await self._news.wait()
+                await self._changed.wait()
                 await asyncio.sleep(0 if self._broken else _BETWEEN_LISTINGS_SECONDS)
             raise RetryLater(self._broken)
 
@@ -145,7 +145,7 @@ class Link:
 
     async def _hear(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
-            self._news.set()
+            self._changed.set()
 
     async def _listen(self, client: Client) -> None:
         """Since 2026 a server announces changes only to those who subscribe."""
@@ -154,15 +154,15 @@ class Link:
                 while True:
                     with suppress(SubscriptionLost):
                         async with client.listen(tools_list_changed=True) as changes:
-                            self._news.set()
+                            self._changed.set()
                             async for _ in changes:
-                                self._news.set()
-                    self._news.set()  # listing again shows whether it has gone
+                                self._changed.set()
+                    self._changed.set()  # listing again shows whether it has gone
                     await asyncio.sleep(self._server.start_seconds)
 
     def _break_off(self, why: str) -> None:
         self._broken = self._broken or why
-        self._news.set()
+        self._changed.set()
 
     async def _call(self, tool: str, args: dict[str, Any]) -> ToolResult:
         if (client := self._client) is None or self._broken:
