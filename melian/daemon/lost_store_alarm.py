@@ -2,72 +2,50 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol
 
 import structlog
 
-from melian.agent.tools.registry import CORE, Registry
-from melian.config.home import DATA, Home
-from melian.config.loading import LiveConfig
-from melian.daemon.plugins.host import DaemonHost
+from melian.config.home import Home
 from melian.daemon.plugins.installed import installed
-from melian.daemon.plugins.manager import Plugins
-from melian.sdk import MelianError, Outgoing, RetryLater
+from melian.daemon.wiring import Daemon
+from melian.sdk import Clock, MelianError, Outgoing, RetryLater
 from melian.sdk.retrying import Backoff, pause
-from melian.store.database import Store
 from melian.store.guard import StoreLost
-from melian.store.migrations import migrate
 
 _SECONDS_AT_A_START = 30
 
 log = structlog.get_logger()
 
 
-class Spare(Protocol):
-    """A daemon that has not been started."""
-
-    store: Store
-    registry: Registry
-    plugins: Plugins
-    config: LiveConfig
-    host: DaemonHost
-
-
-async def raise_alarm(home: Home, lost: StoreLost, make_spare: Callable[[], Spare], *, patient: bool) -> None:
+async def raise_alarm(home: Home, clock: Clock, lost: StoreLost, *, patient: bool) -> None:
     """Once for each loss. Nothing is received meanwhile, so what the owner writes stays with its server."""
+    log.error("store_lost", error=lost.fact)
     if home.alarm.exists():
         return
     text = f"{lost.fact} No reminder will come, and no message be answered, until that is put right.\n\n{lost.cure}"
     with suppress(OSError, MelianError), TemporaryDirectory() as folder:
-        spare = make_spare()
-        spare.store.path = Path(folder) / home.database.name
+        spare, database = Daemon(home, clock, asyncio.Event()), Path(folder) / home.database.name
         try:
-            async with asyncio.timeout(None if patient else _SECONDS_AT_A_START):
+            async with spare.only_checking(database), asyncio.timeout(None if patient else _SECONDS_AT_A_START):
                 await _tell_all(spare, text)
         except TimeoutError:
             log.warning("alarm_not_sent")
-        finally:
-            await spare.plugins.stop()
-            await spare.store.close()
         home.alarm.touch()
 
 
-async def _tell_all(spare: Spare, text: str) -> None:
+async def _tell_all(spare: Daemon, text: str) -> None:
     config, plugins = spare.config(), installed()
     if not (channels := [name for name in config.plugins if name in plugins and plugins[name].open_channel]):
         return
     tables = {name: config.plugins[name] if name in channels else {"enabled": False} for name in spare.plugins.health()}
-    await migrate(spare.store, CORE, DATA / "migrations")
-    spare.plugins.only_checking = True
     await spare.plugins.apply(config.model_copy(update={"plugins": tables}), spare.host)
     await asyncio.gather(*(_tell(spare, name, text) for name in channels))
 
 
-async def _tell(spare: Spare, name: str, text: str) -> None:
+async def _tell(spare: Daemon, name: str, text: str) -> None:
     message, backoff = Outgoing(secrets.token_hex(12), "", text, unprompted=True), Backoff()
     await spare.plugins.tried(name)
     while spare.plugins.health()[name].state in ("running", "retrying"):

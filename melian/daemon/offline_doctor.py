@@ -8,16 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from melian.agent.tools.registry import CORE
-from melian.config.home import DATA, Home, embedder_folder
+from melian.config.home import Home, embedder_folder
 from melian.daemon import lock, logs
-from melian.daemon.app import Daemon
 from melian.daemon.backup.checking import lost_store
-from melian.daemon.ops.checks import NOT_FETCHED, Checks
+from melian.daemon.ops.checks import NOT_FETCHED, run_checks
+from melian.daemon.wiring import Daemon
 from melian.memory.embedding.embedder import DEFAULT, OFF
 from melian.sdk import Clock, MelianError
 from melian.sdk.retrying import in_words
-from melian.store.migrations import migrate
 
 
 async def _inspect(seconds: float, scratch: Path) -> list[dict[str, Any]]:
@@ -30,21 +28,16 @@ async def _inspect(seconds: float, scratch: Path) -> list[dict[str, Any]]:
         daemon = Daemon(home, Clock(), asyncio.Event())
         if lost_store(home, daemon.config().backup):
             raise MelianError("its database must be recovered first.")
-        daemon.store.path = home.database if home.database.exists() else scratch / home.database.name
+        database = home.database if home.database.exists() else scratch / home.database.name
         embedder, setting = daemon.memory.embedder, daemon.config().memory.embedder
-        try:
-            await migrate(daemon.store, CORE, DATA / "migrations")
+        async with daemon.only_checking(database):
             if setting == DEFAULT and not embedder_folder().is_dir():
                 await embedder.load(OFF)
                 embedder.problem = NOT_FETCHED
             elif loaded := await embedder.load(setting):
                 embedder.use(*loaded)
-            daemon.plugins.only_checking = True
             await daemon.plugins.apply(daemon.config(), daemon.host)
-            return await Checks(daemon.plugins, daemon.registry, embedder, daemon.config).run(seconds)
-        finally:
-            await daemon.plugins.stop()
-            await daemon.store.close()
+            return await run_checks(daemon, seconds)
 
 
 async def _main(seconds: float) -> None:

@@ -1,7 +1,7 @@
 """How the daemon is doing, as data and in words."""
 
 import os
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
 from melian.agent.safety.approvals import Approvals
@@ -28,26 +28,16 @@ class Switch(Protocol):
     async def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
 class Status:
-    def __init__(
-        self,
-        home: Home,
-        config: LiveConfig,
-        plugins: Plugins,
-        host: Host,
-        embedder: Embedder,
-        budget: Budget,
-        approvals: Approvals,
-        switches: list[Switch],
-    ) -> None:
-        self._home = home
-        self._config = config
-        self._plugins = plugins
-        self._host = host
-        self._embedder = embedder
-        self._budget = budget
-        self._approvals = approvals
-        self._switches = switches
+    _home: Home
+    _config: LiveConfig
+    _plugins: Plugins
+    _host: Host
+    _embedder: Embedder
+    _budget: Budget
+    _approvals: Approvals
+    _switches: list[Switch]
 
     async def __call__(self) -> dict[str, Any]:
         await self._plugins.probe()

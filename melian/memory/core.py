@@ -18,7 +18,7 @@ class CoreMemory:
         self._most_tokens = most_tokens
 
     async def read(self) -> dict[str, str]:
-        return await self._store.run(_sections)
+        return await self._store.run(sections_in)
 
     async def update(self, section: str, text: str) -> str:
         name, text = section_name(section), text.strip()
@@ -26,9 +26,9 @@ class CoreMemory:
             raise ToolError(f"The text is empty. To remove the section {name}, clear it.")
 
         def update(db: Connection) -> None:
-            old = _sections(db)
-            size = _size(old | {name: text})
-            if size > max(self._most_tokens(), _size(old)):
+            old = sections_in(db)
+            size = size_of(old | {name: text})
+            if size > max(self._most_tokens(), size_of(old)):
                 raise ToolError(
                     f"Core memory would hold about {size} tokens, and its limit is {self._most_tokens()} "
                     "(memory.core_tokens). Shorten a section, or keep this as an archival fact."
@@ -42,18 +42,18 @@ class CoreMemory:
         name = section_name(section)
 
         def clear(db: Connection) -> None:
-            if name not in (sections := _sections(db)):
+            if name not in (sections := sections_in(db)):
                 raise ToolError(f"Core memory has no section {name}. It has: {', '.join(sections) or 'none'}.")
             set_section(db, name, None, self._clock.now().timestamp())
 
         await self._store.transaction(clear)
 
 
-def _sections(db: Connection) -> dict[str, str]:
+def sections_in(db: Connection) -> dict[str, str]:
     return {row["section"]: row["text"] for row in db.execute("SELECT * FROM core_memory ORDER BY section")}
 
 
-def _size(sections: dict[str, str]) -> int:
+def size_of(sections: dict[str, str]) -> int:
     return sum(estimate_tokens(f"{name}: {text}") for name, text in sections.items())
 
 

@@ -4,10 +4,12 @@ import json
 
 from melian.memory import facts
 from melian.memory.facts import same_words
+from melian.memory.search.engine import FACTS
 from melian.memory.withdrawn import withdraw
 from melian.sdk.errors import ToolError
 from melian.sdk.host.database import Connection, Row
 from melian.sdk.text import shorten
+from melian.store.sqlite import column, rows
 
 
 def set_section(db: Connection, section: str, text: str | None, now: float) -> None:
@@ -41,6 +43,27 @@ def undo(db: Connection, change_id: int | None) -> Row:
     else:
         _require_unchanged(change, _put_section(db, change["name"], change["before"]))
     return change
+
+
+def latest(db: Connection, limit: int) -> list[Row]:
+    return rows(db, "SELECT * FROM memory_versions ORDER BY id DESC LIMIT ?", (limit,))
+
+
+def last_id(db: Connection) -> int:
+    return next((row["id"] for row in latest(db, 1)), 0)
+
+
+def first_after(db: Connection, change_id: int, kind: str, name: str) -> int | None:
+    """The id of the next change to that fact or section."""
+    sql = "SELECT min(id) FROM memory_versions WHERE id > ? AND kind = ? AND name = ?"
+    return column(db, sql, (change_id, kind, name))[0] or None
+
+
+def ever_held(db: Connection) -> list[str]:
+    """Every fact and section, with all their earlier wordings."""
+    sql = """SELECT text FROM entries WHERE collection = ? UNION ALL SELECT text FROM core_memory
+             UNION ALL SELECT after FROM memory_versions WHERE after IS NOT NULL"""
+    return column(db, sql, (FACTS,))
 
 
 def _undo_fact(db: Connection, change: Row) -> None:

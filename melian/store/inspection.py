@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from melian.config.home import DATA
 from melian.sdk.host.database import Connection
 from melian.store.database import SqliteError, StoreError, open_copy
-from melian.store.sqlite import column
+from melian.store.migrations import CORE_SCRIPTS
+from melian.store.sqlite import column, sqlite3
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[Connection]:
+def reading(path: Path, *, at_one_moment: bool = False) -> Iterator[Connection]:
     if not path.is_file():
         raise StoreError(f"There is no {path}: Melian has not run in this home yet. Is MELIAN_HOME right?")
     try:
         with closing(open_copy(path)) as db:
             db.execute("PRAGMA query_only = ON")
+            db.row_factory = sqlite3.Row
+            if at_one_moment:
+                db.execute("BEGIN")
             yield db
     except SqliteError as error:
         raise StoreError(f"Cannot read or copy {path} ({error}). `melian doctor` looks into it.") from error
@@ -58,4 +61,4 @@ def is_newer(db: Connection) -> bool:
     if "versions" not in tables(db):
         return False
     row = db.execute("SELECT version FROM versions WHERE owner = 'core'").fetchone()
-    return bool(row) and row[0] > max(int(path.name[:3]) for path in (DATA / "migrations").glob("*.sql"))
+    return bool(row) and row[0] > max(int(path.name[:3]) for path in CORE_SCRIPTS.glob("*.sql"))

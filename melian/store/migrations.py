@@ -3,15 +3,22 @@
 from contextlib import closing
 from pathlib import Path
 
+from melian.config.home import DATA
 from melian.sdk.errors import GiveUp
 from melian.sdk.host.database import Connection
 from melian.store.database import SqliteError, Store, open_copy
+
+CORE_SCRIPTS = DATA / "migrations"
+
+
+async def migrate_core(store: Store) -> None:
+    await migrate(store, "core", CORE_SCRIPTS)
 
 
 async def migrate(store: Store, owner: str, folder: Path) -> None:
     """Bring `owner`'s tables up to date: back up first, then apply every new file in one transaction."""
     scripts = {int(path.name.partition("_")[0]): path for path in folder.glob("[0-9]*_*.sql")}
-    await store.run(lambda db: _migrate(db, store.path, owner, scripts))
+    await store.run(_migrate, store.path, owner, scripts)
 
 
 def backups(database: Path) -> list[Path]:

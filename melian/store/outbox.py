@@ -8,7 +8,7 @@ from melian.sdk.context import Address
 from melian.sdk.host.database import Connection, Row
 from melian.store import approvals
 from melian.store.messages import dump_chunks, load_chunks
-from melian.store.sqlite import column, first
+from melian.store.sqlite import column, first, rows
 
 _NEXT = """
     SELECT outbox.*, key, origin, iif(origin = 'owner', text, '') AS asked
@@ -44,6 +44,10 @@ def next_due(db: Connection, channel: str, only_urgent: bool, streaming: Collect
 
 def get(db: Connection, outbox_id: str) -> Row | None:
     return first(db, "SELECT id, time FROM outbox WHERE id = ?", (outbox_id,))
+
+
+def waiting(db: Connection) -> list[Row]:
+    return rows(db, "SELECT turn, urgent, time FROM outbox")
 
 
 def ids_of_turn(db: Connection, turn: int) -> list[int]:

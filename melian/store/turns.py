@@ -94,6 +94,10 @@ def get(db: Connection, turn: int) -> Row:
     return rows(db, "SELECT * FROM turns WHERE id = ?", (turn,))[0]
 
 
+def last_id(db: Connection) -> int:
+    return int(column(db, "SELECT coalesce(max(id), 0) FROM turns")[0])
+
+
 def by_key(db: Connection, key: str) -> Row | None:
     return first(db, "SELECT * FROM turns WHERE key = ?", (key,))
 

@@ -10,7 +10,7 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from melian.config.schema import Web
-from melian.daemon.app import Daemon
+from melian.daemon.wiring import Daemon
 from melian.web.clients import json_response
 from melian.web.errors import Refused, error_response
 from melian.web.files import file_routes

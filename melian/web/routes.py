@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from melian.daemon.app import Daemon
 from melian.daemon.rpc.protocol import BadRequest, NotFound
+from melian.daemon.wiring import Daemon
 from melian.sdk.chunks import chunk_from_dict, final_text
 from melian.store import approvals
 from melian.web.clients import EventStream, Gatherer, Json, json_body, json_response

@@ -10,7 +10,7 @@ from typing import Self
 import uvicorn
 
 from melian.config.schema import Web
-from melian.daemon.app import Daemon
+from melian.daemon.wiring import Daemon
 from melian.sdk import LoginNeeded, MelianError
 from melian.sdk.network.addresses import host_and_port
 from melian.web.app import make_app

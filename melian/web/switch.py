@@ -5,8 +5,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 from melian.config.schema import Web
-from melian.daemon.app import Daemon
 from melian.daemon.rpc.protocol import Client
+from melian.daemon.wiring import Daemon
 from melian.sdk.errors import MelianError, needing_extra
 
 if TYPE_CHECKING:

@@ -14,27 +14,17 @@ from melian.config.home import Home
 from melian.config.loading import load
 from melian.daemon.backup.checking import require_sound
 from melian.daemon.backup.scratch import scratch
-from melian.memory.search.engine import FACTS, MESSAGES
-from melian.sdk import Connection, MelianError
+from melian.memory import exporting
+from melian.sdk import MelianError, Row
 from melian.sdk.text import count, plain_words
 from melian.store.inspection import reading
 
 Record = dict[str, Any]
 _PARTS = {
-    "core": ("Core memory", "SELECT section, text FROM core_memory ORDER BY section", "\n## {section}\n\n{text}\n"),
-    "facts": (
-        "Facts\n",
-        f"SELECT id, text, time, marked FROM entries WHERE collection = '{FACTS}' ORDER BY time, id",
-        "- {text} ({time:.10})\n",
-    ),
-    "spirit": (
-        "Spirit\n",
-        "SELECT trait, category, strength, formed, reinforced FROM traits ORDER BY strength DESC, id",
-        "- {trait} ({category}, strength {strength})\n",
-    ),
+    "core": ("Core memory", exporting.core, "\n## {section}\n\n{text}\n"),
+    "facts": ("Facts\n", exporting.facts, "- {text} ({time:.10})\n"),
+    "spirit": ("Spirit\n", exporting.traits, "- {trait} ({category}, strength {strength})\n"),
 }
-_MESSAGES = f"""SELECT iif(source = '', CAST(id AS TEXT), source) AS id, conversation, speaker, time, text, marked
-                FROM entries WHERE collection = '{MESSAGES}' AND conversation = ? ORDER BY time, entries.id"""
 
 
 def export(home: Home, folder: Path) -> str:
@@ -42,18 +32,16 @@ def export(home: Home, folder: Path) -> str:
         raise MelianError(f"{folder} is in use, and an export overwrites nothing. Name a new or empty folder.")
     zone = load(home.config).user.zone
     require_sound(home)
-    with reading(home.database) as db:
-        db.execute("BEGIN")
+    with reading(home.database, at_one_moment=True) as db:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with scratch(folder) as staging:
             numbers = {
-                name: _write(staging / name, title, _records(db, zone, query), line)
+                name: _write(staging / name, title, _records(query(db), zone), line)
                 for name, (title, query, line) in _PARTS.items()
             }
             (staging / "conversations").mkdir()
-            listed = db.execute("SELECT DISTINCT conversation FROM entries WHERE collection = ?", (MESSAGES,))
-            for name in (names := [row[0] for row in listed]):
-                messages, line = _records(db, zone, _MESSAGES, name), "\n**{speaker}**, {time}\n\n{text}\n"
+            for name in (names := exporting.conversations(db)):
+                messages, line = _records(exporting.messages(db, name), zone), "\n**{speaker}**, {time}\n\n{text}\n"
                 _write(staging / "conversations" / file_name(name), " ".join(name.split()), messages, line)
             for path in list(staging.iterdir()):
                 path.rename(folder / path.name)
@@ -70,10 +58,8 @@ def file_name(conversation: str) -> str:
     return plain if plain == conversation and plain.isascii() else f"{plain or 'conversation'}--{digest}"
 
 
-def _records(db: Connection, zone: ZoneInfo, query: str, *parameters: str) -> Iterator[Record]:
-    rows = db.execute(query, parameters)
-    for row in rows:
-        record = {column[0]: value for column, value in zip(rows.description, row, strict=True)}
+def _records(rows: Iterable[Row], zone: ZoneInfo) -> Iterator[Record]:
+    for record in map(dict, rows):
         for key in record.keys() & {"time", "formed", "reinforced"}:
             record[key] = datetime.fromtimestamp(record[key], zone).isoformat(timespec="seconds")
         yield record | {key: bool(record[key]) for key in record.keys() & {"marked"}}

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -20,17 +21,15 @@ _PAUSE = timedelta(minutes=2)
 log = structlog.get_logger()
 
 
+@dataclass
 class TierWatch:
-    def __init__(
-        self, tiering: Tiering, samples: Samples, lanes: Lanes, clock: Clock, config: Callable[[], Config]
-    ) -> None:
-        self._tiering = tiering
-        self._samples = samples
-        self._lanes = lanes
-        self._clock = clock
-        self._config = config
-        self._review: asyncio.Task[None] | None = None
-        self._wake = asyncio.Event()
+    _tiering: Tiering
+    _samples: Samples
+    _lanes: Lanes
+    _clock: Clock
+    _config: Callable[[], Config]
+    _review: asyncio.Task[None] | None = None
+    _wake: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def watch_tiers(self) -> None:
         """Only a turn starts it, so a daemon that is left alone asks no model."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -14,43 +15,38 @@ from melian.config.schema import Config
 from melian.daemon.turns.inbox import Inbox
 from melian.models.spending.budget import BudgetSpent
 from melian.sdk.host.clock import Clock
+from melian.sdk.retrying import Backoff, Breaker, Cooldown
 from melian.store import approvals, conversations
 from melian.store.database import Store, StoreError
 
 _RETRY = timedelta(minutes=10)
+_LONGEST_RETRY = 64 * _RETRY
 _MOST_TRIES = 3
 
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True)
 class Upkeep:
-    def __init__(
-        self,
-        store: Store,
-        inbox: Inbox,
-        summariser: Summariser,
-        learner: Learner,
-        clock: Clock,
-        config: Callable[[], Config],
-    ) -> None:
-        self._store = store
-        self._inbox = inbox
-        self._summariser = summariser
-        self._learner = learner
-        self._clock = clock
-        self._config = config
-        self._too_long: set[str] = set()
-        self._failures: dict[tuple[str, str], tuple[int, datetime]] = {}
-        self._reading, self._expiring = asyncio.Event(), asyncio.Event()
-        self.reading = asyncio.Lock()
-        """Held while a conversation is being read, so that nothing erased meanwhile can be written back."""
+    _store: Store
+    _inbox: Inbox
+    _summariser: Summariser
+    _learner: Learner
+    _clock: Clock
+    _config: Callable[[], Config]
+    _too_long: set[str] = field(default_factory=set)
+    _failing: dict[tuple[str, str], Breaker] = field(default_factory=dict)
+    _to_read: asyncio.Event = field(default_factory=asyncio.Event)
+    _to_expire: asyncio.Event = field(default_factory=asyncio.Event)
+    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while a conversation is being read, so that nothing erased meanwhile can be written back."""
 
     def wake(self, after: TurnContext | None = None) -> None:
         if after and self._summariser.needed(after):
             self._too_long.add(after.turn.conversation)
         if after is None or after.reply is None:
-            self._expiring.set()
-        self._reading.set()
+            self._to_expire.set()
+        self._to_read.set()
 
     async def expire_approvals(self) -> None:
         async def expire() -> datetime | None:
@@ -60,10 +56,10 @@ class Upkeep:
                     await self._inbox.resume(turn)
             return datetime.fromtimestamp(due, UTC) if due else None
 
-        await self._forever(expire, self._expiring)
+        await self._forever(expire, self._to_expire)
 
     async def read_conversations(self) -> None:
-        await self._forever(self._read, self._reading)
+        await self._forever(self._read, self._to_read)
 
     async def _forever(self, work: Callable[[], Awaitable[datetime | None]], wake: asyncio.Event) -> None:
         while True:
@@ -91,21 +87,23 @@ class Upkeep:
             ):
                 # Give up on these turns. They can still be recalled as messages.
                 await self._store.transaction(conversations.note_learned, row["id"], row["last_turn"])
-                del self._failures[task]
+                del self._failing[task]
         return min(times, default=None)
 
     def _not_before(self, task: tuple[str, str]) -> datetime:
-        return self._failures.get(task, (0, datetime.fromtimestamp(0, UTC)))[1]
+        now = self._clock.now()
+        return now + self._failing[task].cooldown.left(now) if task in self._failing else now
 
     async def _attempt(self, task: tuple[str, str], work: Callable[[], Awaitable[None]]) -> int:
         """Returns how many times running it has failed. A spent budget costs nothing, so it is not counted."""
-        failures = self._failures.pop(task, (0, None))[0]
         try:
             async with self.reading:
                 await work()
         except Exception as error:
             log.warning("upkeep_failed", work=task[0], exc_info=error)
-            failures += not isinstance(error, BudgetSpent)
-            self._failures[task] = failures, self._clock.now() + _RETRY * 2 ** min(max(failures - 1, 0), 6)
-            return failures
+            breaker = self._failing.setdefault(task, Breaker(backoff=Backoff(_RETRY, _LONGEST_RETRY)))
+            breaker.backoff.failures += not isinstance(error, BudgetSpent)
+            breaker.cooldown = Cooldown(self._clock.now(), breaker.backoff.wait)
+            return breaker.backoff.failures
+        self._failing.pop(task, None)
         return 0

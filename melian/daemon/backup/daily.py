@@ -15,12 +15,12 @@ from melian.daemon.backup.folder import NAME, dailies, folder_of
 from melian.daemon.backup.scratch import sweep
 from melian.daemon.plugins.host import DaemonHost
 from melian.sdk import Address, MelianError
+from melian.store import reports
 
 DAY = timedelta(days=1)
 MAKE_ROOM = "Raise most_mb in the [backup] settings, or move what is large out of the home."
 _RETRY = timedelta(hours=1)
 _MOST_SECONDS = 3_600
-_BORN = "SELECT min(time) FROM (SELECT min(formed) AS time FROM traits UNION ALL SELECT min(time) FROM turns)"
 
 log = structlog.get_logger()
 
@@ -62,7 +62,7 @@ class DailyBackup:
         made = await asyncio.to_thread(dailies, folder_of(self._home, settings))
         if past := [when for when, _ in made if when <= now]:  # the clock may have been wrong
             return past[0] + DAY
-        born = (await self._host.db.rows(_BORN))[0][0]
+        born = await self._host.db.run(reports.first_use)
         return min(datetime.fromtimestamp(born, UTC), now) + DAY if born else now
 
     async def _attempt(self, settings: Backup) -> None:

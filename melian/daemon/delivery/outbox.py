@@ -67,6 +67,8 @@ class Outbox:
         self._streaming: Counter[int] = Counter()
         self._carriers: set[asyncio.Event] = set()
         self._sending = asyncio.Lock()
+        self.unconfirmed: dict[str, asyncio.Event] = {}
+        """By a delivery's id, while a client has yet to say that it has seen it."""
         self._unnoted: dict[int, Sequence[Address]] = {}
         """Rows that have been shown, and where. On a full disk they wait here, so as not to be shown again."""
 

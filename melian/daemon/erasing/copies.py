@@ -11,10 +11,10 @@ from melian.config.home import Home
 from melian.daemon.backup.format import WITHIN, Manifest, is_backup, manifest_of
 from melian.daemon.backup.opening import UNREADABLE, database_of
 from melian.daemon.backup.scratch import scratch
-from melian.daemon.erasing import tables
 from melian.daemon.erasing.files import FileSearch, in_raw_bytes
 from melian.sdk.host.erasing import Erasable
 from melian.sdk.text.phrase import Phrase
+from melian.store import erasure
 from melian.store.sqlite import SqliteError, look_at
 
 
@@ -35,7 +35,7 @@ async def backup_holds(
 def copy_holds(copy: Path, phrase: Phrase, erasable: Sequence[Erasable]) -> bool:
     """For a plain copy of the database, or its log."""
     with suppress(SqliteError), closing(look_at(copy, with_its_log=False)) as db:
-        if tables.holds(db, phrase, erasable):
+        if erasure.holds(db, phrase, erasable):
             return True
     return in_raw_bytes(copy, phrase)
 
@@ -46,7 +46,7 @@ def backups_in(home: Home) -> list[Path]:
 
 def _database_holds(backup: Path, home: Home, phrase: Phrase, erasable: Sequence[Erasable]) -> bool:
     with database_of(backup, home) as copy, closing(look_at(copy)) as db:
-        return tables.holds(db, phrase, erasable)
+        return erasure.holds(db, phrase, erasable)
 
 
 async def _files_hold(

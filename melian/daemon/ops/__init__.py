@@ -1,1 +1,2 @@
-"""What a client can ask for. An operation has the name of its function; docs/socket.md lists them."""
+"""What a client can ask for. To add an operation, write an `@operation` function in any file here.
+It has the name of its function, and docs/socket.md lists it."""

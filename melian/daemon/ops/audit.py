@@ -2,60 +2,41 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Annotated, Any
 
-from melian.agent.tools.registry import Registry
+from pydantic import Field
+
 from melian.config.schema import Config
+from melian.daemon.ops.operation import operation
+from melian.daemon.rpc.protocol import Client
+from melian.daemon.wiring import Daemon
 from melian.models.routes import routes
 from melian.models.spending.prices import price
-from melian.sdk.host.clock import Clock
 from melian.sdk.host.database import Connection
 from melian.sdk.text import count
-from melian.store.database import Store
+from melian.store import reports
 
 _SELDOM = 0.10
 _FEWEST_OFFERS = 10  # with fewer, a single use would be 10%
 _MOST_FALLBACKS = 0.15
 _MOST_LISTED = 15
 _MODES = ("direct", "status", "think", "compare", "vote")
-_ROUTED = """
-    SELECT mode, tier, escalated, fell_back, offered,
-           (SELECT json_group_array(json_extract(call.value, '$.name'))
-            FROM messages, json_each(tool_calls) AS call WHERE messages.turn = turns.id) AS used
-    FROM routings JOIN turns ON turns.id = routings.turn WHERE time >= ?"""
-_BY_CODE = """
-    SELECT count(*) FROM turns WHERE time >= ? AND origin = 'owner' AND state = 'done'
-    AND NOT EXISTS (SELECT 1 FROM usage WHERE turn = turns.id)
-    AND EXISTS (SELECT 1 FROM messages WHERE turn = turns.id AND author IN ('reflex', 'compact'))"""
-_SPENT = """
-    SELECT count(*) AS calls, count(DISTINCT turn) AS turns, total(tier = 'light') AS light, total(cost) AS cost,
-           total(input_tokens) AS sent, total(output_tokens) AS received,
-           total(input_tokens * (tier = 'light')) AS light_sent, total(cost * (tier = 'light')) AS light_cost,
-           total(output_tokens * (tier = 'light')) AS light_received
-    FROM usage WHERE time >= ? AND purpose = 'turn' AND ok"""
 
 
-@dataclass(frozen=True)
-class Audit:
-    _store: Store
-    _registry: Registry
-    _clock: Clock
-    _config: Callable[[], Config]
-
-    async def report(self, days: int) -> dict[str, Any]:
-        since, config = (self._clock.now() - timedelta(days=days)).timestamp(), self._config()
-        plugin_of = {name: tool.plugin for name, tool in self._registry.tools.items()}
-        return {"days": days} | await self._store.run(lambda db: _report(db, since, plugin_of, config))
+@operation
+async def audit(daemon: Daemon, client: Client, days: Annotated[int, Field(ge=1, le=36_500)] = 30) -> dict[str, Any]:
+    since = (daemon.clock.now() - timedelta(days=days)).timestamp()
+    plugin_of = {name: tool.plugin for name, tool in daemon.registry.tools.items()}
+    report = {"days": days} | await daemon.store.run(_report, since, plugin_of, daemon.config())
+    return {"report": report, "text": _in_words(report)}
 
 
 def _report(db: Connection, since: float, plugin_of: dict[str, str], config: Config) -> dict[str, Any]:
     tools, plugins, paths = _Uptake(), _Uptake(), Counter[str]()
-    (paths["reflex"],) = db.execute(_BY_CODE, (since,)).fetchone()
+    paths["reflex"] = reports.turns_without_a_model(db, since)
     asked = fell_back = 0
-    for row in db.execute(_ROUTED, (since,)):
+    for row in reports.routed_turns(db, since):
         offered, used = set(json.loads(row["offered"])), set(json.loads(row["used"]))
         tools.note(offered, used)
         plugins.note(*({plugin_of[name] for name in names if name in plugin_of} for names in (offered, used)))
@@ -93,7 +74,7 @@ class _Uptake:
 
 def _saved(db: Connection, since: float, by_code: int, config: Config) -> dict[str, Any]:
     """Against sending every turn to the heavy tier."""
-    spent, heavy = db.execute(_SPENT, (since,)).fetchone(), routes(config, "heavy")[0]
+    spent, heavy = reports.spent_on_turns(db, since), routes(config, "heavy")[0]
     sent, received = (round(by_code * spent[key] / max(spent["turns"], 1)) for key in ("sent", "received"))
     dear = price(heavy.backend)
     by_light = dear.of(spent["light_sent"], spent["light_received"]) - spent["light_cost"]
@@ -110,7 +91,7 @@ def _saved(db: Connection, since: float, by_code: int, config: Config) -> dict[s
     }
 
 
-def in_words(report: dict[str, Any]) -> str:
+def _in_words(report: dict[str, Any]) -> str:
     turns, fallbacks, saved = report["turns"], report["fallbacks"], report["saved"]
     period = f"the last {count(report['days'], 'day')}"
     if not any(turns.values()):

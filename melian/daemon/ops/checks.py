@@ -1,18 +1,16 @@
 """What `melian doctor` learns from inside a daemon."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from melian.agent.tools.registry import Registry
-from melian.config.schema import Config
-from melian.daemon.ops.guest import unmatched
-from melian.daemon.plugins.manager import Plugins
+from melian.daemon.ops.operation import operation
+from melian.daemon.plugins.exposure import unmatched
 from melian.daemon.rpc.protocol import Client
+from melian.daemon.wiring import Daemon
 from melian.memory.embedding.embedder import Embedder
 from melian.sdk import Context, Finding
 from melian.sdk.plugin import Check
@@ -23,54 +21,52 @@ Found = list[tuple[str, Finding]]
 NOT_FETCHED = "the embedder is fetched when Melian first starts"
 
 
-@dataclass(frozen=True, eq=False)
-class Checks:
-    plugins: Plugins
-    registry: Registry
-    embedder: Embedder
-    config: Callable[[], Config]
+@operation
+async def checks(
+    daemon: Daemon, client: Client, seconds: Annotated[float, Field(gt=0, le=3_600)] = 30
+) -> list[dict[str, Any]]:
+    return await run_checks(daemon, seconds)
 
-    async def checks(
-        self, client: Client, seconds: Annotated[float, Field(gt=0, le=3_600)] = 30
-    ) -> list[dict[str, Any]]:
-        return await self.run(seconds)
 
-    async def run(self, seconds: float) -> list[dict[str, Any]]:
-        parts = [self._embedder(), *(self._plugin(name, seconds) for name in self.plugins.health())]
-        founds = [*await asyncio.gather(*parts), self._exposed()]  # last, once every plugin has had its try
-        return [{"part": part, **asdict(each)} for found in founds for part, each in found]
+async def run_checks(daemon: Daemon, seconds: float) -> list[dict[str, Any]]:
+    parts = [_embedder(daemon.memory.embedder), *(_plugin(daemon, name, seconds) for name in daemon.plugins.health())]
+    founds = [*await asyncio.gather(*parts), _exposed(daemon)]  # last, once every plugin has had its try
+    return [{"part": part, **asdict(each)} for found in founds for part, each in found]
 
-    def _exposed(self) -> Found:
-        cure = "Correct or remove it. `melian tools list` has the names."
-        return [
-            ("config", Finding(f"tools.expose has {name}, which is no running tool or plugin to expose.", cure))
-            for name in unmatched(self.registry, self.config())
-        ]
 
-    async def _embedder(self) -> Found:
-        await self.embedder.settled()
-        if await self.embedder.embed_all(["A sentence to try."]):
-            return [("embedder", Finding(f"{self.embedder.model} works."))]
-        problem = self.embedder.problem or "it is still being fetched"
-        cure = 'Set memory.embedder to "onnx", and let Melian reach huggingface.co once, for 23 MB.'
-        harmless = not self.embedder.problem or problem in ("it is turned off", NOT_FETCHED)
-        return [("embedder", Finding(f"Search is by words only: {problem}.", cure, optional=harmless))]
+def _exposed(daemon: Daemon) -> Found:
+    cure = "Correct or remove it. `melian tools list` has the names."
+    return [
+        ("config", Finding(f"tools.expose has {name}, which is no running tool or plugin to expose.", cure))
+        for name in unmatched(daemon.registry, daemon.config())
+    ]
 
-    async def _plugin(self, name: str, seconds: float) -> Found:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self.plugins.tried(name)
-        health, again = self.plugins.health()[name], f"Put that right, or set plugins.{name}.enabled to false."
-        if health.state in ("not set up", "off") and name not in self.registry.running:
-            findings = [Finding(f"It is {health.state}.", health.detail, optional=True)]
-        elif health.state == "not installed":
-            findings = [Finding("It is not installed.", health.detail)]
-        elif (context := self.registry.running.get(name)) is None:
-            findings = [Finding(f"It is not running ({health.state}). {health.detail}".strip(), again)]
-        else:
-            each = (_check(check, context, seconds, again) for check in self.registry.plugins[name].checks)
-            findings = [finding for found in await asyncio.gather(*each) for finding in found]
-        return [(name, finding) for finding in findings or [Finding("It starts.")]]
+
+async def _embedder(embedder: Embedder) -> Found:
+    await embedder.settled()
+    if await embedder.embed_all(["A sentence to try."]):
+        return [("embedder", Finding(f"{embedder.model} works."))]
+    problem = embedder.problem or "it is still being fetched"
+    cure = 'Set memory.embedder to "onnx", and let Melian reach huggingface.co once, for 23 MB.'
+    harmless = not embedder.problem or problem in ("it is turned off", NOT_FETCHED)
+    return [("embedder", Finding(f"Search is by words only: {problem}.", cure, optional=harmless))]
+
+
+async def _plugin(daemon: Daemon, name: str, seconds: float) -> Found:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await daemon.plugins.tried(name)
+    health, again = daemon.plugins.health()[name], f"Put that right, or set plugins.{name}.enabled to false."
+    if health.state in ("not set up", "off") and name not in daemon.registry.running:
+        findings = [Finding(f"It is {health.state}.", health.detail, optional=True)]
+    elif health.state == "not installed":
+        findings = [Finding("It is not installed.", health.detail)]
+    elif (context := daemon.registry.running.get(name)) is None:
+        findings = [Finding(f"It is not running ({health.state}). {health.detail}".strip(), again)]
+    else:
+        each = (_check(check, context, seconds, again) for check in daemon.registry.plugins[name].checks)
+        findings = [finding for found in await asyncio.gather(*each) for finding in found]
+    return [(name, finding) for finding in findings or [Finding("It starts.")]]
 
 
 async def _check(check: Check, context: Context, seconds: float, cure: str) -> list[Finding]:

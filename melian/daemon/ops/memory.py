@@ -1,21 +1,19 @@
-"""The owner's own hand on memory: import, search, list, edit and undo."""
+"""The owner's own hand on memory: import, search, list, edit, undo and erase."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from melian.config.schema import Config
+from melian.daemon.ops.operation import local_time, operation
 from melian.daemon.rpc.protocol import Client
-from melian.daemon.rpc.server import Operation
+from melian.daemon.wiring import Daemon
 from melian.memory import versions
 from melian.memory.core import section_name
-from melian.memory.memory import Memory
-from melian.memory.recall import Imported
+from melian.memory.recall import Imported, has_imported
+from melian.sdk import Row
 from melian.sdk.host.memory import YEARS, Hit
-from melian.store.database import Store
 
 Limit = Annotated[int, Field(ge=1, le=1_000)]
 _MEANS_THE_OWNER = ("owner", "user", "me")
@@ -36,84 +34,86 @@ class ImportedMessage:
     text: str
 
 
-@dataclass(frozen=True, eq=False)
-class MemoryOperations:
-    store: Store
-    memory: Memory
-    config: Callable[[], Config]
-
-    def by_name(self) -> dict[str, Operation]:
-        operations: list[Operation] = [
-            *(self.memory_import, self.memory_search, self.memory_list, self.memory_edit),
-            *(self.memory_changes, self.memory_undo, self.memory_unimported),
+@operation
+async def memory_import(daemon: Daemon, client: Client, messages: list[ImportedMessage], trusted: bool = False) -> int:
+    """Other people's messages are marked, unless the owner vouches for them."""
+    user = daemon.config().user
+    own = {*_MEANS_THE_OWNER, user.name.lower() or "me"}
+    await daemon.memory.embedder.settled()
+    return await daemon.memory.recall.add_imported(
+        [
+            Imported(
+                each.id,
+                each.conversation,
+                each.speaker,
+                each.time.replace(tzinfo=each.time.tzinfo or user.zone).timestamp(),
+                each.text,
+                marked=not trusted and each.speaker.lower() not in own,
+            )
+            for each in messages
         ]
-        return {operation.__name__: operation for operation in operations}
+    )
 
-    async def memory_import(self, client: Client, messages: list[ImportedMessage], trusted: bool = False) -> int:
-        """Other people's messages are marked, unless the owner vouches for them."""
-        user = self.config().user
-        own = {*_MEANS_THE_OWNER, user.name.lower() or "me"}
-        await self.memory.embedder.settled()
-        return await self.memory.recall.add_imported(
-            [
-                Imported(
-                    each.id,
-                    each.conversation,
-                    each.speaker,
-                    each.time.replace(tzinfo=each.time.tzinfo or user.zone).timestamp(),
-                    each.text,
-                    marked=not trusted and each.speaker.lower() not in own,
-                )
-                for each in messages
-            ]
-        )
 
-    async def memory_unimported(self, client: Client, messages: list[ImportedMessage]) -> list[dict[str, Any]]:
-        """Those that `memory_import` would add."""
-        sql = "SELECT 1 FROM entries WHERE conversation = ? AND source = ? AND source != ''"
-        return [asdict(each) for each in messages if not await self.store.row(sql, (each.conversation, each.id))]
+@operation
+async def memory_unimported(daemon: Daemon, client: Client, messages: list[ImportedMessage]) -> list[dict[str, Any]]:
+    """Those that `memory_import` would add."""
+    return [asdict(each) for each in messages if not await daemon.store.run(has_imported, each.conversation, each.id)]
 
-    async def memory_search(self, client: Client, query: str, limit: Limit = 10) -> list[dict[str, Any]]:
-        await self.memory.embedder.settled()
-        return [self._row(hit) | {"score": hit.score} for hit in await self.memory.search_everything(query, limit)]
 
-    async def memory_list(self, client: Client) -> dict[str, Any]:
-        return {
-            "core": await self.memory.core.read(),
-            "facts": [self._row(hit) for hit in await self.memory.archive.all()],
-        }
+@operation
+async def memory_search(daemon: Daemon, client: Client, query: str, limit: Limit = 10) -> list[dict[str, Any]]:
+    await daemon.memory.embedder.settled()
+    return [_row(daemon, hit) | {"score": hit.score} for hit in await daemon.memory.search_everything(query, limit)]
 
-    async def memory_edit(self, client: Client, name: str, text: str) -> dict[str, int | None]:
-        """`name` is a fact's number or a section of core memory. With no text, it is removed."""
-        (last,) = await self.store.rows("SELECT coalesce(max(id), 0) AS id FROM memory_versions")
-        if name.isdecimal():
-            fact, archive = int(name[:19]), self.memory.archive
-            await (archive.insert(text, replaces=fact) if text.strip() else archive.delete(fact))
-            changed = "fact", str(fact)
-        else:
-            await (self.memory.core.update(name, text) if text.strip() else self.memory.core.clear(name))
-            changed = "core", section_name(name)
-        sql = "SELECT min(id) AS id FROM memory_versions WHERE id > ? AND kind = ? AND name = ?"
-        return {"change": (await self.store.rows(sql, (last["id"], *changed)))[0]["id"]}
 
-    async def memory_changes(self, client: Client, limit: Limit = 20) -> list[dict[str, Any]]:
-        rows = await self.store.rows("SELECT * FROM memory_versions ORDER BY id DESC LIMIT ?", (limit,))
-        return [self._change(dict(row)) for row in rows]
+@operation
+async def memory_list(daemon: Daemon, client: Client) -> dict[str, Any]:
+    return {
+        "core": await daemon.memory.core.read(),
+        "facts": [_row(daemon, hit) for hit in await daemon.memory.archive.all()],
+    }
 
-    async def memory_undo(self, client: Client, change: int | None = None) -> dict[str, Any]:
-        undone = await self.store.transaction(lambda db: versions.undo(db, change))
-        self.memory.index.wake()
-        return self._change(dict(undone))
 
-    def _row(self, hit: Hit) -> dict[str, Any]:
-        time = hit.time.astimezone(self.config().user.zone).isoformat(timespec="seconds")
-        row = {"id": hit.id, "text": hit.text, "time": time, "speaker": hit.speaker, "marked": hit.marked}
-        return (
-            row | {"later": [self._row(each) for each in sorted(hit.later, key=lambda each: each.time)]}
-            if hit.later
-            else row
-        )
+@operation
+async def memory_edit(daemon: Daemon, client: Client, name: str, text: str) -> dict[str, int | None]:
+    """`name` is a fact's number or a section of core memory. With no text, it is removed."""
+    last = await daemon.store.run(versions.last_id)
+    if name.isdecimal():
+        fact, archive = int(name[:19]), daemon.memory.archive
+        await (archive.insert(text, replaces=fact) if text.strip() else archive.delete(fact))
+        changed = "fact", str(fact)
+    else:
+        await (daemon.memory.core.update(name, text) if text.strip() else daemon.memory.core.clear(name))
+        changed = "core", section_name(name)
+    return {"change": await daemon.store.run(versions.first_after, last, *changed)}
 
-    def _change(self, row: dict[str, Any]) -> dict[str, Any]:
-        time = datetime.fromtimestamp(row["time"], self.config().user.zone).isoformat(timespec="seconds")
-        return {key: row[key] for key in ("id", "kind", "name", "before", "after")} | {"time": time}
+
+@operation
+async def memory_changes(daemon: Daemon, client: Client, limit: Limit = 20) -> list[dict[str, Any]]:
+    return [_change(daemon, row) for row in await daemon.store.run(versions.latest, limit)]
+
+
+@operation
+async def memory_undo(daemon: Daemon, client: Client, change: int | None = None) -> dict[str, Any]:
+    undone = await daemon.store.transaction(versions.undo, change)
+    daemon.memory.index.wake()
+    return _change(daemon, undone)
+
+
+@operation
+async def memory_erase(daemon: Daemon, client: Client, phrase: str, really: bool = False) -> dict[str, Any]:
+    return await daemon.eraser.erase(phrase, really)
+
+
+def _row(daemon: Daemon, hit: Hit) -> dict[str, Any]:
+    time = local_time(daemon, hit.time.timestamp())
+    row = {"id": hit.id, "text": hit.text, "time": time, "speaker": hit.speaker, "marked": hit.marked}
+    later = [_row(daemon, each) for each in sorted(hit.later, key=lambda each: each.time)]
+    return row | {"later": later} if later else row
+
+
+def _change(daemon: Daemon, row: Row) -> dict[str, Any]:
+    return {key: row[key] for key in ("id", "kind", "name", "before", "after")} | {
+        "time": local_time(daemon, row["time"])
+    }

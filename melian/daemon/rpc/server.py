@@ -2,7 +2,7 @@
 
 import asyncio
 import errno
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -54,15 +54,10 @@ def explained(error: Exception) -> MelianError:
 
 
 class Server:
-    def __init__(
-        self,
-        operations: Mapping[str, Operation],
-        before_each: Callable[[], Awaitable[None]],
-        admit: Callable[[str], Awaitable[None]],
-    ) -> None:
+    def __init__(self, before_each: Callable[[], Awaitable[None]], admit: Callable[[str], Awaitable[None]]) -> None:
         """`admit` raises if the op of that name cannot be done now."""
         self._admit = admit
-        self.operations = dict(operations)
+        self.operations: dict[str, Operation] = {}
         # Not at module level: an operation is a bound method, and would keep its whole daemon alive.
         self._signature_of = cache(Signature)
         self._before_each = before_each

@@ -13,6 +13,7 @@ from melian.agent.tools.registry import Registry
 from melian.config.schema import Config
 from melian.models.routes import sees
 from melian.sdk import readers
+from melian.sdk.context import Address
 from melian.sdk.errors import MelianError, ToolError
 from melian.sdk.files.copies import new_copy
 from melian.sdk.files.folders import Folders
@@ -44,14 +45,23 @@ class Attached:
         return cls("\n\n".join(part.text for part in parts), [image for part in parts for image in part.images])
 
 
+@dataclass(eq=False)
+class _Reading:
+    """A message whose attachments are being read. It is no turn yet, so the inbox cannot stop it."""
+
+    key: str
+    to: Address
+    task: asyncio.Task[Attached]
+    stopped: bool = False
+
+
+@dataclass(frozen=True)
 class Attachments:
-    def __init__(
-        self, pages: Pages, registry: Registry, folders: Callable[[], Folders], config: Callable[[], Config]
-    ) -> None:
-        self._pages = pages
-        self._registry = registry
-        self._folders = folders
-        self._config = config
+    _pages: Pages
+    _registry: Registry
+    _folders: Callable[[], Folders]
+    _config: Callable[[], Config]
+    _readings: set[_Reading] = field(default_factory=set)
 
     async def read(self, paths: Sequence[str]) -> Attached:
         if len(paths) > MOST_FILES:
@@ -63,6 +73,24 @@ class Attachments:
             except ToolError as error:
                 raise MelianError(f"Cannot attach {path.name}: {error}") from error
         return Attached.joined(parts)
+
+    async def read_unless_stopped(self, paths: Sequence[str], key: str, to: Address) -> Attached:
+        self._readings.add(reading := _Reading(key, to, asyncio.create_task(self.read(paths))))
+        try:
+            await asyncio.wait([reading.task])
+        finally:
+            self._readings.discard(reading)
+            reading.task.cancel()
+        if reading.stopped:
+            raise MelianError("Stopped. The message was not sent.")
+        return reading.task.result()
+
+    def stop_reading(self, which: str | Address) -> None:
+        """The message with that key, or all that are for that conversation."""
+        for reading in self._readings:
+            if which in (reading.key, reading.to):
+                reading.stopped = True
+                reading.task.cancel()
 
     async def read_what_came(self, files: Sequence[Path], quoted: str) -> Attached:
         """On a channel the message has been sent already, so a file that cannot be read is noted and not refused."""

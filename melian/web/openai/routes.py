@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from melian.daemon.app import Daemon
 from melian.daemon.rpc.protocol import Client, NotFound
+from melian.daemon.wiring import Daemon
 from melian.web.clients import EventStream, Gatherer, Json, json_body, json_response
 from melian.web.files import save
 from melian.web.openai.reply import MODEL, Reply

@@ -1,4 +1,5 @@
-"""Finds and erases a phrase in the database: its tables, its search index and the file's free space."""
+"""Finds and erases a phrase in the database: its tables, its search index and the file's free space.
+It is the one module that writes to tables which are not its own."""
 
 import json
 import re
@@ -9,17 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from melian.config.home import DATA
-from melian.memory import facts
-from melian.memory.search.engine import FACTS
-from melian.memory.words import stems
 from melian.sdk.errors import MelianError
-from melian.sdk.host.database import Connection
+from melian.sdk.host.database import Connection, Row
 from melian.sdk.host.erasing import Erasable
 from melian.sdk.text import decode
 from melian.sdk.text.phrase import Phrase
 from melian.store.database import open_copy
 from melian.store.inspection import columns, tables
+from melian.store.migrations import CORE_SCRIPTS
+from melian.store.sqlite import column, first, rows
 
 STILL_OPEN = "A turn that holds those words is still open. Answer it or /stop it, then erase again."
 # The rest of a chunk or a call is bookkeeping.
@@ -31,21 +30,8 @@ _TURNS = """SELECT id FROM turns WHERE holds(text) OR holds(attached) OR says(an
 _IMPORTED = "source != '' AND (holds(text) OR holds(speaker))"
 _OF_THESE_TURNS = "IN (SELECT value FROM json_each(:turns))"
 _OPEN = f"SELECT 1 FROM turns WHERE state != 'done' AND id {_OF_THESE_TURNS}"
-_KINDS = {
-    "facts": f"SELECT text FROM entries WHERE collection = '{FACTS}' AND holds(text)",
-    "core memory sections": "SELECT text FROM core_memory WHERE holds(text) OR holds(section)",
-    "traits": "SELECT trait FROM traits WHERE holds(trait)",
-    "turns": f"SELECT text FROM turns WHERE id {_OF_THESE_TURNS}",
-    "imported messages": f"SELECT text FROM entries WHERE {_IMPORTED}",
-    "passages of notes and documents": "SELECT text FROM entries WHERE collection GLOB 'shelf*' AND holds(text)",
-    "earlier versions": """SELECT before FROM memory_versions WHERE holds(before)
-        UNION SELECT text FROM withdrawn WHERE holds(text)
-        UNION SELECT wording FROM trait_wordings WHERE holds(wording)""",
-    "summaries": "SELECT summary FROM conversations WHERE holds(summary)",
-    "long results": "SELECT text FROM long_results WHERE holds(text)",
-    "standing rules": "SELECT scope FROM rules WHERE holds(scope)",
-}
-_LIVE_FACTS = f"SELECT id FROM entries WHERE collection = '{FACTS}'"
+_EARLIER_VERSIONS = {"memory_versions": "before", "withdrawn": "text", "trait_wordings": "wording"}
+_LIVE_FACTS = "SELECT id FROM entries WHERE collection = 'facts'"
 _KNOWN_FACTS = f"({_LIVE_FACTS} UNION SELECT CAST(name AS INTEGER) FROM memory_versions WHERE kind = 'fact')"
 _ERASE = [
     *(
@@ -94,29 +80,45 @@ class Found:
 
 def find(db: Connection, phrase: Phrase, erasable: Sequence[Erasable], seen_to: Collection[str]) -> Found:
     """`seen_to` are the tables that a plugin's own eraser covers."""
-    turns, rows = _turns(db, phrase), dict[str, list[str]]()
-    memories = {kind: [phrase.excerpt(row[0]) for row in db.execute(sql, turns)] for kind, sql in _KINDS.items()}
+    turns, in_plugins = _turns(db, phrase), dict[str, list[str]]()
+    memories = {kind: list(map(phrase.excerpt, column(db, sql, turns))) for kind, sql in _kinds(db).items()}
     for each, condition in _conditions(db, erasable):
         names = ", ".join(_columns_of(db, each))
         for row in db.execute(f'SELECT {names} FROM "{each.table}" WHERE {condition}'):
             held = next(text for value in row for text in _values(value) if phrase.is_in(text))
-            rows.setdefault(each.kind, []).append(phrase.excerpt(held))
+            in_plugins.setdefault(each.kind, []).append(phrase.excerpt(held))
     pictures = f"SELECT value FROM turns, json_each(images) WHERE turns.id {_OF_THESE_TURNS}"
     return Found(
         {kind: texts for kind, texts in memories.items() if texts},
-        rows,
+        in_plugins,
         _others_holding_it(db, {*seen_to, *(each.table for each in erasable)}),
-        [row[0] for row in db.execute("SELECT id FROM conversations WHERE holds(id)")],
-        [row[0] for row in db.execute(pictures, turns)],
+        column(db, "SELECT id FROM conversations WHERE holds(id)"),
+        column(db, pictures, turns),
         _other_spellings(db, phrase),
         bool(db.execute(_OPEN, turns).fetchone()),
     )
 
 
+def lessons(db: Connection, phrase: Phrase) -> tuple[list[Row], list[str]]:
+    """The facts that hold it, and the wordings of all the facts and traits that will go, earlier ones too."""
+    _teach(db, phrase)
+    kinds = _kinds(db)
+    wordings = [text for kind in ("facts", "traits", "earlier versions") for text in column(db, kinds[kind])]
+    return rows(db, "SELECT * FROM entries WHERE collection = 'facts' AND holds(text)"), wordings
+
+
+def unread_turns(db: Connection, phrase: Phrase) -> list[Row]:
+    """The owner's turns that will stay, and have yet to be learnt from."""
+    _teach(db, phrase)
+    sql = """SELECT turns.id, conversation, text FROM conversations CROSS JOIN turns ON conversation = conversations.id
+             WHERE last_turn > learned_through AND turns.id > learned_through AND origin = 'owner' AND NOT holds(text)
+             ORDER BY turns.id"""
+    return rows(db, sql)
+
+
 def erase(db: Connection, phrase: Phrase, erasable: Sequence[Erasable]) -> None:
     if db.execute(_OPEN, turns := _turns(db, phrase)).fetchone():
         raise MelianError(STILL_OPEN)
-    _keep_from_coming_back(db)
     for statement in _ERASE:
         db.execute(statement, turns)
     for each, condition in _conditions(db, erasable):
@@ -126,12 +128,10 @@ def erase(db: Connection, phrase: Phrase, erasable: Sequence[Erasable]) -> None:
 
 def holds(copy: Connection, phrase: Phrase, erasable: Sequence[Erasable]) -> bool:
     """Whether a copy of the database, which may be an earlier version's, has anything that erasing would find."""
-    turns, present = _turns(copy, phrase), set(tables(copy))
-    added_later = {"withdrawn": "text", "trait_wordings": "wording"}
+    turns = _turns(copy, phrase)
     queries = [
-        *(sql for kind, sql in _KINDS.items() if kind != "earlier versions"),
-        "SELECT 1 FROM memory_versions WHERE holds(before) OR holds(after)",
-        *(f"SELECT 1 FROM {table} WHERE holds({column})" for table, column in added_later.items() if table in present),
+        *_kinds(copy).values(),
+        "SELECT 1 FROM memory_versions WHERE holds(after)",
         *(f'SELECT 1 FROM "{each.table}" WHERE {condition}' for each, condition in _conditions(copy, erasable)),
     ]
     return any(copy.execute(sql, turns).fetchone() for sql in queries) or bool(
@@ -152,28 +152,38 @@ def rewrite(db: Connection, path: Path) -> None:
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
-def _keep_from_coming_back(db: Connection) -> None:
-    """A message may have told a fact or a trait in other words. It is no longer recalled unasked, or learnt from."""
-    for fact in db.execute(f"SELECT * FROM entries WHERE collection = '{FACTS}' AND holds(text)").fetchall():
-        facts.silence_messages(db, fact, None)
-    going = [stems(row[0]) for kind in ("facts", "traits", "earlier versions") for row in db.execute(_KINDS[kind])]
-    unread = db.execute(
-        """SELECT turns.id, conversation, text FROM conversations CROSS JOIN turns ON conversation = conversations.id
-           WHERE last_turn > learned_through AND turns.id > learned_through AND origin = 'owner' AND NOT holds(text)
-           ORDER BY turns.id"""
-    ).fetchall()
-    for turn, conversation, text in unread:
-        if any(len(lesson & stems(text)) * 2 > len(lesson) for lesson in going):
-            db.execute("UPDATE conversations SET learned_through = ? WHERE id = ?", (turn, conversation))
+def _kinds(db: Connection) -> dict[str, str]:
+    """A query for each kind of thing that the owner is shown. An earlier version's database lacks some tables."""
+    present = tables(db)
+    earlier = {table: name for table, name in _EARLIER_VERSIONS.items() if table in present}
+    return {
+        "facts": "SELECT text FROM entries WHERE collection = 'facts' AND holds(text)",
+        "core memory sections": "SELECT text FROM core_memory WHERE holds(text) OR holds(section)",
+        "traits": "SELECT trait FROM traits WHERE holds(trait)",
+        "turns": f"SELECT text FROM turns WHERE id {_OF_THESE_TURNS}",
+        "imported messages": f"SELECT text FROM entries WHERE {_IMPORTED}",
+        "passages of notes and documents": "SELECT text FROM entries WHERE collection GLOB 'shelf*' AND holds(text)",
+        "earlier versions": " UNION ".join(
+            f"SELECT {name} FROM {table} WHERE holds({name})" for table, name in earlier.items()
+        ),
+        "summaries": "SELECT summary FROM conversations WHERE holds(summary)",
+        "long results": "SELECT text FROM long_results WHERE holds(text)",
+        "standing rules": "SELECT scope FROM rules WHERE holds(scope)",
+    }
 
 
 def _turns(db: Connection, phrase: Phrase) -> dict[str, str]:
-    """Teaches the connection the phrase, and gives the turns that hold it, as a parameter."""
+    """The turns that hold the phrase, as a parameter."""
+    _teach(db, phrase)
+    return {"turns": json.dumps(column(db, _TURNS))}
+
+
+def _teach(db: Connection, phrase: Phrase) -> None:
+    """Gives the connection the functions that know the phrase."""
     db.create_function("holds", 1, lambda value: any(map(phrase.is_in, _texts(value))))
     db.create_function("says", 1, lambda stored: any(map(phrase.is_in, _said(json.loads(stored or "null")))))
     db.create_function("keeps", 1, lambda value: any(map(phrase.is_in, _values(value))))
     db.create_function("without_it", 1, phrase.cut_from)
-    return {"turns": json.dumps([row[0] for row in db.execute(_TURNS)])}
 
 
 def _texts(value: object) -> list[str]:
@@ -215,9 +225,7 @@ def _columns_of(db: Connection, erasable: Erasable) -> list[str]:
 
 
 def _others_holding_it(db: Connection, covered: Collection[str]) -> list[str]:
-    schema = "".join(path.read_text(encoding="utf-8") for path in (DATA / "migrations").glob("*.sql"))
-    own = {"versions", "stamp", *covered, *re.findall(r"CREATE TABLE (\w+)", schema)}
+    schema = "".join(path.read_text(encoding="utf-8") for path in CORE_SCRIPTS.glob("*.sql"))
+    own = {"versions", "stamp", *covered, *re.findall(r"CREATE TABLE (?:IF NOT EXISTS )?(\w+)", schema)}
     others = _conditions(db, [Erasable(table, table, ()) for table in tables(db) if table not in own])
-    return [
-        each.table for each, where in others if db.execute(f'SELECT 1 FROM "{each.table}" WHERE {where}').fetchone()
-    ]
+    return [each.table for each, where in others if first(db, f'SELECT 1 FROM "{each.table}" WHERE {where}')]

@@ -4,7 +4,6 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +13,18 @@ from melian.config.schema import Config
 from melian.daemon.background.upkeep import Upkeep
 from melian.daemon.backup.daily import DailyBackup
 from melian.daemon.backup.folder import all_dailies
-from melian.daemon.erasing import copies, tables
+from melian.daemon.erasing import copies
 from melian.daemon.erasing.files import UNREAD, FileSearch, deleting
 from melian.daemon.plugins.installed import installed
-from melian.daemon.rpc.protocol import Client
+from melian.memory import facts
 from melian.memory.memory import Memory
-from melian.sdk import MelianError, Vision
+from melian.memory.words import stems
+from melian.sdk import Connection, MelianError, Vision
 from melian.sdk.host.erasing import Erasable, Trace
 from melian.sdk.retrying import in_words
 from melian.sdk.text import decode
 from melian.sdk.text.phrase import Phrase
+from melian.store import conversations, erasure
 from melian.store.database import Store
 from melian.store.migrations import backups
 
@@ -35,33 +36,24 @@ _DAILY, _BEFORE_UPGRADES = "daily backups", "copies made before upgrades"
 
 @dataclass(frozen=True)
 class _Survey:
-    found: tables.Found
+    found: erasure.Found
     things: list[Trace]
     copies: list[Trace]
     """These go last."""
 
 
+@dataclass
 class Eraser:
-    def __init__(
-        self,
-        home: Home,
-        config: Callable[[], Config],
-        store: Store,
-        registry: Registry,
-        memory: Memory,
-        upkeep: Upkeep,
-        daily: DailyBackup,
-    ) -> None:
-        self._home = home
-        self._config = config
-        self._store = store
-        self._registry = registry
-        self._memory = memory
-        self._upkeep = upkeep
-        self._daily = daily
-        self._previewed: FileSearch | None = None
+    _home: Home
+    _config: Callable[[], Config]
+    _store: Store
+    _registry: Registry
+    _memory: Memory
+    _upkeep: Upkeep
+    _daily: DailyBackup
+    _previewed: FileSearch | None = None
 
-    async def memory_erase(self, client: Client, phrase: str, really: bool = False) -> dict[str, Any]:
+    async def erase(self, phrase: str, really: bool) -> dict[str, Any]:
         words, erasable = Phrase(phrase), _erasable()
         async with self._upkeep.reading, self._daily.busy:
             search, self._previewed = self._previewed, None
@@ -72,10 +64,10 @@ class Eraser:
                 self._previewed = search
                 return _report(survey, None)
             if survey.found.in_an_open_turn:
-                raise MelianError(tables.STILL_OPEN)
+                raise MelianError(erasure.STILL_OPEN)
             things = [await _attempt(trace) for trace in survey.things]
-            await self._store.transaction(partial(tables.erase, phrase=words, erasable=erasable))
-            await self._store.run(partial(tables.rewrite, path=self._store.path))
+            await self._store.transaction(_erase_from_the_store, words, erasable)
+            await self._store.run(erasure.rewrite, self._store.path)
             self._memory.embedder.forget()
             return _report(*await self._replace_copies(replace(survey, things=things)))
 
@@ -88,7 +80,7 @@ class Eraser:
                     seen_to.update(declared.tables)
                 except Exception as error:  # one plugin's fault must not keep the words everywhere else
                     things.append(Trace("plugins", name, remark=f"It could not be searched: {in_words(error)}"))
-        found = await self._store.run(partial(tables.find, phrase=phrase, erasable=erasable, seen_to=seen_to))
+        found = await self._store.run(erasure.find, phrase, erasable, seen_to)
         things += await search.traces({trace.place for trace in things}, found.pictures)
         found.spellings.update(search.spellings)
         things += [Trace("tables", table, remark="Delete it with its plugin's tools.") for table in found.elsewhere]
@@ -129,6 +121,18 @@ class Eraser:
                 return replace(survey, copies=kept), None
         gone = [trace if trace.place == str(fresh) else await _attempt(trace) for trace in survey.copies]
         return replace(survey, copies=gone), fresh
+
+
+def _erase_from_the_store(db: Connection, phrase: Phrase, erasable: Sequence[Erasable]) -> None:
+    """A message may have told a fact or a trait in other words. It is no longer recalled unasked, or learnt from."""
+    holding, wordings = erasure.lessons(db, phrase)
+    for fact in holding:
+        facts.silence_messages(db, fact, None)
+    going = [stems(wording) for wording in wordings]
+    for turn, conversation, text in erasure.unread_turns(db, phrase):
+        if any(len(lesson & stems(text)) * 2 > len(lesson) for lesson in going):
+            conversations.note_learned(db, conversation, turn)
+    erasure.erase(db, phrase, erasable)
 
 
 def _erasable() -> list[Erasable]:

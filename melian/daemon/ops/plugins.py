@@ -1,0 +1,77 @@
+"""What plugins offer: tools, commands and views."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from melian.agent.tools.signatures import Signature
+from melian.daemon.ops.operation import Name, converse, new_key, operation
+from melian.daemon.rpc.protocol import BadRequest, Client, NotFound
+from melian.daemon.rpc.server import checked_arguments
+from melian.daemon.turns.admission import Incoming
+from melian.daemon.wiring import Daemon
+from melian.models.messages import ToolCall, new_call_id
+from melian.sdk import Address, MelianError
+
+
+@operation
+async def tools(daemon: Daemon, client: Client, all: bool = False) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": tool.name,
+            "plugin": tool.plugin,
+            "effect": tool.declared.effect,
+            "description": tool.signature.description,
+            "parameters": tool.signature.schema,
+        }
+        for tool in daemon.registry.available(all)
+    ]
+
+
+@operation
+async def call(daemon: Daemon, client: Client, name: str, args: dict[str, Any], id: Name | None = None) -> None:
+    """The owner runs one tool, which counts as approving it."""
+    if name not in daemon.registry.tools:
+        raise NotFound(f"There is no tool {name}. `melian tools list` shows them.")
+    checked_arguments(daemon.registry.tools[name].signature, args)
+    call = ToolCall(new_call_id(), name, args)
+    await converse(daemon, client, Incoming(new_key(id), name, Address(), "tool", f"tool:{name}", call=call))
+
+
+@operation
+async def command(
+    daemon: Daemon, client: Client, plugin: str, name: str, args: dict[str, Any], progress: bool = False
+) -> dict[str, Any]:
+    async def tell(share: float, subject: str) -> None:
+        await client.send({"type": "progress", "share": share, "subject": subject})
+
+    registry = daemon.registry
+    if plugin not in registry.plugins or (function := registry.plugins[plugin].commands.get(name)) is None:
+        raise BadRequest(f"The running daemon has no command `{plugin} {name}`. If it is new, run `melian stop` first.")
+    if (context := registry.running.get(plugin)) is None:
+        raise MelianError(f"The {plugin} plugin is not running: {registry.down.get(plugin, 'it is starting')}")
+    context = replace(context, progress=tell) if progress else context
+    listing = await function(context, **checked_arguments(Signature(function), args))
+    daemon.outbox.wake()  # for `watch`, since a command may pause its plugin
+    return {"rows": listing.rows, "text": listing.text}
+
+
+@operation
+async def views(daemon: Daemon, client: Client) -> list[dict[str, str]]:
+    plugins = [daemon.registry.plugins[name] for name in sorted(daemon.registry.running)]
+    return [{"plugin": each.name, "title": each.name.capitalize(), "icon": each.icon} for each in plugins if each.show]
+
+
+@operation
+async def view(daemon: Daemon, client: Client, plugin: str) -> dict[str, Any]:
+    context = daemon.registry.running.get(plugin)
+    if context is None or (show := daemon.registry.plugins[plugin].show) is None:
+        raise NotFound(f"No running plugin called {plugin} has a view. {daemon.registry.down.get(plugin, '')}".strip())
+    return asdict(await show(context))
+
+
+@operation
+async def restart_plugin(daemon: Daemon, client: Client, name: str) -> None:
+    if name not in daemon.plugins.health():
+        raise NotFound(f"There is no plugin {name}. `melian status` lists them.")
+    async with daemon.reconfiguring:
+        await daemon.plugins.apply(daemon.config(), daemon.host, restart=name)
