@@ -18,7 +18,7 @@ from melian.sdk import Clock
 from melian.sdk.retrying import pause
 from melian.store import snapshots
 from melian.store.database import StoreError
-from melian.store.guard import StoreLost
+from melian.store.guarding.guard import StoreLost
 from melian.store.migrations import migrate_core
 
 _POLL_SECONDS = 2

@@ -13,7 +13,7 @@ from melian.daemon.plugins.installed import installed
 from melian.daemon.wiring import Daemon
 from melian.sdk import Clock, MelianError, Outgoing, RetryLater
 from melian.sdk.retrying import Backoff, pause
-from melian.store.guard import StoreLost
+from melian.store.guarding.guard import StoreLost
 
 _SECONDS_AT_A_START = 30
 

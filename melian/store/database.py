@@ -14,7 +14,7 @@ import sqlite_vec
 from melian.config.home import RECOVER, Home
 from melian.sdk.errors import StoreError as StoreError
 from melian.sdk.host.database import Connection, Parameters, Row
-from melian.store.guard import Guard, StoreLost
+from melian.store.guarding.guard import Guard, StoreLost
 from melian.store.sqlite import SqliteError as SqliteError
 from melian.store.sqlite import first, is_damage, rows
 from melian.store.sqlite import sqlite3 as sqlite3

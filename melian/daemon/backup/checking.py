@@ -10,8 +10,9 @@ from melian.daemon import logs
 from melian.daemon.backup.folder import all_dailies
 from melian.daemon.backup.opening import UNREADABLE, database_of
 from melian.sdk.host.database import Connection
-from melian.store import inspection, stamps
-from melian.store.guard import StoreLost
+from melian.store import inspection
+from melian.store.guarding import stamps
+from melian.store.guarding.guard import StoreLost
 from melian.store.migrations import backups
 from melian.store.sqlite import SqliteError, log_of, look_at
 

@@ -15,8 +15,9 @@ from melian.daemon.backup.opening import UNREADABLE, database_of
 from melian.daemon.backup.scratch import scratch
 from melian.sdk.errors import MelianError
 from melian.sdk.host.database import Connection
-from melian.store import snapshots, stamps
+from melian.store import snapshots
 from melian.store.database import open_copy
+from melian.store.guarding import stamps
 from melian.store.inspection import damage, is_newer, tables
 from melian.store.migrations import backups
 from melian.store.sqlite import SqliteError, log_of, look_at

@@ -17,8 +17,9 @@ from melian.daemon import lock
 from melian.daemon.backup.format import BLOCK, FORMAT, MANIFEST, WITHIN, Manifest, Saved
 from melian.daemon.backup.scratch import scratch
 from melian.sdk.errors import MelianError
-from melian.store import snapshots, stamps
+from melian.store import snapshots
 from melian.store.database import SqliteError, open_copy
+from melian.store.guarding import stamps
 from melian.store.inspection import damage, is_newer
 
 _LARGEST_MANIFEST = 100_000_000

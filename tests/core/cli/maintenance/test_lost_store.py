@@ -16,8 +16,8 @@ from melian.config.home import Home
 from melian.daemon import lock
 from melian.daemon.backup import writing
 from melian.daemon.backup.folder import NAME, dailies
-from melian.store import stamps
-from melian.store.guard import StoreLost
+from melian.store.guarding import stamps
+from melian.store.guarding.guard import StoreLost
 from tests.plugins.imessage.mac import Mac
 from tests.plugins.telegram.bot_api import OWNER, TOKEN, BotApi
 from tests.support.harness import InProcess, Spawned, eventually

@@ -8,7 +8,7 @@ from typing import NoReturn
 from melian.config.home import RECOVER, Home
 from melian.sdk.errors import StoreError
 from melian.sdk.host.database import Connection
-from melian.store import stamps
+from melian.store.guarding import stamps
 from melian.store.sqlite import SqliteError, is_damage, log_of, sqlite3
 
 REPLACED = "has been replaced by another file"
