@@ -19,7 +19,7 @@ from melian.store.migrations import CORE_SCRIPTS
 CORE = Path(melian.__file__).parent
 SQL = re.compile(
     r"\b(SELECT\b.*\bFROM|(INSERT|REPLACE)\b.*\bINTO|UPDATE\b.*\bSET|DELETE FROM"
-    r"|PRAGMA|VACUUM|(CREATE|DROP) TABLE)\b|^BEGIN( |$)",
+    r"|PRAGMA|VACUUM|(CREATE|DROP) TABLE|BEGIN IMMEDIATE)\b",
     re.S,
 )
 WRITE = re.compile(r"\b(?:INTO|UPDATE(?: OR \w+)?|DELETE FROM)\s+\"?(\w+)")
