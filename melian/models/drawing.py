@@ -7,7 +7,7 @@ import time
 from melian.config.schema import Backend
 from melian.models.messages import ModelError
 from melian.models.providers import litellm_bridge
-from melian.models.providers.http_errors import refusal
+from melian.models.providers.http_errors import model_error
 from melian.models.routes import is_local
 from melian.models.spending.budget import Budget
 from melian.sdk.host.drawing import ImageModel
@@ -45,7 +45,7 @@ async def draw(budget: Budget, model: ImageModel, prompt: str, size: str) -> byt
         except Exception as error:  # LiteLLM lets many classes through
             status = getattr(error, "status_code", None) or 500
             cost = cost if status == 408 else 0.0  # one that was not waited for may still be billed
-            raise ModelError(f"{model.model} failed: {refusal(status, str(error), {}, key)}.") from None
+            raise ModelError(f"{model.model} failed: {model_error(status, str(error), {}, key)}.") from None
         finally:
             usage = Usage(None, "image", "image", model.model, tokens * ok, 0, cost, time.monotonic() - started, ok)
             await asyncio.shield(budget.record(usage))

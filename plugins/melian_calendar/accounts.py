@@ -9,12 +9,14 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from melian.sdk import Context, Finding, GiveUp, LoginNeeded, MelianError, RetryLater, ToolError, keep_trying
+from melian.sdk.retrying import Cooldown
 from melian.sdk.text import count, shorten
-from melian_calendar.backend import Backend, Calendar, Event, Found, open_backend
+from melian_calendar.backends import Backend, open_backend
+from melian_calendar.events import Calendar, Event, Found
 from melian_calendar.moments import DAY, instant, is_all_day, length_of
 from melian_calendar.settings import Settings
 
-_REST = timedelta(seconds=5)
+_SHORTEST_COOLDOWN = timedelta(seconds=5)
 _CALENDARS_KEPT = timedelta(minutes=5)
 _SECONDS_AN_ACCOUNT = 25
 
@@ -62,16 +64,16 @@ class Agenda:
 
 
 class Accounts:
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self, ctx: "CalendarContext") -> None:
         self._ctx = ctx
-        self._settings: Settings = ctx.settings
+        self._settings = ctx.settings
         self._backends: dict[str, Backend] = {}
         self._listed: dict[str, tuple[datetime, list[Source]]] = {}
-        self._faults: dict[str, tuple[datetime, timedelta | None, MelianError]] = {}
+        self._faults: dict[str, tuple[MelianError, Cooldown | None]] = {}  # with no cooldown, it lasts
         # One use at a time, so that a wrong password is tried once and a draft is carried out once.
-        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for backend in self._backends.values():
             await backend.close()
 
@@ -195,10 +197,10 @@ class Accounts:
     @asynccontextmanager
     async def _connected(self, name: str) -> AsyncIterator[Backend]:
         clock = self._ctx.host.clock
-        async with self._turns[name]:
+        async with self._locks[name]:
             if name in self._faults:
-                began, rest, fault = self._faults[name]
-                if rest is None or began <= clock.now() < began + rest:  # a clock that is set back ends the rest
+                fault, cooldown = self._faults[name]
+                if cooldown is None or not cooldown.is_over(clock.now()):
                     raise fault.with_traceback(None)
             try:
                 with self._ctx.faults.watching(_called(name)):
@@ -206,10 +208,11 @@ class Accounts:
                         self._backends[name] = await asyncio.to_thread(open_backend, self._settings.accounts[name])
                     yield self._backends[name]
             except (LoginNeeded, GiveUp) as error:
-                self._faults[name] = clock.now(), None, error
+                self._faults[name] = error, None
                 raise
             except RetryLater as error:
-                self._faults[name] = clock.now(), max(_REST, timedelta(seconds=error.after or 0)), error
+                wait = max(_SHORTEST_COOLDOWN, timedelta(seconds=error.after or 0))
+                self._faults[name] = error, Cooldown(clock.now(), wait)
                 raise
 
     async def _sources(self, name: str) -> list[Source]:
@@ -222,6 +225,9 @@ class Accounts:
                 raise GiveUp("None of the names in its `calendars` setting is one of its calendars.")
             self._listed[name] = now, sources
         return self._listed[name][1]
+
+
+CalendarContext = Context[Settings, Accounts]
 
 
 def _called(name: str) -> str:

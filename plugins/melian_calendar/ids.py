@@ -6,7 +6,7 @@ from dataclasses import astuple
 from datetime import timedelta
 
 from melian.sdk import Connection, Context, ToolError
-from melian_calendar.backend import Ref
+from melian_calendar.events import Ref
 
 _KEPT = timedelta(days=90)
 

@@ -1,9 +1,9 @@
 """Arithmetic that holds for whole days, floating times and zoned times alike."""
 
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from melian.sdk.when.wall import on_the_clock
-from melian_calendar.backend import Details, Moment
+from melian_calendar.events import Details, Moment
 
 DAY = timedelta(days=1)
 
@@ -26,6 +26,15 @@ def wall(moment: Moment, zone: tzinfo | None = None) -> datetime:
 def instant(moment: Moment, zone: tzinfo | None) -> datetime:
     """In UTC, where comparing and subtracting are right across a clock change. `zone` places what has none."""
     return wall(moment).replace(tzinfo=zone_of(moment) or zone or UTC).astimezone(UTC)
+
+
+def key_of(moment: Moment) -> str:
+    """One spelling for a moment, whatever zone it is given in."""
+    return (instant(moment, UTC) if zone_of(moment) else moment).isoformat()
+
+
+def moment_of(key: str) -> Moment:
+    return datetime.fromisoformat(key) if "T" in key else date.fromisoformat(key)
 
 
 def like(model: Moment, clock: datetime) -> Moment:

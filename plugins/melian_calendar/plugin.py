@@ -1,11 +1,18 @@
-"""The plugin's declarations. Every daemon loads this, so the work is imported at first use."""
+"""The plugin's declarations: its tools, and its reflex."""
 
 from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Context, Effect, Erasable, Finding, Plugin, ToolResult, Wizard
+from melian.sdk import Effect, Erasable, Finding, Plugin, ToolError, ToolResult
+from melian_calendar import reading
+from melian_calendar.accounts import Accounts, CalendarContext
+from melian_calendar.changes import approving, drafting
+from melian_calendar.changes.planning import EventRequest
 from melian_calendar.settings import Settings
+from melian_calendar.spans import read_span
+from melian_calendar.wizard import guide
 
 plugin = Plugin(
     "calendar",
@@ -41,38 +48,30 @@ Repeat = Annotated[str, 'such as "every Monday until 1 June"']
 Zone = Annotated[str, "IANA name, if not the owner's"]
 
 
-@plugin.setup
-async def _open(ctx: Context) -> AsyncIterator[object]:
-    from melian_calendar.accounts import Accounts
+_MY_CALENDAR = "(my|the) (calendar|diary|agenda|schedule)"
 
-    accounts = Accounts(ctx)
-    try:
+plugin.wizard(guide)
+
+
+@plugin.setup
+async def _open(ctx: CalendarContext) -> AsyncIterator[Accounts]:
+    async with aclosing(Accounts(ctx)) as accounts:
         yield accounts
-    finally:
-        await accounts.close()
 
 
 @plugin.background
-async def _check_accounts(ctx: Context) -> None:
+async def _check_accounts(ctx: CalendarContext) -> None:
     await ctx.state.check()
 
 
 @plugin.probe(seconds=600)
-async def _accounts_open(ctx: Context) -> None:
+async def _accounts_open(ctx: CalendarContext) -> None:
     await ctx.state.findings()  # each account notes its own fault
 
 
 @plugin.check
-async def _accounts_answer(ctx: Context) -> Sequence[Finding]:
-    findings: Sequence[Finding] = await ctx.state.findings()
-    return findings
-
-
-@plugin.wizard
-def _guide(wizard: Wizard) -> None:
-    from melian_calendar.wizard import set_up
-
-    set_up(wizard)
+async def _accounts_answer(ctx: CalendarContext) -> Sequence[Finding]:
+    return await ctx.state.findings()
 
 
 @plugin.tool(
@@ -87,11 +86,9 @@ def _guide(wizard: Wizard) -> None:
     },
 )
 async def calendar_list_events(
-    ctx: Context, when: Annotated[str, 'a day or span, or "A to B"'] = "", query: str = "", calendar: str = ""
+    ctx: CalendarContext, when: Annotated[str, 'a day or span, or "A to B"'] = "", query: str = "", calendar: str = ""
 ) -> ToolResult:
     """List or search events."""
-    from melian_calendar import reading
-
     return await reading.list_events(ctx, when, query, calendar)
 
 
@@ -104,10 +101,8 @@ async def calendar_list_events(
         "read me the notes on that event": {"event": "e7"},
     },
 )
-async def calendar_get_event(ctx: Context, event: EventId) -> ToolResult:
+async def calendar_get_event(ctx: CalendarContext, event: EventId) -> ToolResult:
     """Show an event's guests, notes and repeats."""
-    from melian_calendar import reading
-
     return await reading.get_event(ctx, event)
 
 
@@ -121,11 +116,9 @@ async def calendar_get_event(ctx: Context, event: EventId) -> ToolResult:
     },
 )
 async def calendar_find_free_time(
-    ctx: Context, when: str = "next 7 days", length: str = "30 minutes", outside_work: bool = False
+    ctx: CalendarContext, when: str = "next 7 days", length: str = "30 minutes", outside_work: bool = False
 ) -> ToolResult:
     """Find gaps in the owner's working hours."""
-    from melian_calendar import reading
-
     return await reading.find_free_time(ctx, when, length, outside_work)
 
 
@@ -149,7 +142,7 @@ async def calendar_find_free_time(
     },
 )
 async def calendar_create_event(
-    ctx: Context,
+    ctx: CalendarContext,
     title: str,
     start: Annotated[str, "day and time, with am or pm; a day alone is all day"],
     end: End = "",
@@ -161,10 +154,8 @@ async def calendar_create_event(
     calendar: str = "",
 ) -> ToolResult:
     """Draft a new event."""
-    from melian_calendar import drafting, planning
-
-    wishes = planning.Wishes(title, start, end, location, notes, repeat, zone, invite)
-    return await drafting.create(ctx, wishes, calendar)
+    request = EventRequest(title, start, end, location, notes, repeat, zone, invite)
+    return await drafting.create(ctx, request, calendar)
 
 
 @plugin.tool(
@@ -178,7 +169,7 @@ async def calendar_create_event(
     },
 )
 async def calendar_update_event(
-    ctx: Context,
+    ctx: CalendarContext,
     event: Annotated[str, "its id, or a draft's to revise that"],
     title: str = "",
     start: str = "",
@@ -192,10 +183,8 @@ async def calendar_update_event(
     whole_series: bool = False,
 ) -> ToolResult:
     """Draft a change to an event. Give only what changes."""
-    from melian_calendar import drafting, planning
-
-    wishes = planning.Wishes(title, start, end, location, notes, repeat, zone, invite, uninvite)
-    return await drafting.update(ctx, event, wishes, whole_series)
+    request = EventRequest(title, start, end, location, notes, repeat, zone, invite, uninvite)
+    return await drafting.update(ctx, event, request, whole_series)
 
 
 @plugin.tool(
@@ -207,40 +196,24 @@ async def calendar_update_event(
         "take all the piano lessons out of my calendar": {"event": "e9", "whole_series": True},
     },
 )
-async def calendar_delete_event(ctx: Context, event: EventId, whole_series: bool = False) -> ToolResult:
+async def calendar_delete_event(ctx: CalendarContext, event: EventId, whole_series: bool = False) -> ToolResult:
     """Draft the deletion of an event."""
-    from melian_calendar import drafting
-
     return await drafting.delete(ctx, event, whole_series)
-
-
-async def _preview(ctx: Context, args: dict[str, Any]) -> str:
-    from melian_calendar import approving
-
-    return await approving.preview(ctx, args["draft_id"])
-
-
-async def _recover(ctx: Context, args: dict[str, Any]) -> str | None:
-    from melian_calendar import approving
-
-    return await approving.recover(ctx, args["draft_id"])
 
 
 @plugin.tool(
     effect=Effect.ACT,
     untrusted=True,
-    preview=_preview,
-    recover=_recover,
+    preview=approving.preview,
+    recover=approving.recover,
     examples={
         "go ahead and book that event": {"draft_id": "c3"},
         "save that change to the calendar": {"draft_id": "c8"},
         "confirm the meeting you drafted": {"draft_id": "c1"},
     },
 )
-async def calendar_approve_draft(ctx: Context, draft_id: str) -> str:
+async def calendar_approve_draft(ctx: CalendarContext, draft_id: str) -> str:
     """Ask the owner to approve a calendar draft, and carry it out."""
-    from melian_calendar import approving
-
     return await approving.approve(ctx, draft_id)
 
 
@@ -252,8 +225,22 @@ async def calendar_approve_draft(ctx: Context, draft_id: str) -> str:
         "scrap the draft event": {"draft_id": "c2"},
     },
 )
-async def calendar_reject_draft(ctx: Context, draft_id: str) -> str:
+async def calendar_reject_draft(ctx: CalendarContext, draft_id: str) -> str:
     """Discard a calendar draft."""
-    from melian_calendar import approving
-
     return await approving.reject(ctx, draft_id)
+
+
+@plugin.reflex(
+    "calendar_list_events",
+    "(what's|what is|what have i got|what do i have) on {when}",
+    "(do i have|have i got) anything on {when}",
+    f"(what's|what is|what have i got|what do i have) (on|in) {_MY_CALENDAR} [[for] {{when}}]",
+    f"(show|read) [me] {_MY_CALENDAR} [[for] {{when}}]",
+    "(what|which) (meetings|appointments|events) (do i have|have i got) {when}",
+)
+async def _show(ctx: CalendarContext, when: str = "today") -> dict[str, Any] | None:
+    try:
+        read_span(when, ctx.now())
+    except ToolError:
+        return None
+    return {"when": when}

@@ -1,18 +1,16 @@
 """The tools that change nothing: listing, one event, and free time."""
 
-import re
-import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
-from melian.sdk import Context, ToolError, ToolResult
-from melian.sdk.text import shorten
+from melian.sdk import ToolError, ToolResult
+from melian.sdk.text import plain_words, shorten
 from melian.sdk.when import parse_duration
 from melian.sdk.when.wall import on_the_clock
 from melian_calendar import ids, wording
-from melian_calendar.accounts import Accounts, Agenda, Entry
-from melian_calendar.backend import Details
+from melian_calendar.accounts import Agenda, CalendarContext, Entry
+from melian_calendar.events import Details
 from melian_calendar.moments import DAY, instant, wall
 from melian_calendar.settings import WEEKDAYS, WorkingHours
 from melian_calendar.spans import Span, read_span
@@ -20,11 +18,10 @@ from melian_calendar.spans import Span, read_span
 _MOST_EVENTS, _MOST_GAPS = 100, 30
 
 
-async def list_events(ctx: Context, when: str, query: str, calendar: str) -> ToolResult:
-    accounts: Accounts = ctx.state
-    now, wanted = ctx.now(), _words(query[:200])
+async def list_events(ctx: CalendarContext, when: str, query: str, calendar: str) -> ToolResult:
+    now, wanted = ctx.now(), plain_words(query[:200])
     start, end = read_span(when.strip() or ("next 12 months" if wanted else "today"), now)
-    agenda = await accounts.agenda(start, end, calendar)
+    agenda = await ctx.state.agenda(start, end, calendar)
     found = [entry for entry in agenda.entries if _mentions(entry.event.details, wanted)]
     shown = found[:_MOST_EVENTS]
     names = await ids.name(ctx, [(entry.source.account, entry.event.ref) for entry in shown])
@@ -61,17 +58,11 @@ def _line(entry: Entry, label: str, agenda: Agenda, start: datetime, now: dateti
     return f"- {label}{hours}: {shorten(wording.title(details), 120)}" + (f" ({said})" if said else "")
 
 
-def _words(text: str) -> list[str]:
-    plain = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-    return re.findall(r"\w+", plain.casefold())
-
-
 def _mentions(details: Details, wanted: list[str]) -> bool:
     if not wanted:
         return True
-    text = " ".join(
-        _words(" ".join([details.title, details.location, details.notes, *map(wording.person, details.guests)]))
-    )
+    fields = details.title, details.location, details.notes, *map(wording.person, details.guests)
+    text = " ".join(plain_words(" ".join(fields)))
     return all(word in text for word in wanted)
 
 
@@ -86,19 +77,18 @@ def _warning(agenda: Agenda) -> list[str]:
     return [" ".join(["This may be incomplete.", *dict.fromkeys(agenda.gaps)])] if agenda.gaps else []
 
 
-async def look_up(ctx: Context, given: str) -> Entry:
+async def look_up(ctx: CalendarContext, given: str) -> Entry:
     """The event with that id, as it is now."""
-    accounts: Accounts = ctx.state
     account, ref = await ids.place(ctx, given)
-    source = await accounts.source(account, ref.calendar)
-    async with accounts.using(account) as backend:
+    source = await ctx.state.source(account, ref.calendar)
+    async with ctx.state.using(account) as backend:
         event = await backend.get(ref)
     if event is None:
         raise ToolError("That event has been deleted, or its series has moved. List the events again.")
     return Entry(source, event)
 
 
-async def get_event(ctx: Context, given: str) -> ToolResult:
+async def get_event(ctx: CalendarContext, given: str) -> ToolResult:
     entry = await look_up(ctx, given)
     event = entry.event
     states = {"cancelled": event.cancelled, "you declined": event.declined, "shown as free": event.transparent}
@@ -113,8 +103,7 @@ async def get_event(ctx: Context, given: str) -> ToolResult:
     return ToolResult(text, receipt=text)
 
 
-async def find_free_time(ctx: Context, when: str, length: str, outside_work: bool) -> ToolResult:
-    accounts: Accounts = ctx.state
+async def find_free_time(ctx: CalendarContext, when: str, length: str, outside_work: bool) -> ToolResult:
     now, hours = ctx.now(), ctx.settings.working_hours
     start, end = read_span(when.strip() or "next 7 days", now)
     wanted = parse_duration(f"{length} minutes" if length.strip().isdecimal() else length.strip() or "30 minutes")
@@ -127,7 +116,7 @@ async def find_free_time(ctx: Context, when: str, length: str, outside_work: boo
     if not windows:
         text = f"None of {_span_in_words(start, end, now)} that is still to come is in your {limit}."
         return ToolResult(f"{text} To look there anyway, set outside_work.", receipt=text)
-    agenda = await accounts.agenda(start, end)
+    agenda = await ctx.state.agenda(start, end)
     busy = [
         (instant(entry.event.details.start, now.tzinfo), instant(entry.event.details.end, now.tzinfo))
         for entry in agenda.entries

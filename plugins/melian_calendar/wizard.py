@@ -11,7 +11,8 @@ from melian.sdk.errors import needing_extra
 from melian.sdk.text import shorten
 from melian.sdk.text.handles import is_address, tidy_handle
 from melian.sdk.wizard import ask_until_valid, secret_reference, typed_file, typed_url
-from melian_calendar.backend import Calendar, open_backend
+from melian_calendar.backends import open_backend
+from melian_calendar.events import Calendar
 from melian_calendar.settings import Account
 from melian_calendar.spans import clock_readings
 
@@ -43,7 +44,7 @@ _PRESETS = (
 )
 
 
-def set_up(wizard: Wizard) -> None:
+def guide(wizard: Wizard) -> None:
     table = dict(wizard.table)
     accounts = dict(table.get("accounts", {}))
     preset = _PRESETS[wizard.choose("Where is your calendar?", [preset.label for preset in _PRESETS])]
@@ -65,9 +66,9 @@ def set_up(wizard: Wizard) -> None:
 
 def _google(wizard: Wizard) -> tuple[dict[str, Any], Sequence[Calendar]]:
     with needing_extra("google"):
-        from melian_calendar.google import log_in
+        from melian_calendar.backends.google import log_in
 
-        fields = {"backend": "google", **log_in(wizard)}
+        fields = log_in(wizard)
     return fields, asyncio.run(_calendars(fields))
 
 

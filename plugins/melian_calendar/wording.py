@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from melian.sdk.text import shorten
 from melian_calendar import repeats
-from melian_calendar.backend import Details, Guest
+from melian_calendar.events import Details, Guest
 from melian_calendar.moments import DAY, is_all_day, wall, zone_of
 
 _MOST_GUESTS = 50

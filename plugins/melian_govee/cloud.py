@@ -31,7 +31,7 @@ class Cloud(LightDriver, Protocol):
 GoveeContext = Context[Settings, Cloud]
 
 
-def refusal(status: int, message: str) -> ToolError:
+def api_error(status: int, message: str) -> ToolError:
     if status in (401, 403):
         return KeyRefused(
             "Govee refused the API key. Get a new one in the Govee Home app, and run `melian setup govee`"

@@ -15,7 +15,7 @@ from melian.sdk.faults import Faults
 from melian.sdk.network.client import retry_after
 from melian.sdk.retrying import Cooldown
 from melian.sdk.services.lights import Device, LightState
-from melian_govee.cloud import OFFLINE, UNREACHABLE, CloudDown, refusal
+from melian_govee.cloud import OFFLINE, UNREACHABLE, CloudDown, api_error
 from melian_govee.settings import BRAND, Settings
 
 _ACCOUNT = ""
@@ -103,7 +103,7 @@ class Current:
         outcome = (body.get("capability") or {}).get("state") or {}
         if status != 200 or outcome.get("status") == "failure":
             message = outcome.get("errorMsg") or body.get("msg") or body.get("message") or ""
-            raise refusal(400 if status == 200 else status, str(message).replace(self._key, "…"))
+            raise api_error(400 if status == 200 else status, str(message).replace(self._key, "…"))
         return body
 
     def _start_cooldown(self, scope: str, headers: httpx.Headers) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from melian.sdk import ToolError, needing_extra
 from melian.sdk.faults import Faults
 from melian.sdk.services.lights import Device, LightState
-from melian_govee.cloud import NO_SENSORS, OFFLINE, UNREACHABLE, CloudDown, refusal
+from melian_govee.cloud import NO_SENSORS, OFFLINE, UNREACHABLE, CloudDown, api_error
 from melian_govee.settings import BRAND, Settings
 
 _FULL = 254  # the library's 100%
@@ -96,7 +96,7 @@ class Legacy:
             if not error:
                 return result
             if answer := re.search(r"API-Error (\d+)", error):
-                raise refusal(int(answer[1]), "offline" if re.search(r"\boffline\b", error, re.I) else "")
+                raise api_error(int(answer[1]), "offline" if re.search(r"\boffline\b", error, re.I) else "")
             if "API-Error" in error:
                 raise CloudDown(UNREACHABLE)
             raise ToolError("the legacy API cannot do that with this device")

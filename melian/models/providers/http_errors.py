@@ -9,7 +9,7 @@ from melian.sdk.network.client import retry_after
 from melian.sdk.text import shorten
 
 
-def refusal(status: int, body: str, headers: Mapping[str, str], key: str | None) -> ModelError:
+def model_error(status: int, body: str, headers: Mapping[str, str], key: str | None) -> ModelError:
     said = shorten(_message(body.replace(key, "***") if key else body), 300)
     what = f"it answered {status} ({said})" if said else f"it answered {status}"
     if status in (401, 403):  # the body may quote part of the key

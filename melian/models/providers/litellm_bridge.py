@@ -8,7 +8,7 @@ from typing import Any
 
 from melian.config.schema import Backend
 from melian.models.messages import ModelError
-from melian.models.providers.http_errors import refusal
+from melian.models.providers.http_errors import model_error
 
 NO_KEY = "no-key-was-configured"
 
@@ -43,7 +43,7 @@ async def chunks(backend: Backend, key: str | None, body: dict[str, Any]) -> Asy
             ) from None
         headers = getattr(error, "litellm_response_headers", None) or {}
         lowered = {name.lower(): value for name, value in headers.items()}
-        raise refusal(getattr(error, "status_code", None) or 500, str(error), lowered, key) from None
+        raise model_error(getattr(error, "status_code", None) or 500, str(error), lowered, key) from None
     finally:
         if stream is not None:
             await stream.aclose()

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from melian.models.messages import ModelError
-from melian.models.providers.http_errors import refusal
+from melian.models.providers.http_errors import model_error
 from melian.sdk.network.client import is_untrusted, open_client
 
 OPENAI = "https://api.openai.com/v1"
@@ -43,7 +43,7 @@ class Direct:
                     or "stream_options" not in body
                     or response.status_code not in (400, 422)
                 ):
-                    raise refusal(response.status_code, said, response.headers, key)
+                    raise model_error(response.status_code, said, response.headers, key)
                 body = {name: value for name, value in body.items() if name != "stream_options"}
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             place = httpx.URL(base).netloc.decode()

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from dateutil.rrule import rrulestr
 
-from melian_calendar.google import CALENDAR
+from melian_calendar.backends.google import CALENDAR
 from tests.core.sdk.google.discovery import require
 from tests.core.sdk.google.fake import Failure, FakeGoogle
 from tests.plugins.calendar.servers import OWNER

@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from melian.sdk import LoginNeeded, RetryLater
-from melian_calendar.backend import Conflict, Details, Guest, open_backend
+from melian_calendar.backends import open_backend
+from melian_calendar.events import Conflict, Details, Guest
 from melian_calendar.settings import Account
 from tests.plugins.calendar.servers import OWNER, Seed
 

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from melian.sdk import ToolError
 from melian.sdk.when import AmbiguousTime
-from melian_calendar import planning, repeats, wording
-from melian_calendar.backend import Details
+from melian_calendar import repeats, wording
+from melian_calendar.changes import planning
+from melian_calendar.changes.planning import EventRequest
+from melian_calendar.events import Details
 from melian_calendar.moments import length_of
-from melian_calendar.planning import Wishes
 from melian_calendar.spans import read_span
 from tests.plugins.calendar.owner import at
 
@@ -87,7 +88,7 @@ def test_a_span_that_cannot_be_used_says_why(text, cause):
 
 
 @pytest.mark.parametrize(
-    ("wishes", "when"),
+    ("request", "when"),
     [
         ({"start": "Friday"}, "Fri 15 Jan, all day"),
         ({"start": "Monday 1 Feb", "end": "Friday"}, "Mon 1 Feb, all day, to Fri 5 Feb"),
@@ -112,8 +113,8 @@ def test_a_span_that_cannot_be_used_says_why(text, cause):
         ({"start": "3 May", "end": "the 7th"}, "Mon 3 May, all day, to Fri 7 May"),
     ],
 )
-def test_a_new_event_is_at_the_time_that_was_meant(wishes, when):
-    assert wording.when(planning.new_event(Wishes("x", **wishes), NOW), NOW) == when
+def test_a_new_event_is_at_the_time_that_was_meant(request, when):
+    assert wording.when(planning.new_event(EventRequest("x", **request), NOW), NOW) == when
 
 
 @pytest.mark.parametrize(
@@ -131,12 +132,12 @@ def test_a_new_event_is_at_the_time_that_was_meant(wishes, when):
     ],
 )
 def test_a_new_start_is_read_beside_the_old_one(hour, start, when):
-    moved = planning.changed_event(Details("x", at(15, hour), at(15, hour + 1)), Wishes(start=start), NOW)
+    moved = planning.changed_event(Details("x", at(15, hour), at(15, hour + 1)), EventRequest(start=start), NOW)
     assert wording.when(moved, NOW) == when
 
 
 @pytest.mark.parametrize(
-    ("wishes", "cause"),
+    ("request", "cause"),
     [
         ({"title": " \n"}, "needs a title"),
         ({"title": "x" * 301}, "at most 300"),
@@ -150,9 +151,9 @@ def test_a_new_start_is_read_beside_the_old_one(hour, start, when):
         ({"repeat": "FREQ=SECONDLY"}, "can't use that rule"),
     ],
 )
-def test_an_event_that_makes_no_sense_says_why(wishes, cause):
+def test_an_event_that_makes_no_sense_says_why(request, cause):
     with pytest.raises(ToolError, match=cause):
-        planning.new_event(Wishes(**{"title": "x", "start": "Friday 3pm"} | wishes), NOW)
+        planning.new_event(EventRequest(**{"title": "x", "start": "Friday 3pm"} | request), NOW)
 
 
 @pytest.mark.parametrize(
@@ -168,28 +169,30 @@ def test_an_event_that_makes_no_sense_says_why(wishes, cause):
     ],
 )
 def test_a_series_starts_on_a_day_of_its_rule_which_reads_back_in_words(text, first, words):
-    event = planning.new_event(Wishes("x", "Friday 3pm", repeat=text), NOW)
+    event = planning.new_event(EventRequest("x", "Friday 3pm", repeat=text), NOW)
     assert (event.start, repeats.in_words(event.repeats, event.start)) == (at(first, 15), words)
 
 
 def test_a_series_is_not_moved_off_the_days_of_its_rule_unasked():
     rent = Details("Rent", date(2026, 1, 1), date(2026, 1, 2), repeats="FREQ=MONTHLY")
     with pytest.raises(ToolError, match="give repeat too"):
-        planning.changed_series(rent, date(2027, 2, 1), Wishes(start="5 Feb"), NOW)
-    moved = planning.changed_series(rent, date(2027, 2, 1), Wishes(repeat="every month on the 5th"), NOW)
+        planning.changed_series(rent, date(2027, 2, 1), EventRequest(start="5 Feb"), NOW)
+    moved = planning.changed_series(rent, date(2027, 2, 1), EventRequest(repeat="every month on the 5th"), NOW)
     assert (moved.start, moved.end) == (date(2026, 1, 5), date(2026, 1, 6))
 
 
 def test_a_series_that_starts_in_the_autumn_can_end_in_the_summer():
-    term = planning.new_event(Wishes("Choir", "7 September 7pm", repeat="every Tuesday until 1 June"), NOW)
+    term = planning.new_event(EventRequest("Choir", "7 September 7pm", repeat="every Tuesday until 1 June"), NOW)
     assert repeats.in_words(term.repeats, term.start) == "every week on Tue, until 1 Jun 2028"
 
 
 def test_a_drafted_series_is_not_put_off_to_the_next_day_of_its_old_rule():
-    birthday = planning.new_event(Wishes("Birthday", "15 March", repeat="yearly"), NOW)
+    birthday = planning.new_event(EventRequest("Birthday", "15 March", repeat="yearly"), NOW)
     with pytest.raises(ToolError, match="give repeat too"):
-        planning.changed_event(birthday, Wishes(start="16 March"), NOW)
-    assert planning.changed_event(birthday, Wishes(start="16 March", repeat="yearly"), NOW).start == date(2027, 3, 16)
+        planning.changed_event(birthday, EventRequest(start="16 March"), NOW)
+    assert planning.changed_event(birthday, EventRequest(start="16 March", repeat="yearly"), NOW).start == date(
+        2027, 3, 16
+    )
 
 
 @given(phrases)
@@ -202,7 +205,7 @@ def test_any_text_is_a_span_that_runs_forwards_or_a_clear_refusal(text):
 @given(st.sampled_from(["Friday", "Friday 3pm"]) | phrases, st.just("") | phrases, st.just("") | phrases)
 def test_any_wishes_give_a_sound_event_or_a_clear_refusal(start, end, repeat):
     with suppress(ToolError):
-        event = planning.new_event(Wishes("x", start, end, repeat=repeat), NOW)
+        event = planning.new_event(EventRequest("x", start, end, repeat=repeat), NOW)
         assert type(event.start) is type(event.end) and length_of(event).total_seconds() >= 0
         assert "by the rule" not in wording.fields(event, NOW)["Repeats"]
 
@@ -214,7 +217,7 @@ def readings(work):
 
 
 @pytest.mark.parametrize(
-    ("wishes", "both"),
+    ("request", "both"),
     [
         ({"start": "Friday at 7"}, ["2027-01-15T07:00", "2027-01-15T19:00"]),
         ({"start": "3 May 5:30"}, ["2027-05-03T05:30", "2027-05-03T17:30"]),
@@ -223,14 +226,14 @@ def readings(work):
         ({"start": "Friday 7pm", "end": "Saturday 9"}, ["2027-01-16T09:00", "2027-01-16T21:00"]),
     ],
 )
-def test_a_new_events_hour_that_could_be_either_is_not_guessed(wishes, both):
-    assert readings(lambda: planning.new_event(Wishes("x", **wishes), NOW)) == both
+def test_a_new_events_hour_that_could_be_either_is_not_guessed(request, both):
+    assert readings(lambda: planning.new_event(EventRequest("x", **request), NOW)) == both
 
 
 @pytest.mark.parametrize(("start", "hours"), [("7:30", [7, 19]), ("Saturday at 8", [8, 20]), ("4", [4, 16])])
 def test_an_event_is_not_moved_to_an_hour_that_could_be_either(start, hours):
     def moved(start):
-        return planning.changed_event(Details("x", at(15, 19), at(15, 20)), Wishes(start=start), NOW)
+        return planning.changed_event(Details("x", at(15, 19), at(15, 20)), EventRequest(start=start), NOW)
 
     assert [moved(each).start.hour for each in readings(lambda: moved(start))] == hours
 

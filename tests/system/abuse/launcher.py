@@ -21,7 +21,7 @@ from tests.system.abuse.clock import SharedClock
 _IMPORTED_AT_FIRST_USE = [
     *("melian.daemon.app", "melian.web.switch", "onnxruntime", "httpcore", "anyio._backends._asyncio"),
     *(f"melian_email.{name}" for name in ("channel", "drafts", "imap", "listener")),
-    *(f"melian_calendar.{name}" for name in ("approving", "caldav", "drafting")),
+    "melian_calendar.backends.caldav",
     *("melian_imessage.listener", "melian_imessage.sending", "melian_telegram.channel"),
     *("markdown_it", "yaml"),
 ]

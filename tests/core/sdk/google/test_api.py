@@ -219,6 +219,6 @@ def test_a_missing_library_names_the_extra(api, run, monkeypatch):
 
 
 def test_importing_the_backends_loads_none_of_googles_libraries():
-    code = "import sys, melian_email.gmail, melian_calendar.google; print(*sys.modules)"
+    code = "import sys, melian_email.gmail, melian_calendar.backends.google; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not [name for name in loaded if name.startswith(("google", "httplib2", "oauthlib"))]

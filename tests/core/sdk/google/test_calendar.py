@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from melian.sdk import ToolError
-from melian_calendar import google_events
-from melian_calendar.backend import Conflict, Details, Guest
+from melian_calendar.backends import google_events
+from melian_calendar.events import Conflict, Details, Guest
 from tests.core.sdk.google.fake import DROP
 from tests.plugins.calendar.google_fake import field
 from tests.plugins.calendar.servers import OWNER, Seed

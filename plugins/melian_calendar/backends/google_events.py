@@ -7,10 +7,9 @@ from datetime import UTC, date, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from melian.sdk.google.api import Json
-from melian_calendar.backend import Answer, Details, Event, Guest, Moment, Ref, undecided
+from melian_calendar.events import Details, Event, Guest, Moment, Ref, answer_of, undecided
 from melian_calendar.moments import carried, same, zone_of
 
-_ANSWERS: dict[str, Answer] = {"accepted": "accepted", "declined": "declined", "tentative": "tentative"}
 _TEXTS = {"title": "summary", "location": "location", "notes": "description"}
 _DATES = re.compile(r"(?P<name>EXDATE|RDATE)(?P<parameters>[^:]*):(?P<values>[\dTZ,]+)")
 
@@ -43,11 +42,11 @@ def read(item: Json, viewer: Viewer) -> Event:
         raise ValueError("a date and a time")
     attendees, organizer, series = item.get("attendees", []), item.get("organizer", {}), item.get("recurringEventId")
     guests = tuple(
-        Guest(each["email"], each.get("displayName", ""), _ANSWERS.get(each.get("responseStatus"), "unanswered"))
+        Guest(each["email"], each.get("displayName", ""), answer_of(each.get("responseStatus")))
         for each in attendees
         if _is_guest(each, viewer)
     )
-    answers = [_ANSWERS.get(each.get("responseStatus"), "unanswered") for each in attendees if viewer.is_owner(each)]
+    answers = [answer_of(each.get("responseStatus")) for each in attendees if viewer.is_owner(each)]
     inviter = "" if organizer.get("self") or viewer.is_owner(organizer) else organizer.get("email", "")
     return Event(
         ref=Ref(viewer.calendar, series, item["id"]) if series else Ref(viewer.calendar, item["id"]),

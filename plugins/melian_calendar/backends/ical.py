@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -13,12 +13,11 @@ import recurring_ical_events
 from icalendar.timezone import tzp
 
 from melian.sdk import ToolError
-from melian_calendar.backend import Answer, Details, Event, Guest, Moment, Ref, undecided
-from melian_calendar.ical_slips import RULE_LOST, TIMES, Component, mend, text, values
-from melian_calendar.moments import DAY, instant, is_all_day, later, like, overlaps, wall, zone_of
-from melian_calendar.people import Owner, address_of
+from melian_calendar.backends.ical_people import Owner, address_of
+from melian_calendar.backends.ical_repairs import RULE_LOST, TIMES, Component, repair, text, values
+from melian_calendar.events import Answer, Details, Event, Guest, Moment, Ref, answer_of, undecided
+from melian_calendar.moments import DAY, instant, is_all_day, key_of, later, like, moment_of, overlaps, wall, zone_of
 
-_ANSWERS: dict[str, Answer] = {"ACCEPTED": "accepted", "DECLINED": "declined", "TENTATIVE": "tentative"}
 _EARLIEST_YEAR = {"HOURLY": 2000, "DAILY": 1900, "WEEKLY": 1900, "MONTHLY": 1600, "YEARLY": 1}
 
 
@@ -34,14 +33,6 @@ def _reading() -> Iterator[None]:
         yield
     except Exception as error:
         raise Unreadable from error
-
-
-def key_of(moment: Moment) -> str:
-    return (instant(moment, UTC) if zone_of(moment) else moment).isoformat()
-
-
-def moment_of(key: str) -> Moment:
-    return datetime.fromisoformat(key) if "T" in key else date.fromisoformat(key)
 
 
 def times(component: Component) -> tuple[Moment, Moment]:
@@ -65,7 +56,7 @@ class Item:
         with _reading():
             self.calendar: Component = icalendar.Calendar.from_ical(data)
             self.components: list[Component] = self.calendar.walk("VEVENT")
-            self.doubts = mend(self.calendar)
+            self.doubts = repair(self.calendar)
             _apply_own_zones(self.calendar)
             self.master = next((each for each in self.components if "RECURRENCE-ID" not in each), None)
             self.first = self.components[0] if self.master is None else self.master
@@ -118,7 +109,7 @@ class Item:
         return list(recurring_ical_events.of(calendar).between(start, end))
 
     def _expandable(self, component: Component) -> Component:
-        """A copy with the slips of other programs put right."""
+        """A copy with the mistakes of other programs put right."""
         copy = component.copy()
         start, end = times(component)
         copy["DTEND"] = icalendar.vDDDTypes(end)
@@ -191,7 +182,7 @@ def _moved_by(component: Component) -> timedelta:
 
 
 def _answer(person: Any) -> Answer:
-    return _ANSWERS.get(str(person.params.get("PARTSTAT", "")).upper(), "unanswered")
+    return answer_of(person.params.get("PARTSTAT"))
 
 
 def _expandable_rule(rule: Any, start: Moment) -> Any:

@@ -3,36 +3,35 @@
 import uuid
 from dataclasses import replace
 
-from melian.sdk import Context, ToolError, ToolResult
-from melian_calendar import drafts, planning, previews
-from melian_calendar.accounts import Accounts, Entry, Source
-from melian_calendar.backend import Details, Moment
-from melian_calendar.drafts import Change, Draft
-from melian_calendar.guests import with_guests
+from melian.sdk import ToolError, ToolResult
+from melian_calendar.accounts import CalendarContext, Entry, Source
+from melian_calendar.changes import drafts, planning, previews
+from melian_calendar.changes.drafts import Change, Draft
+from melian_calendar.changes.guests import with_guests
+from melian_calendar.changes.planning import EventRequest
+from melian_calendar.events import Details, Moment
 from melian_calendar.ids import number_in
 from melian_calendar.moments import zone_of
-from melian_calendar.planning import Wishes
 from melian_calendar.reading import look_up
 
 
-async def create(ctx: Context, wishes: Wishes, calendar: str) -> ToolResult:
-    accounts: Accounts = ctx.state
-    details = await with_guests(ctx, planning.new_event(wishes, ctx.now()), wishes)
-    source = await accounts.for_new_events(calendar)
+async def create(ctx: CalendarContext, request: EventRequest, calendar: str) -> ToolResult:
+    details = await with_guests(ctx, planning.new_event(request, ctx.now()), request)
+    source = await ctx.state.for_new_events(calendar)
     return await _offer_new(ctx, source, details, None)
 
 
-async def update(ctx: Context, given: str, wishes: Wishes, whole_series: bool) -> ToolResult:
+async def update(ctx: CalendarContext, given: str, request: EventRequest, whole_series: bool) -> ToolResult:
     if number_in(given, "c") is not None:
-        return await _revise(ctx, (await drafts.load(ctx, given)).require("open"), wishes, whole_series)
+        return await _revise(ctx, (await drafts.load(ctx, given)).require("open"), request, whole_series)
     entry = await look_up(ctx, given)
     if entry.event.organizer:
         raise ToolError("Someone else organizes this event, and only they can change it. It can be deleted.")
     change = await _no_change(ctx, entry, whole_series)
-    return await _offer_update(ctx, entry.source, change, entry.event.details.start, wishes, None)
+    return await _offer_update(ctx, entry.source, change, entry.event.details.start, request, None)
 
 
-async def delete(ctx: Context, given: str, whole_series: bool) -> ToolResult:
+async def delete(ctx: CalendarContext, given: str, whole_series: bool) -> ToolResult:
     if number_in(given, "c") is not None:
         raise ToolError("That is a draft. Discard it with calendar_reject_draft.")
     entry = await look_up(ctx, given)
@@ -40,12 +39,11 @@ async def delete(ctx: Context, given: str, whole_series: bool) -> ToolResult:
     return await _offer(ctx, entry.source, change, None, entry.event.organizer)
 
 
-async def _no_change(ctx: Context, entry: Entry, whole_series: bool) -> Change:
+async def _no_change(ctx: CalendarContext, entry: Entry, whole_series: bool) -> Change:
     """The event or its series, as it stands."""
-    accounts: Accounts = ctx.state
     account, event = entry.source.account, entry.event
     if whole_series and event.ref.occurrence:
-        async with accounts.using(account) as backend:
+        async with ctx.state.using(account) as backend:
             series = await backend.get(replace(event.ref, occurrence=""))
         if series is None:
             raise ToolError("That series has been deleted.")
@@ -55,47 +53,45 @@ async def _no_change(ctx: Context, entry: Entry, whole_series: bool) -> Change:
     return Change(account, event.ref, event.details, event.details, event.version)
 
 
-async def _revise(ctx: Context, draft: Draft, wishes: Wishes, whole_series: bool) -> ToolResult:
-    accounts: Accounts = ctx.state
+async def _revise(ctx: CalendarContext, draft: Draft, request: EventRequest, whole_series: bool) -> ToolResult:
     change = draft.change
     if change.after is None or (whole_series and change.ref.occurrence):
         raise ToolError(f"Draft {draft.id} cannot be revised into that. Discard it, and start from the event's id.")
-    source = await accounts.source(change.account, change.ref.calendar)
+    source = await ctx.state.source(change.account, change.ref.calendar)
     if change.before:
-        return await _offer_update(ctx, source, change, change.after.start, wishes, draft)
-    return await _offer_new(ctx, source, await _wished(ctx, change, change.after.start, wishes), draft)
+        return await _offer_update(ctx, source, change, change.after.start, request, draft)
+    return await _offer_new(ctx, source, await _requested(ctx, change, change.after.start, request), draft)
 
 
-async def _wished(ctx: Context, change: Change, shown: Moment, wishes: Wishes) -> Details:
+async def _requested(ctx: CalendarContext, change: Change, shown: Moment, request: EventRequest) -> Details:
     assert change.after
     if change.ref.occurrence:
-        details = planning.changed_occurrence(change.after, wishes, ctx.now())
+        details = planning.changed_occurrence(change.after, request, ctx.now())
     elif change.series:
-        details = planning.changed_series(change.after, shown, wishes, ctx.now())
+        details = planning.changed_series(change.after, shown, request, ctx.now())
     else:
-        details = planning.changed_event(change.after, wishes, ctx.now())
-    return await with_guests(ctx, details, wishes)
+        details = planning.changed_event(change.after, request, ctx.now())
+    return await with_guests(ctx, details, request)
 
 
-async def _offer_new(ctx: Context, source: Source, details: Details, revising: Draft | None) -> ToolResult:
-    accounts: Accounts = ctx.state
-    async with accounts.using(source.account) as backend:
+async def _offer_new(ctx: CalendarContext, source: Source, details: Details, revising: Draft | None) -> ToolResult:
+    async with ctx.state.using(source.account) as backend:
         ref = backend.new_ref(source.calendar.id, uuid.uuid4().hex)
     return await _offer(ctx, source, Change(source.account, ref, None, details), revising)
 
 
 async def _offer_update(
-    ctx: Context, source: Source, change: Change, shown: Moment, wishes: Wishes, revising: Draft | None
+    ctx: CalendarContext, source: Source, change: Change, shown: Moment, request: EventRequest, revising: Draft | None
 ) -> ToolResult:
     assert change.before
-    after = await _wished(ctx, change, shown, wishes)
+    after = await _requested(ctx, change, shown, request)
     if drafts.facts(after) == drafts.facts(change.before) and zone_of(after.start) == zone_of(change.before.start):
         raise ToolError("The event is like that already, so there is nothing to change.")
     return await _offer(ctx, source, replace(change, after=after), revising)
 
 
 async def _offer(
-    ctx: Context, source: Source, change: Change, revising: Draft | None, organizer: str = ""
+    ctx: CalendarContext, source: Source, change: Change, revising: Draft | None, organizer: str = ""
 ) -> ToolResult:
     if not source.calendar.writable:
         raise ToolError(f"The calendar “{source.name}” is read-only.")

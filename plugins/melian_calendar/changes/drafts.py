@@ -2,14 +2,14 @@
 
 import json
 from dataclasses import asdict, dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from melian.sdk import Connection, Context, ToolError
-from melian_calendar.backend import Details, Guest, Moment, Ref
+from melian_calendar.events import Details, Guest, Moment, Ref
 from melian_calendar.ids import number_in
-from melian_calendar.moments import instant, zone_of
+from melian_calendar.moments import key_of, moment_of, zone_of
 from melian_calendar.repeats import parts_of
 
 State = Literal["open", "started", "done", "rejected", "replaced", "stale"]
@@ -68,8 +68,8 @@ def facts(details: Details) -> dict[str, object]:
     """Each field in a form that is the same however a server has respelt it. Guests' answers are left out."""
     return {
         "title": details.title.strip(),
-        "start": _instant_or_clock(details.start),
-        "end": _instant_or_clock(details.end),
+        "start": key_of(details.start),
+        "end": key_of(details.end),
         "location": details.location.strip(),
         "notes": details.notes.split(),
         "guests": {guest.address.lower() for guest in details.guests},
@@ -126,10 +126,6 @@ async def move(ctx: Context, draft: Draft, new: State, *, only_from: State | Non
     return bool(rows)
 
 
-def _instant_or_clock(moment: Moment) -> str:
-    return (instant(moment, UTC) if zone_of(moment) else moment).isoformat()
-
-
 def _moment_to_json(moment: Moment) -> str:
     """A zone without an IANA name leaves only its offset."""
     zone = zone_of(moment)
@@ -138,9 +134,7 @@ def _moment_to_json(moment: Moment) -> str:
 
 def _moment_from_json(text: str) -> Moment:
     clock, _, zone = text.partition(" ")
-    if "T" not in clock:
-        return date.fromisoformat(clock)
-    return datetime.fromisoformat(clock).astimezone(ZoneInfo(zone)) if zone else datetime.fromisoformat(clock)
+    return datetime.fromisoformat(clock).astimezone(ZoneInfo(zone)) if zone else moment_of(clock)
 
 
 def _details_from_json(fields: dict[str, Any]) -> Details:

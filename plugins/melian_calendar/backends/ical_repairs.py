@@ -33,14 +33,14 @@ def text(component: Component, name: str) -> str:
     return str(next(iter(values(component, name)), ""))
 
 
-def mend(calendar: Component) -> list[str]:
+def repair(calendar: Component) -> list[str]:
     """Returns the doubts, as clauses for the owner. With none, the calendar means exactly what it did."""
     name = text(calendar, "X-WR-TIMEZONE").strip()
     zone = tzp.timezone(name) if name else None
     doubts: list[str] = []
     for event in calendar.walk("VEVENT"):
         doubts += _drop_broken_times(event)
-        doubts += _mend_rules(event)
+        doubts += _repair_rules(event)
         doubts += _place(event, zone if isinstance(zone, ZoneInfo) else None, unknown=bool(name and not zone))
     return list(dict.fromkeys(doubts))
 
@@ -66,7 +66,7 @@ def _drop_broken_times(event: Component) -> list[str]:
     return doubts
 
 
-def _mend_rules(event: Component) -> list[str]:
+def _repair_rules(event: Component) -> list[str]:
     rules, doubts = [], []
     for line in values(event, "RRULE"):
         parts = parts_of(re.sub(r"\s|\\", "", line.to_ical().decode()))

@@ -156,7 +156,7 @@ def _certificates(ca_file: str) -> ssl.SSLContext:
         raise GiveUp(f"The ca_file {ca_file} is missing, or is not a PEM certificate.") from None
 
 
-def refusal(reply: Reply) -> Exception:
+def http_error(reply: Reply) -> Exception:
     """The body is left out, since it may quote an event."""
     if reply.status >= 500 and reply.status != 507:
         return RetryLater(f"{reply.url.host} has a fault (HTTP {reply.status}).")
@@ -166,7 +166,7 @@ def refusal(reply: Reply) -> Exception:
 
 def resources(reply: Reply) -> list[Resource]:
     if reply.status != 207:
-        raise refusal(reply)
+        raise http_error(reply)
     with suppress(ElementTree.ParseError):
         text = _NOT_XML.sub("", reply.body.decode("utf-8-sig", errors="replace")).lstrip()
         if not re.match(r"(?:<\?[^>]*>\s*)?<!DOCTYPE", text):

@@ -5,25 +5,25 @@ from dataclasses import replace
 
 from melian.sdk import Contacts, Context, ToolError
 from melian.sdk.text import shorten
-from melian_calendar.backend import Details, Guest
-from melian_calendar.planning import Wishes
+from melian_calendar.changes.planning import EventRequest
+from melian_calendar.events import Details, Guest
 
 _MOST_INVITED = 50
 _ADDRESS = re.compile(r"[\w.!#$&'*+/=?^`{|}~-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
 _NAMED = re.compile(r"[^<>@]*<([^<>]*)>")
 
 
-async def with_guests(ctx: Context, details: Details, wishes: Wishes) -> Details:
-    if len(wishes.invite) + len(wishes.uninvite) > _MOST_INVITED:
+async def with_guests(ctx: Context, details: Details, request: EventRequest) -> Details:
+    if len(request.invite) + len(request.uninvite) > _MOST_INVITED:
         raise ToolError(f"At most {_MOST_INVITED} people can be invited or uninvited at once.")
     guests = {guest.address.lower(): guest for guest in details.guests}
-    for who in filter(str.strip, wishes.uninvite):
+    for who in filter(str.strip, request.uninvite):
         named = [key for key, guest in guests.items() if _is_called(guest, who)]
         if len(named) > 1:
             raise ToolError(f"Which guest: {', '.join(named)}?")
         if guests.pop(named[0] if named else (await _resolve(ctx, who)).address, None) is None:
             raise ToolError(f'"{shorten(who, 80)}" is not invited. calendar_get_event shows who is.')
-    for who in filter(str.strip, wishes.invite):
+    for who in filter(str.strip, request.invite):
         guest = await _resolve(ctx, who)
         guests.setdefault(guest.address, guest)
     return replace(details, guests=tuple(guests.values()))

@@ -7,9 +7,9 @@ from typing import Any
 
 from melian.sdk import ToolError, Wizard
 from melian.sdk.google.api import Api, Json, Product, Refused
-from melian_calendar import google_events
-from melian_calendar.backend import Calendar, Conflict, Details, Event, Found, Ref
-from melian_calendar.google_events import Viewer
+from melian_calendar.backends import google_events
+from melian_calendar.backends.google_events import Viewer
+from melian_calendar.events import Calendar, Conflict, Details, Event, Found, Ref
 from melian_calendar.moments import overlaps
 from melian_calendar.settings import Account
 

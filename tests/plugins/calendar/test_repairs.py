@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from melian_calendar.backend import Ref
-from melian_calendar.ical import Item, Unreadable
-from melian_calendar.people import Owner
+from melian_calendar.backends.ical import Item, Unreadable
+from melian_calendar.backends.ical_people import Owner
+from melian_calendar.events import Ref
 from tests.plugins.calendar.owner import NEW_YORK, at
 
 NINE = "DTSTART:20270111T090000Z"

@@ -1,13 +1,11 @@
-"""What a calendar service has to do. tests/plugins/calendar/test_contract.py holds every backend to it."""
+"""Calendars and events, in the form that every backend gives them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from melian.sdk import ToolError
-from melian.sdk.errors import needing_extra
-from melian_calendar.settings import Account
 
 # A date is a whole day. A datetime without a zone floats: it is that time wherever the owner is.
 Moment: TypeAlias = date | datetime
@@ -84,6 +82,11 @@ class Event:
     """What could not be read of it, as clauses."""
 
 
+def answer_of(status: object) -> Answer:
+    """From iCalendar's PARTSTAT or Google's responseStatus, which use the same words."""
+    return next((each for each in get_args(Answer) if each == str(status).lower()), "unanswered")
+
+
 def undecided(answers: Sequence[Answer]) -> str:
     """From the answers of each of the owner's addresses that was invited."""
     return "" if {"accepted", "declined"} & set(answers) else "tentative" if "tentative" in answers else "unanswered"
@@ -94,52 +97,3 @@ class Found:
     events: Sequence[Event]
     unreadable: int = 0
     """How many events were left out because they are broken."""
-
-
-class Backend(Protocol):
-    """One account. Making one is quick and offline.
-
-    A method raises `LoginNeeded` for refused credentials, `GiveUp` for wrong settings or an untrusted certificate,
-    `RetryLater` for a passing fault (a write may then have happened), and `ToolError` for any other refusal. No
-    message holds a secret or an event's text. A write is never repeated, and notifies the guests.
-    """
-
-    async def calendars(self) -> Sequence[Calendar]:
-        """Those that hold events."""
-
-    async def occurrences(self, calendar: str, start: datetime, end: datetime) -> Found:
-        """Every single event and occurrence that overlaps the span, in any order. Cancelled ones may be left out.
-
-        All-day and floating events are taken to be in the zone of `start`.
-        """
-
-    async def get(self, ref: Ref) -> Event | None:
-        """None if it has been deleted."""
-
-    def new_ref(self, calendar: str, key: str) -> Ref:
-        """Where to create an event, given 32 hexadecimal digits. The same key gives the same place."""
-
-    async def create(self, ref: Ref, details: Details) -> None:
-        """Raises `Conflict` if `ref`, from `new_ref`, is taken."""
-
-    async def update(self, event: Event, details: Details) -> None:
-        """Write the fields of `details` that differ from `event.details`, and keep all else, guests' answers too.
-
-        `event` is from `get`. Raises `Conflict` if its version is no longer the current one.
-        """
-
-    async def delete(self, event: Event) -> None:
-        """`event` is from `get`. Raises `Conflict` if its version is no longer the current one."""
-
-    async def close(self) -> None: ...
-
-
-def open_backend(account: Account) -> Backend:
-    with needing_extra("google" if account.backend == "google" else "calendar"):
-        if account.backend == "google":
-            from melian_calendar.google import GoogleCalendar
-
-            return GoogleCalendar(account)
-        from melian_calendar.caldav import CalDav
-
-        return CalDav(account)

@@ -6,26 +6,28 @@ answer was lost cannot take effect twice.
 
 from dataclasses import replace
 from datetime import datetime, timezone
+from typing import Any
 
-from melian.sdk import Context, MelianError, OutcomeUnknown, RetryLater, ToolError
+from melian.sdk import MelianError, OutcomeUnknown, RetryLater, ToolError
 from melian.sdk.errors import NeverBegan
-from melian_calendar import drafts, wording
-from melian_calendar.accounts import Accounts
-from melian_calendar.backend import Backend, Conflict, Details, Event, Moment
-from melian_calendar.drafts import Change, Draft, facts
+from melian_calendar import wording
+from melian_calendar.accounts import CalendarContext
+from melian_calendar.backends import Backend
+from melian_calendar.changes import drafts
+from melian_calendar.changes.drafts import Change, Draft, facts
+from melian_calendar.events import Conflict, Details, Event, Moment
 from melian_calendar.moments import zone_of
 
 
-async def preview(ctx: Context, given: str) -> str:
-    draft = (await drafts.load(ctx, given)).require("open", "started")
+async def preview(ctx: CalendarContext, args: dict[str, Any]) -> str:
+    draft = (await drafts.load(ctx, args["draft_id"])).require("open", "started")
     again = "\nAn earlier try may have gone through. If so, nothing more is done." if draft.state == "started" else ""
     return draft.preview + again
 
 
-async def approve(ctx: Context, given: str) -> str:
-    accounts: Accounts = ctx.state
+async def approve(ctx: CalendarContext, given: str) -> str:
     change = (await drafts.load(ctx, given)).change
-    async with accounts.using(change.account) as backend:
+    async with ctx.state.using(change.account) as backend:
         draft = (await drafts.load(ctx, given)).require("open", "started")
         current = await backend.get(change.ref)
         if draft.state == "open" or not _took_effect(change, current):
@@ -33,19 +35,18 @@ async def approve(ctx: Context, given: str) -> str:
         return await _done(ctx, draft)
 
 
-async def recover(ctx: Context, given: str) -> str | None:
-    accounts: Accounts = ctx.state
-    draft = await drafts.load(ctx, given)
+async def recover(ctx: CalendarContext, args: dict[str, Any]) -> str | None:
+    draft = await drafts.load(ctx, args["draft_id"])
     if draft.state == "open":
         raise NeverBegan(f"The calendar is unchanged, and draft {draft.id} is kept.")
     if draft.state != "started":
         return await _done(ctx, draft) if draft.state == "done" else None
-    async with accounts.using(draft.change.account) as backend:
+    async with ctx.state.using(draft.change.account) as backend:
         current = await backend.get(draft.change.ref)
     return await _done(ctx, draft) if _took_effect(draft.change, current) else None
 
 
-async def reject(ctx: Context, given: str) -> str:
+async def reject(ctx: CalendarContext, given: str) -> str:
     draft = (await drafts.load(ctx, given)).require("open", "rejected")
     if not await drafts.move(ctx, draft, "rejected", only_from="open"):
         (await drafts.load(ctx, given)).require("rejected")
@@ -53,7 +54,7 @@ async def reject(ctx: Context, given: str) -> str:
     return f"Discarded draft {draft.id}. The calendar is unchanged."
 
 
-async def _carry_out(ctx: Context, backend: Backend, draft: Draft, current: Event | None) -> None:
+async def _carry_out(ctx: CalendarContext, backend: Backend, draft: Draft, current: Event | None) -> None:
     change = draft.change
     if not await drafts.move(ctx, draft, "started", only_from=draft.state):
         raise ToolError(f"Draft {draft.id} has just been withdrawn, so nothing was changed.")
@@ -117,7 +118,7 @@ def _out_of_date(current: Event | None, now: datetime) -> str:
     )
 
 
-async def _done(ctx: Context, draft: Draft) -> str:
+async def _done(ctx: CalendarContext, draft: Draft) -> str:
     await drafts.move(ctx, draft, "done")
     change = draft.change
     details = change.after or change.before

@@ -8,11 +8,11 @@ from itertools import chain
 import icalendar
 
 from melian.sdk import ToolError
-from melian_calendar.backend import Details, Event, Guest, Moment
-from melian_calendar.ical import Item, alters_the_rest, moment_of, times
-from melian_calendar.ical_slips import Component, text, values
-from melian_calendar.moments import carried, instant, later, length_of, like, same, wall, zone_of
-from melian_calendar.people import Owner, address_of
+from melian_calendar.backends.ical import Item, alters_the_rest, times
+from melian_calendar.backends.ical_people import Owner, address_of
+from melian_calendar.backends.ical_repairs import Component, text, values
+from melian_calendar.events import Details, Event, Guest, Moment
+from melian_calendar.moments import carried, instant, later, length_of, like, moment_of, same, wall, zone_of
 from melian_calendar.repeats import is_weekly_on_one_day
 
 _TEXTS = {"SUMMARY": "title", "LOCATION": "location", "DESCRIPTION": "notes"}

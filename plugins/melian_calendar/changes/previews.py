@@ -3,12 +3,12 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from melian.sdk import Context, ToolError
+from melian.sdk import ToolError
 from melian.sdk.text import shorten
 from melian_calendar import repeats, wording
-from melian_calendar.accounts import Accounts, Entry, Source
-from melian_calendar.backend import Details
-from melian_calendar.drafts import Change, facts
+from melian_calendar.accounts import CalendarContext, Entry, Source
+from melian_calendar.changes.drafts import Change, facts
+from melian_calendar.events import Details
 from melian_calendar.moments import DAY, instant, later, length_of, wall, zone_of
 from melian_calendar.spans import Span
 
@@ -16,7 +16,7 @@ _WEEKS_CHECKED = 8
 _MOST_CLASHES = 5
 
 
-async def describe(ctx: Context, source: Source, change: Change, organizer: str) -> str:
+async def describe(ctx: CalendarContext, source: Source, change: Change, organizer: str) -> str:
     lines = [_heading(source, change), *_fields(change, ctx.now())]
     if change.after and (not change.before or _times(change.before) != _times(change.after)):
         lines += await _clashes(ctx, change, change.after)
@@ -53,8 +53,7 @@ def _times(details: Details) -> list[object]:
     return [facts(details)[name] for name in ("start", "end", "repeats")]
 
 
-async def _clashes(ctx: Context, change: Change, details: Details) -> list[str]:
-    accounts: Accounts = ctx.state
+async def _clashes(ctx: CalendarContext, change: Change, details: Details) -> list[str]:
     now, repeating = ctx.now(), bool(details.repeats and not change.ref.occurrence)
     starts = [details.start]
     if repeating:
@@ -65,7 +64,7 @@ async def _clashes(ctx: Context, change: Change, details: Details) -> list[str]:
         return [] if repeating else ["- That is in the past."]
     start, end = slots[0][0], min(slots[-1][1], slots[0][0] + 366 * DAY) + timedelta(seconds=1)
     try:
-        agenda = await accounts.agenda(start.astimezone(now.tzinfo), end.astimezone(now.tzinfo))
+        agenda = await ctx.state.agenda(start.astimezone(now.tzinfo), end.astimezone(now.tzinfo))
     except ToolError as error:
         return [f"- Clashes: not checked. {error}"]
     met = [

@@ -15,7 +15,7 @@ from melian.sdk.when.durations import Duration
 from melian.sdk.when.times import PART, clock_time, on_a_clock, words_for
 from melian.sdk.when.wall import monday_of, on_the_clock
 from melian_calendar import repeats
-from melian_calendar.backend import Details, Moment
+from melian_calendar.events import Details, Moment
 from melian_calendar.moments import DAY, instant, is_all_day, later, length_of, like, same, wall, zone_of
 from melian_calendar.spans import clock_readings, day_from, first_after
 
@@ -32,7 +32,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202
 
 
 @dataclass(frozen=True)
-class Wishes:
+class EventRequest:
     """A tool's arguments, as they were given. An empty one changes nothing."""
 
     title: str = ""
@@ -50,54 +50,54 @@ class Wishes:
         return bool(self.start.strip() or self.end.strip())
 
 
-def new_event(wishes: Wishes, now: datetime) -> Details:
-    if not _line(wishes.title, "title") or not wishes.start.strip():
+def new_event(request: EventRequest, now: datetime) -> Details:
+    if not _line(request.title, "title") or not request.start.strip():
         raise ToolError("An event needs a title and a start.")
-    now_there, words = _in_zone(now, wishes.zone), _without_all_day(wishes.start)
-    if wishes.repeat.strip():
+    now_there, words = _in_zone(now, request.zone), _without_all_day(request.start)
+    if request.repeat.strip():
         _refuse_either_hour(words)
     start = _read_start(words, None, now_there)
     blank = Details("", start, later(start, DAY if is_all_day(start) else _USUAL_LENGTH))
-    return changed_event(blank, replace(wishes, start="", zone=wishes.zone if wishes.end.strip() else ""), now)
+    return changed_event(blank, replace(request, start="", zone=request.zone if request.end.strip() else ""), now)
 
 
-def changed_event(old: Details, wishes: Wishes, now: datetime) -> Details:
+def changed_event(old: Details, request: EventRequest, now: datetime) -> Details:
     """A single event, or a series that does not exist yet."""
-    new = _retimed(_reworded(old, wishes), wishes, now)
-    if wishes.repeat.strip().lower() in ("none", "never", "no"):
+    new = _retimed(_reworded(old, request), request, now)
+    if request.repeat.strip().lower() in ("none", "never", "no"):
         return replace(new, repeats="")
     rule = repeats.moved(old.repeats, old.start, new.start, keep_last_day=True)
-    if wishes.repeat.strip():
-        rule = repeats.read_rule(wishes.repeat, new.start, now, rule)
+    if request.repeat.strip():
+        rule = repeats.read_rule(request.repeat, new.start, now, rule)
     elif rule and not repeats.falls_on(rule, new.start, wall(new.start).date()):
         raise ToolError(_OTHER_DAYS)
     return _repeating(new, rule)
 
 
-def changed_occurrence(old: Details, wishes: Wishes, now: datetime) -> Details:
-    if wishes.repeat.strip():
+def changed_occurrence(old: Details, request: EventRequest, now: datetime) -> Details:
+    if request.repeat.strip():
         raise ToolError("A repeat belongs to the whole series, so set whole_series.")
-    return _retimed(_reworded(old, wishes), wishes, now)
+    return _retimed(_reworded(old, request), request, now)
 
 
-def changed_series(old: Details, shown: Moment, wishes: Wishes, now: datetime) -> Details:
+def changed_series(old: Details, shown: Moment, request: EventRequest, now: datetime) -> Details:
     """New times are said of the occurrence that was `shown`, and carried back to the first one."""
     anchor = _starting(old, like(old.start, datetime.combine(wall(shown, zone_of(old.start)), wall(old.start).time())))
-    wanted = _retimed(anchor, wishes, now)
+    wanted = _retimed(anchor, request, now)
     day, first_day = wall(wanted.start).date(), wall(old.start).date()
     if day != wall(anchor.start).date() and not repeats.falls_on(old.repeats, old.start, day):
         if repeats.is_weekly_on_one_day(old.repeats):
             first_day = monday_of(first_day) + day.weekday() * DAY
-        elif not wishes.repeat.strip():
+        elif not request.repeat.strip():
             raise ToolError(_OTHER_DAYS)
-    new = _reworded(old, wishes)
-    if wishes.retimes:
+    new = _reworded(old, request)
+    if request.retimes:
         first = like(wanted.start, datetime.combine(first_day, wall(wanted.start).time()))
         new = replace(new, start=first, end=later(first, length_of(wanted)))
     if not same(new.start, old.start):
         new = replace(new, repeats=repeats.moved(old.repeats, old.start, new.start, keep_last_day=False))
-    if wishes.repeat.strip():
-        return _repeating(new, repeats.read_rule(wishes.repeat, new.start, now, new.repeats))
+    if request.repeat.strip():
+        return _repeating(new, repeats.read_rule(request.repeat, new.start, now, new.repeats))
     return new
 
 
@@ -111,14 +111,14 @@ def _starting(details: Details, start: Moment) -> Details:
     )
 
 
-def _reworded(old: Details, wishes: Wishes) -> Details:
-    notes = _UNPRINTABLE.sub("", well_formed(wishes.notes).replace("\r\n", "\n").replace("\r", "\n")).strip()
+def _reworded(old: Details, request: EventRequest) -> Details:
+    notes = _UNPRINTABLE.sub("", well_formed(request.notes).replace("\r\n", "\n").replace("\r", "\n")).strip()
     if len(notes) > _LONGEST_NOTES:
         raise ToolError(f"Notes can be at most {_LONGEST_NOTES:,} characters long. Shorten them.")
-    location = _line(wishes.location, "location")
+    location = _line(request.location, "location")
     return replace(
         old,
-        title=_line(wishes.title, "title") or old.title,
+        title=_line(request.title, "title") or old.title,
         location="" if location.lower() == "none" else location or old.location,
         notes="" if notes.lower() == "none" else notes or old.notes,
     )
@@ -144,14 +144,14 @@ def _in_zone(now: datetime, name: str) -> datetime:
     return now.astimezone(ZoneInfo(found[0]))
 
 
-def _retimed(old: Details, wishes: Wishes, now: datetime) -> Details:
-    if not wishes.retimes:
-        if wishes.zone.strip():
+def _retimed(old: Details, request: EventRequest, now: datetime) -> Details:
+    if not request.retimes:
+        if request.zone.strip():
             raise ToolError("A zone says how to read start and end, so give one of those too.")
         return old
-    now = _in_zone(now, wishes.zone)
-    all_day = bool(_ALL_DAY.search(wishes.start) or _ALL_DAY.search(wishes.end))
-    start_words, end_words = _without_all_day(wishes.start), _without_all_day(wishes.end)
+    now = _in_zone(now, request.zone)
+    all_day = bool(_ALL_DAY.search(request.start) or _ALL_DAY.search(request.end))
+    start_words, end_words = _without_all_day(request.start), _without_all_day(request.end)
     start = _read_start(start_words, old.start, now) if start_words else _placed(old.start, now)
     start = wall(start).date() if all_day else start
     if end_words:
@@ -164,7 +164,7 @@ def _retimed(old: Details, wishes: Wishes, now: datetime) -> Details:
         raise ToolError("The event would end before it starts. Check the end.")
     if isinstance(start, datetime) and isinstance(end, datetime) and not is_all_day(old.start):
         # An event keeps its own zone, or its lack of one, unless another is named.
-        zone = now.tzinfo if start_words and wishes.zone.strip() else zone_of(old.start)
+        zone = now.tzinfo if start_words and request.zone.strip() else zone_of(old.start)
         start, end = (each.astimezone(zone) if zone else wall(each) for each in (start, end))
     return replace(old, start=start, end=end)
 

@@ -10,14 +10,14 @@ from urllib.parse import unquote
 import httpx
 
 from melian.sdk import GiveUp, ToolError, require_extra
-from melian_calendar.backend import Calendar, Conflict, Details, Event, Found, Ref
-from melian_calendar.dav import XMLNS, Dav, Reply, Resource, refusal, resources
+from melian_calendar.backends.ical_people import Owner
+from melian_calendar.backends.webdav import XMLNS, Dav, Reply, Resource, http_error, resources
+from melian_calendar.events import Calendar, Conflict, Details, Event, Found, Ref
 from melian_calendar.moments import DAY
-from melian_calendar.people import Owner
 from melian_calendar.settings import Account
 
 if TYPE_CHECKING:  # logging in at start needs none of icalendar, which takes a fifth of a second to load
-    from melian_calendar.ical import Item
+    from melian_calendar.backends.ical import Item
 
 _WRITING = ("all", "write", "write-content", "bind")
 
@@ -79,23 +79,23 @@ class CalDav:
         return Ref(calendar, f"{calendar}{key}.ics")
 
     async def create(self, ref: Ref, details: Details) -> None:
-        from melian_calendar.ical_editing import created
+        from melian_calendar.backends.ical_editing import created
 
         uid = ref.event.removeprefix(ref.calendar).removesuffix(".ics")
         data = await asyncio.to_thread(created, uid, details, (await self._principal()).owner)
         await self._write(ref, data, {"If-None-Match": "*"})
 
     async def update(self, event: Event, details: Details) -> None:
-        from melian_calendar.ical_editing import updated
+        from melian_calendar.backends.ical_editing import updated
 
         data = await asyncio.to_thread(updated, await self._unchanged(event), event, details)
         await self._write(event.ref, data, {"If-Match": event.version})
 
     async def delete(self, event: Event) -> None:
-        from melian_calendar.ical_editing import without
+        from melian_calendar.backends.ical_editing import without
 
-        rest = await asyncio.to_thread(without, await self._unchanged(event), event)
-        await self._write(event.ref, rest, {"If-Match": event.version})
+        remaining = await asyncio.to_thread(without, await self._unchanged(event), event)
+        await self._write(event.ref, remaining, {"If-Match": event.version})
 
     async def close(self) -> None:
         await self._dav.close()
@@ -109,7 +109,7 @@ class CalDav:
         return await self._dav.query("REPORT", httpx.URL(calendar), xml, depth=1)
 
     async def _fetch(self, ref: Ref) -> "Item | None":
-        from melian_calendar.ical import Item
+        from melian_calendar.backends.ical import Item
 
         owner = (await self._principal()).owner
         # A proxy that compresses the answer alters its ETag, which If-Match would then never match.
@@ -117,7 +117,7 @@ class CalDav:
         if reply.status in (404, 410):
             return None
         if reply.status != 200:
-            raise refusal(reply)
+            raise http_error(reply)
         whole = Ref(ref.calendar, ref.event)
         return await asyncio.to_thread(Item, whole, reply.headers.get("ETag", ""), reply.body, owner)
 
@@ -136,7 +136,7 @@ class CalDav:
         if reply.status == 412 or (reply.status in (404, 410) and "If-Match" in condition):
             raise Conflict("The event has been changed elsewhere.")
         if reply.status >= 300:
-            raise refusal(reply)
+            raise http_error(reply)
 
     async def _principal(self) -> _Principal:
         if self._known is None:
@@ -158,7 +158,7 @@ class CalDav:
                 if found := _links(entry, "d:current-user-principal"):
                     return found[0]
         if failed := [reply for reply in replies if reply.status >= 500 and reply.status != 501]:
-            raise refusal(failed[0])
+            raise http_error(failed[0])
         if all(reply.status == 403 for reply in replies):
             raise self._dav.refused_login()
         raise GiveUp(f"There is no CalDAV service at {url.host}. Check the account's url.")
@@ -197,7 +197,7 @@ def _is_own_time(entry: Resource, principal: _Principal) -> bool:
 
 
 def _expand(reply: Reply, calendar: str, owner: Owner, start: datetime, end: datetime) -> Found:
-    from melian_calendar.ical import Item, Unreadable
+    from melian_calendar.backends.ical import Item, Unreadable
 
     events, unreadable = list[Event](), 0
     for entry in resources(reply):

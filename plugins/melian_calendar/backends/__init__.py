@@ -1,0 +1,61 @@
+"""The calendar services. A new one implements `Backend`, and is named in `open_backend`.
+
+tests/plugins/calendar/test_contract.py holds every backend to the protocol.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Protocol
+
+from melian.sdk import needing_extra
+from melian_calendar.events import Calendar, Details, Event, Found, Ref
+from melian_calendar.settings import Account
+
+
+class Backend(Protocol):
+    """One account. Making one is quick and offline.
+
+    A method raises `LoginNeeded` for refused credentials, `GiveUp` for wrong settings or an untrusted certificate,
+    `RetryLater` for a passing fault (a write may then have happened), and `ToolError` for any other refusal. No
+    message holds a secret or an event's text. A write is never repeated, and notifies the guests.
+    """
+
+    async def calendars(self) -> Sequence[Calendar]:
+        """Those that hold events."""
+
+    async def occurrences(self, calendar: str, start: datetime, end: datetime) -> Found:
+        """Every single event and occurrence that overlaps the span, in any order. Cancelled ones may be left out.
+
+        All-day and floating events are taken to be in the zone of `start`.
+        """
+
+    async def get(self, ref: Ref) -> Event | None:
+        """None if it has been deleted."""
+
+    def new_ref(self, calendar: str, key: str) -> Ref:
+        """Where to create an event, given 32 hexadecimal digits. The same key gives the same place."""
+
+    async def create(self, ref: Ref, details: Details) -> None:
+        """Raises `Conflict` if `ref`, from `new_ref`, is taken."""
+
+    async def update(self, event: Event, details: Details) -> None:
+        """Write the fields of `details` that differ from `event.details`, and keep all else, guests' answers too.
+
+        `event` is from `get`. Raises `Conflict` if its version is no longer the current one.
+        """
+
+    async def delete(self, event: Event) -> None:
+        """`event` is from `get`. Raises `Conflict` if its version is no longer the current one."""
+
+    async def close(self) -> None: ...
+
+
+def open_backend(account: Account) -> Backend:
+    with needing_extra("google" if account.backend == "google" else "calendar"):
+        if account.backend == "google":
+            from melian_calendar.backends.google import GoogleCalendar
+
+            return GoogleCalendar(account)
+        from melian_calendar.backends.caldav import CalDav
+
+        return CalDav(account)
