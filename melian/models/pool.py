@@ -12,6 +12,7 @@ from typing import Any
 import structlog
 
 from melian.config.schema import Backend, Config
+from melian.models.drawing import draw
 from melian.models.messages import Completion, ModelError, Request
 from melian.models.meter import Meter
 from melian.models.providers.assembler import Assembler
@@ -47,22 +48,14 @@ ModelEvent = Attempt | str | Completion
 Build = Callable[[Backend], Request]
 
 
+@dataclass
 class Pool:
-    def __init__(
-        self,
-        transports: Transports,
-        ranking: Ranking,
-        budget: Budget,
-        meter: Meter,
-        clock: Clock,
-        config: Callable[[], Config],
-    ) -> None:
-        self._transports = transports
-        self.ranking = ranking
-        self._budget = budget
-        self._meter = meter
-        self._clock = clock
-        self._config = config
+    _transports: Transports
+    ranking: Ranking
+    _budget: Budget
+    _meter: Meter
+    _clock: Clock
+    _config: Callable[[], Config]
 
     async def stream(
         self, options: Sequence[Route], build: Build, allowance: Allowance, *, purpose: str, keeping: int = 0
@@ -107,8 +100,6 @@ class Pool:
         return (await self.answer(ranked, build, Allowance.for_background_work(), purpose=purpose))[1]
 
     async def draw(self, model: ImageModel, prompt: str, size: str) -> bytes | str:
-        from melian.models.drawing import draw
-
         return await draw(self._budget, model, prompt, size)
 
     async def _waited_to_retry(

@@ -13,8 +13,8 @@ from playwright.async_api import TimeoutError as PageTimeout
 from melian.sdk import ToolError, ToolResult
 from melian.sdk.network.addresses import destination, site_of, web_url
 from melian.sdk.text import plain_words, shorten
-from melian_browser import files, looking, sessions
-from melian_browser.sending import question
+from melian_browser import downloads, looking, sessions
+from melian_browser.held_requests import question
 from melian_browser.session import BrowserContext, Session
 from melian_browser.waiting import settle
 
@@ -51,7 +51,7 @@ async def open_page(ctx: BrowserContext, url: str) -> ToolResult:
         try:
             await settle(session, _begin(action()), 0)
         finally:
-            saved = await files.keep_downloads(ctx, session)
+            saved = await downloads.keep_downloads(ctx, session)
         if session.failure:
             raise ToolError(f"{site_of(address)} could not be opened ({session.failure.removeprefix('net::')}).")
         if saved:
@@ -146,7 +146,7 @@ async def _act(ctx: BrowserContext, session: Session, action: Action, seconds: f
             await settle(session, None, seconds)
         traffic.acting = False
         await traffic.drop()
-        saved = await files.keep_downloads(ctx, session)
+        saved = await downloads.keep_downloads(ctx, session)
     finally:
         traffic.acting, session.answer, session.downloads = False, None, None
     if session.failure:

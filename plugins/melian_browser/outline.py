@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from urllib.parse import urljoin, urlsplit
 
 from melian.sdk.text import estimate_tokens, shorten
-from melian_browser.sending import MASK, masked
+from melian_browser.held_requests import MASK, masked
 
 Node: TypeAlias = dict[str, Any] | str
 

@@ -14,7 +14,7 @@ from melian.sdk.text import shorten
 from melian_browser import chromium
 from melian_browser.outline import Line
 from melian_browser.proxy import Proxy
-from melian_browser.sending import Sending, masked
+from melian_browser.held_requests import HeldRequest, masked
 from melian_browser.settings import Settings
 from melian_browser.traffic import Traffic
 
@@ -54,7 +54,7 @@ class Session:
         """What the model has opened and typed."""
         self.signed_in = False
         """It may be: something has been typed, or a private link opened."""
-        self.asked: tuple[str, list[Sending]] = ("", [])
+        self.asked: tuple[str, list[HeldRequest]] = ("", [])
         self.answer: str | None = None
         """For the next dialog."""
         self.loading: dict[Request, bool] = {}

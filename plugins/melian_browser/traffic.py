@@ -12,7 +12,7 @@ from playwright.async_api import Browser, Error
 
 from melian.sdk.network.addresses import destination, is_listed
 from melian_browser.proxy import Proxy
-from melian_browser.sending import Sending
+from melian_browser.held_requests import HeldRequest
 
 _READING = ("GET", "HEAD", "OPTIONS")
 _DOCUMENTS = {"urlPattern": "http*", "resourceType": "Document", "requestStage": "Response"}
@@ -22,7 +22,7 @@ _MOST_REMEMBERED = 50
 
 class Traffic:
     def __init__(self, proxy: Proxy, post_hosts: Sequence[str], note: Callable[[str], None]) -> None:
-        self.held: list[Sending] = []
+        self.held: list[HeldRequest] = []
         self.acting = False
         """A click or a fill is under way."""
         self.touched = False
@@ -35,7 +35,7 @@ class Traffic:
         self._devtools.on("Fetch.requestPaused", self._decide)
         await self._devtools.send("Fetch.enable", {"patterns": [{"urlPattern": "http*"}, _DOCUMENTS]})
 
-    async def release(self, requests: Sequence[Sending]) -> int:
+    async def release(self, requests: Sequence[HeldRequest]) -> int:
         """Send exactly these, and say how many were still waiting."""
         sent = 0
         for request in requests:
@@ -64,7 +64,7 @@ class Traffic:
         if paused["request"]["method"] in _READING:
             await self._proceed(paused["requestId"], paused["request"]["url"])
             return
-        request = Sending.of(paused)
+        request = HeldRequest.of(paused)
         follows = paused["resourceType"] == "Document" or "redirectedRequestId" in paused
         caused = follows or (self.touched and hash(request) not in self._habits)
         if self.acting and caused and len(self.held) < _MOST_HELD:

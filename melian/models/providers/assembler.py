@@ -24,7 +24,7 @@ _PASSED_BACK = ("extra_content", "provider_specific_fields")
 
 
 @dataclass
-class _Draft:
+class _PartialCall:
     index: Any
     id: str
     name: str = ""
@@ -45,7 +45,7 @@ class Assembler:
         self._shown: list[str] = []
         self._held = ""
         self._half = ""
-        self._drafts: list[_Draft] = []
+        self._drafts: list[_PartialCall] = []
         self._cut_off = False
 
     def feed(self, chunk: Any) -> str:
@@ -110,7 +110,7 @@ class Assembler:
             draft.extra |= (_objects(json.dumps(extra)) or [{}])[0]
         self.size += len(name) + len(piece)
 
-    def _draft_for(self, index: Any, call_id: str, name: str, piece: str) -> _Draft:
+    def _draft_for(self, index: Any, call_id: str, name: str, piece: str) -> _PartialCall:
         there = [draft for draft in reversed(self._drafts) if index is None or draft.index == index]
         by_id = next((draft for draft in there if call_id and draft.id == call_id), None)
         draft = by_id or next(iter(there), None)
@@ -124,11 +124,11 @@ class Assembler:
                 begins_another = another_id and (name != draft.name or not draft.arguments)
             draft = None if begins_another else draft
         if draft is None:
-            self._drafts.append(draft := _Draft(index, call_id))
+            self._drafts.append(draft := _PartialCall(index, call_id))
         draft.id = draft.id or call_id
         return draft
 
-    def _calls(self, draft: _Draft) -> list[ToolCall]:
+    def _calls(self, draft: _PartialCall) -> list[ToolCall]:
         name, call_id = draft.name.removeprefix("functions.").strip(), draft.id or new_call_id()
         found = _objects(draft.arguments)
         if found is None and draft.arguments.startswith(draft.last_piece[:2]):  # each piece was a snapshot

@@ -1,4 +1,4 @@
-"""OpenAI-compatible servers, over plain HTTP."""
+"""OpenAI-compatible servers, through httpx alone."""
 
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -8,23 +8,33 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from melian.config.schema import Backend
 from melian.models.messages import ModelError
 from melian.models.providers.http_errors import model_error
 from melian.sdk.network.client import is_untrusted, open_client
 
-OPENAI = "https://api.openai.com/v1"
-END = {"choices": [{"finish_reason": "stop"}]}
-
+_PROVIDERS = ("openai", "openai_like", "hosted_vllm", "litellm_proxy", "lm_studio", "llamafile")
+"""The prefixes of model names that are served here. Add one that speaks this API."""
+_OPENAI = "https://api.openai.com/v1"
+_END = {"choices": [{"finish_reason": "stop"}]}
 _LONGEST_EVENT = 4_000_000
 _ERROR_BYTES = 4_096
 
 
-class Direct:
+def base_url(backend: Backend) -> str | None:
+    """None for a backend that is left to LiteLLM."""
+    provider, slash, _ = backend.model.partition("/")
+    if backend.through_litellm or (slash and provider not in _PROVIDERS):
+        return None
+    return backend.api_base or (_OPENAI if provider == "openai" else None)
+
+
+class OpenAICompatible:
     def __init__(self) -> None:
         self._clients: dict[tuple[str, str], httpx.AsyncClient] = {}
 
     async def chunks(self, base: str, key: str | None, body: dict[str, Any]) -> AsyncGenerator[list[Any]]:
-        if base == OPENAI and "max_tokens" in body:  # its reasoning models refuse the older name
+        if base == _OPENAI and "max_tokens" in body:  # its reasoning models refuse the older name
             body = {("max_completion_tokens" if name == "max_tokens" else name): value for name, value in body.items()}
         if key and not (key.isascii() and key.isprintable()):
             raise ModelError("its api_key holds a character that no key has. Paste it again")
@@ -61,7 +71,8 @@ class Direct:
 
     async def _client(self, base: str) -> httpx.AsyncClient:
         """One for each host, whatever the port, since the embedded model has a new port at each start."""
-        host = urlsplit(base).scheme, urlsplit(base).hostname or ""
+        parts = urlsplit(base)
+        host = parts.scheme, parts.hostname or ""
         return self._clients.get(host) or self._clients.setdefault(host, await open_client(base))
 
 
@@ -75,7 +86,7 @@ async def _events(response: httpx.Response) -> AsyncIterator[list[Any]]:
                 continue
             data = line.removeprefix(b"\xef\xbb\xbf").removeprefix(b"data:").strip()
             if data == b"[DONE]":
-                chunks.append(END)
+                chunks.append(_END)
                 continue  # reading to the end lets the connection be used again
             unread += data
             if unread.endswith(b"}") and len(unread) <= _LONGEST_EVENT:

@@ -1,4 +1,4 @@
-"""Reaches a backend by the right road: embedded, direct, or LiteLLM."""
+"""Chooses a backend's provider: the embedded model, an OpenAI-compatible server, or LiteLLM."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -11,13 +11,12 @@ from melian.config.schema import EMBEDDED_PREFIX, Backend, Config
 from melian.models.embedded import EmbeddedServer
 from melian.models.messages import ModelError, Request
 from melian.models.providers import litellm_bridge
-from melian.models.providers.openai_compatible import OPENAI, Direct
+from melian.models.providers.openai_compatible import OpenAICompatible, base_url
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
 from melian.sdk.secrets import read_secret
 
 EMBEDDED_CONTEXT_TOKENS = 4_096
-_COMPATIBLE = ("openai", "openai_like", "hosted_vllm", "litellm_proxy", "lm_studio", "llamafile")
 
 
 class Transports:
@@ -25,7 +24,7 @@ class Transports:
         self._clock = clock
         self._config = config
         self._logs = logs
-        self._direct = Direct()
+        self._compatible = OpenAICompatible()
         self._embedded: dict[tuple[str, int, float], EmbeddedServer] = {}
         self._fetching: asyncio.Future[tuple[Path | BaseException]] | None = None
         self.before_loading: list[Callable[[], Awaitable[None]]] = []
@@ -39,7 +38,7 @@ class Transports:
                 await self._server(backend).start()
             except MelianError as error:
                 raise ModelError(str(error).rstrip(".")) from error
-        elif not _direct_base(backend):
+        elif not base_url(backend):
             await litellm_bridge.prepare()
 
     async def chunks(self, backend: Backend, request: Request) -> AsyncGenerator[list[Any]]:
@@ -49,10 +48,10 @@ class Transports:
         async with AsyncExitStack() as stack:
             if backend.embedded:
                 endpoint = await stack.enter_async_context(self._server(backend).serving())
-                source = self._direct.chunks(endpoint.api_base, endpoint.api_key, body)
-            elif base := _direct_base(backend):
+                source = self._compatible.chunks(endpoint.api_base, endpoint.api_key, body)
+            elif base := base_url(backend):
                 body["model"] = backend.model.partition("/")[2] or backend.model
-                source = self._direct.chunks(base, await _key(backend), body)
+                source = self._compatible.chunks(base, await _key(backend), body)
             else:
                 source = litellm_bridge.chunks(backend, await _key(backend), body)
             async for chunks in await stack.enter_async_context(aclosing(source)):
@@ -71,7 +70,7 @@ class Transports:
     async def close(self) -> None:
         if self._fetching and self._fetching.cancel():
             await asyncio.gather(self._fetching, return_exceptions=True)
-        await self._direct.close()
+        await self._compatible.close()
         for server in self._embedded.values():
             await server.stop()
 
@@ -83,13 +82,6 @@ class Transports:
                 name, clock=self._clock, log_file=self._logs / "embedded.log", context_tokens=context, idle_seconds=idle
             )
         return self._embedded[name, context, idle]
-
-
-def _direct_base(backend: Backend) -> str | None:
-    provider, slash, _ = backend.model.partition("/")
-    if backend.through_litellm or (slash and provider not in _COMPATIBLE):
-        return None
-    return backend.api_base or (OPENAI if provider == "openai" else None)
 
 
 async def _key(backend: Backend) -> str | None:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from melian.sdk.network.addresses import AddressRule
 from melian_browser.outline import Line, cost, paged
 from melian_browser.proxy import Proxy
-from melian_browser.sending import Sending, question
+from melian_browser.held_requests import HeldRequest, question
 from tests.plugins.browser.site import Site
 
 KINDS = ["", "application/json", "application/x-www-form-urlencoded", "multipart/form-data; boundary=x"]
@@ -23,7 +23,7 @@ def sending(body, kind):
         "headers": {"Content-Type": kind},
         "postDataEntries": entries,
     }
-    return Sending.of({"requestId": "1", "request": request})
+    return HeldRequest.of({"requestId": "1", "request": request})
 
 
 @given(st.binary() | JSON.map(lambda value: json.dumps(value).encode()), st.sampled_from(KINDS))

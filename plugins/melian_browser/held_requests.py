@@ -29,7 +29,7 @@ def masked(text: str, secrets: Collection[str]) -> str:
 
 
 @dataclass(frozen=True, order=True)
-class Sending:
+class HeldRequest:
     """Two are equal if they would send the same thing."""
 
     method: str
@@ -38,7 +38,7 @@ class Sending:
     id: str = field(compare=False)
 
     @classmethod
-    def of(cls, paused: dict[str, Any]) -> "Sending":
+    def of(cls, paused: dict[str, Any]) -> "HeldRequest":
         """From DevTools' Fetch.requestPaused."""
         request = paused["request"]
         kind = next((value for name, value in request["headers"].items() if name.lower() == "content-type"), "")
@@ -62,7 +62,7 @@ class Sending:
             yield f"  and {count(len(rest), 'more field')}, of {count(sum(len(a + b) for a, b in rest), 'character')}"
 
 
-def question(requests: Sequence[Sending], secrets: Collection[str]) -> str:
+def question(requests: Sequence[HeldRequest], secrets: Collection[str]) -> str:
     lines = [line for request in sorted(requests) for line in request.lines(secrets)]
     return "\n".join([f"The page wants to send {'this' if len(requests) == 1 else 'these'}:", *lines])
 
