@@ -15,8 +15,8 @@ from melian.sdk.files.copies import new_copy
 from melian.sdk.network.addresses import not_echoed, site_of
 from melian.sdk.text import count, shorten, well_formed
 from melian_browser import sessions
-from melian_browser.outline import Line, Node, Outliner, cost, paged
 from melian_browser.held_requests import masked
+from melian_browser.outline import Line, Node, Outliner, cost, paged
 from melian_browser.session import BrowserContext, Element, Session
 
 _PAGE_TOKENS = 1_950

@@ -12,9 +12,9 @@ from melian.sdk import Address, Context
 from melian.sdk.network.addresses import is_private_host
 from melian.sdk.text import shorten
 from melian_browser import chromium
+from melian_browser.held_requests import HeldRequest, masked
 from melian_browser.outline import Line
 from melian_browser.proxy import Proxy
-from melian_browser.held_requests import HeldRequest, masked
 from melian_browser.settings import Settings
 from melian_browser.traffic import Traffic
 

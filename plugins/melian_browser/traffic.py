@@ -11,8 +11,8 @@ from typing import Any
 from playwright.async_api import Browser, Error
 
 from melian.sdk.network.addresses import destination, is_listed
-from melian_browser.proxy import Proxy
 from melian_browser.held_requests import HeldRequest
+from melian_browser.proxy import Proxy
 
 _READING = ("GET", "HEAD", "OPTIONS")
 _DOCUMENTS = {"urlPattern": "http*", "resourceType": "Document", "requestStage": "Response"}

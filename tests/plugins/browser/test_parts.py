@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from melian.sdk.network.addresses import AddressRule
+from melian_browser.held_requests import HeldRequest, question
 from melian_browser.outline import Line, cost, paged
 from melian_browser.proxy import Proxy
-from melian_browser.held_requests import HeldRequest, question
 from tests.plugins.browser.site import Site
 
 KINDS = ["", "application/json", "application/x-www-form-urlencoded", "multipart/form-data; boundary=x"]

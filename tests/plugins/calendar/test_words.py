@@ -88,7 +88,7 @@ def test_a_span_that_cannot_be_used_says_why(text, cause):
 
 
 @pytest.mark.parametrize(
-    ("request", "when"),
+    ("wishes", "when"),
     [
         ({"start": "Friday"}, "Fri 15 Jan, all day"),
         ({"start": "Monday 1 Feb", "end": "Friday"}, "Mon 1 Feb, all day, to Fri 5 Feb"),
@@ -113,8 +113,8 @@ def test_a_span_that_cannot_be_used_says_why(text, cause):
         ({"start": "3 May", "end": "the 7th"}, "Mon 3 May, all day, to Fri 7 May"),
     ],
 )
-def test_a_new_event_is_at_the_time_that_was_meant(request, when):
-    assert wording.when(planning.new_event(EventRequest("x", **request), NOW), NOW) == when
+def test_a_new_event_is_at_the_time_that_was_meant(wishes, when):
+    assert wording.when(planning.new_event(EventRequest("x", **wishes), NOW), NOW) == when
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_new_start_is_read_beside_the_old_one(hour, start, when):
 
 
 @pytest.mark.parametrize(
-    ("request", "cause"),
+    ("wishes", "cause"),
     [
         ({"title": " \n"}, "needs a title"),
         ({"title": "x" * 301}, "at most 300"),
@@ -151,9 +151,9 @@ def test_a_new_start_is_read_beside_the_old_one(hour, start, when):
         ({"repeat": "FREQ=SECONDLY"}, "can't use that rule"),
     ],
 )
-def test_an_event_that_makes_no_sense_says_why(request, cause):
+def test_an_event_that_makes_no_sense_says_why(wishes, cause):
     with pytest.raises(ToolError, match=cause):
-        planning.new_event(EventRequest(**{"title": "x", "start": "Friday 3pm"} | request), NOW)
+        planning.new_event(EventRequest(**{"title": "x", "start": "Friday 3pm"} | wishes), NOW)
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ def readings(work):
 
 
 @pytest.mark.parametrize(
-    ("request", "both"),
+    ("wishes", "both"),
     [
         ({"start": "Friday at 7"}, ["2027-01-15T07:00", "2027-01-15T19:00"]),
         ({"start": "3 May 5:30"}, ["2027-05-03T05:30", "2027-05-03T17:30"]),
@@ -226,8 +226,8 @@ def readings(work):
         ({"start": "Friday 7pm", "end": "Saturday 9"}, ["2027-01-16T09:00", "2027-01-16T21:00"]),
     ],
 )
-def test_a_new_events_hour_that_could_be_either_is_not_guessed(request, both):
-    assert readings(lambda: planning.new_event(EventRequest("x", **request), NOW)) == both
+def test_a_new_events_hour_that_could_be_either_is_not_guessed(wishes, both):
+    assert readings(lambda: planning.new_event(EventRequest("x", **wishes), NOW)) == both
 
 
 @pytest.mark.parametrize(("start", "hours"), [("7:30", [7, 19]), ("Saturday at 8", [8, 20]), ("4", [4, 16])])
