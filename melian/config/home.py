@@ -141,4 +141,4 @@ def model_cache() -> Path:
 
 
 def embedder_folder() -> Path:
-    return model_cache() / "all-MiniLM-L6-v2-onnx"
+    return model_cache() / "all-MiniLM-L6-v2"

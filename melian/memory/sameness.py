@@ -3,7 +3,8 @@
 import re
 from decimal import Decimal
 
-from melian.memory.words import content_words, stem, words
+from melian.memory.words import content_words, words
+from melian.sdk.text.stemming import stem
 
 _NUMBER = re.compile(r"(?:(?<![\w)])[-\u2212])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen

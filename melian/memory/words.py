@@ -2,6 +2,8 @@
 
 import re
 
+from melian.sdk.text.stemming import stem
+
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 _STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can could did do
@@ -32,7 +34,6 @@ TIME_WORDS = tuple(
     december""".split()  # noqa: SIM905
 )
 _ASKS_WHEN = re.compile(r"\W*(?:when|how long|(?:[io]n )?(?:what|which) (?:year|month|week|day|date))\b", re.I)
-_SUFFIX = re.compile(r"(?<=\w\w\w)(?:ing|ed|es|ly|e|s)$")
 
 
 def words(text: str) -> list[str]:
@@ -46,12 +47,8 @@ def content_words(text: str) -> list[str]:
 
 
 def stems(text: str) -> set[str]:
-    """Rough roots of the content words, negations left out."""
+    """Stems of the content words, negations left out."""
     return {stem(word) for word in content_words(text) if word not in _NEGATIONS}
-
-
-def stem(word: str) -> str:
-    return _SUFFIX.sub("", word)
 
 
 def forms(word: str) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import re
 
 from melian.sdk import Context, Hit, ToolError
 from melian.sdk.text import plain_words
+from melian.sdk.text.stemming import stem
 from melian.sdk.when import find_period
 from melian_knowledge import notes
 from melian_knowledge.notes import Note
@@ -32,8 +33,8 @@ def _bears_on(ctx: Context, hit: Hit, query: str) -> bool:
     if (period := find_period(query, ctx.now())) and period[0] <= hit.time < period[1]:
         return True
     words = plain_words(query)
-    stems = {word[:5].removesuffix("s") for word in [each for each in words if not _COMMON.fullmatch(each)] or words}
-    return any(word.startswith(tuple(stems)) for word in plain_words(hit.text))
+    stems = tuple(map(stem, [word for word in words if not _COMMON.fullmatch(word)] or words))
+    return any(stem(word).startswith(stems) for word in plain_words(hit.text))
 
 
 async def _passage(ctx: Context, note: Note, hit: Hit, wide: bool) -> str:

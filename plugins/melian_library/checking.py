@@ -8,6 +8,7 @@ from functools import partial
 
 from melian.sdk import Briefing, CitationChunk, Context, Draft, Opening, Source, Verdict
 from melian.sdk.text import count, plain_words
+from melian.sdk.text.stemming import stem
 from melian_library import identifiers, patterns
 from melian_library.claims import blanked, removed, without_code
 from melian_library.finding import ranked
@@ -91,7 +92,7 @@ def _closest(draft: Draft) -> Source | None:
     """For a reply that cites nothing, as a weak model's will. Likeness does not show that the reply rests on it."""
 
     def telling(text: str) -> set[str]:
-        return {word[:6] for word in plain_words(text) if len(word) > 3 or word.isdigit()}
+        return {stem(word) for word in plain_words(text) if len(word) > 3 or word.isdigit()}
 
     own = telling(draft.text)
     sources = [source for result in draft.results if result.name.startswith("library_") for source in result.sources]

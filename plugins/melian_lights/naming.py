@@ -5,12 +5,13 @@ import re
 from melian.sdk import ToolError
 from melian.sdk.services.lights import Device
 from melian.sdk.text import plain_words, shorten
+from melian.sdk.text.stemming import stem
 
 _LONGEST_TARGET = 500
 _MOST_LISTED = 30
 _FILLERS = {"the", "my", "our", "in", "of", "at"}
 _EVERY = {"all", "every", "everything", "everywhere", "both", "whole", "entire", "house", "home"}
-_LIGHT = {"light", "lighting"}
+_LIGHT = {"light"}  # these two hold stems
 _FITTING = {"lamp", "bulb"}
 _SEVERAL = re.compile(r"\s*,\s*(?:and\s+)?|\s+(?:and|&)\s+", re.I)
 
@@ -26,7 +27,12 @@ def _words(text: str) -> list[str]:
 
 
 def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s") or word for word in _words(text)}
+    return set(map(stem, _words(text)))
+
+
+def _which(target: str) -> str:
+    """Without "all" and "lights", which do not say which are meant."""
+    return " ".join(word for word in _words(target) if word not in _EVERY and stem(word) not in _LIGHT)
 
 
 def same(one: str, other: str) -> bool:
@@ -43,7 +49,7 @@ def mentions_light(text: str) -> bool:
 
 
 def means_all(target: str) -> bool:
-    return bool(_words(target)) and _stems(target) <= _EVERY | _LIGHT
+    return bool(_words(target)) and not _which(target)
 
 
 def is_light(device: Device) -> bool:
@@ -80,13 +86,12 @@ def one(name: str, devices: list[Device]) -> Device:
 
 
 def _match(target: str, devices: list[Device], loosely: bool) -> list[Device]:
-    words, stems = _words(target), _stems(target)
+    words, place = _words(target), _which(target)
     if not words:
         return []
     several = bool(set(words) & {*_EVERY, "lights", "lighting", "lamps", "bulbs"})
     lights = list(filter(is_light, devices))
     called = [device for device in devices if _is_called(target, device)]
-    place = " ".join(word for word in words if word.removesuffix("s") not in _EVERY | _LIGHT)
     rooms = (place, f"{place} room", place.removesuffix(" room"), target)
     in_room = [light for light in lights if light.room and any(same(light.room, room) for room in rooms)]
     if called and not (in_room and (several or not mentions_light(target))):
@@ -95,7 +100,7 @@ def _match(target: str, devices: list[Device], loosely: bool) -> list[Device]:
         return in_room + [device for device in called if device not in in_room and device.kind != "sensor"]
     if not loosely:
         return []
-    for wanted in (stems - _EVERY - _LIGHT, stems - _EVERY - _LIGHT - _FITTING):
+    for wanted in (_stems(place), _stems(place) - _FITTING):
         if found := _containing(wanted, lights) if wanted else lights:
             return found if several else _only(found)
     return []

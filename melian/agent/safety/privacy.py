@@ -12,9 +12,10 @@ from urllib.parse import unquote
 from melian.agent.safety import links
 from melian.agent.tools.pages import stored_id
 from melian.agent.turn import Entry, Turn, TurnContext
-from melian.memory.words import content_words, stem
+from melian.memory.words import content_words
 from melian.models.messages import ToolCall
 from melian.sdk.text import unaccented
+from melian.sdk.text.stemming import stem
 
 # Any other symbol is part of a word, since emoji or invisible characters could spell one. So could a row of these.
 _PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿\u2010-\u2027\u060c\u061b\u061f\u06d4\u0964\u3001\u3002\u300c-\u300f"

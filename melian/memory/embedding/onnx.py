@@ -1,6 +1,7 @@
 """The default embedder: all-MiniLM-L6-v2, quantised, on ONNX Runtime."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from types import ModuleType
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melian.config.home import embedder_folder, model_cache
-from melian.memory.embedding.wordpiece import WordPiece, save_vocabulary
+from melian.sdk.text import well_formed
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _LONGEST_TOKENS = 256  # what the model was trained on
@@ -30,7 +31,7 @@ def fetch() -> None:
         options.optimized_model_filepath = str(staged / "model.onnx")
         options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights.bin")
         runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        save_vocabulary(Path(vocabulary).read_text(encoding="utf-8").split("\n")[:-1], staged / "vocabulary.npy")
+        shutil.copyfile(vocabulary, staged / "vocab.txt")
         try:
             staged.rename(embedder_folder())
         except OSError:
@@ -40,6 +41,8 @@ def fetch() -> None:
 
 class OnnxEncoder:
     def __init__(self) -> None:
+        from tokenizers import BertWordPieceTokenizer
+
         runtime = _runtime()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -47,11 +50,12 @@ class OnnxEncoder:
         self._session = runtime.InferenceSession(
             embedder_folder() / "model.onnx", options, providers=["CPUExecutionProvider"]
         )
-        self._tokenizer = WordPiece(embedder_folder() / "vocabulary.npy")
+        self._tokenizer = BertWordPieceTokenizer(str(embedder_folder() / "vocab.txt"))
+        self._tokenizer.enable_truncation(_LONGEST_TOKENS)
 
     def encode(self, text: str) -> NDArray[np.float32]:
         """One text at a time: in a batch, quantisation makes each vector depend on its neighbours."""
-        row = np.array([self._tokenizer.encode(text[: _LONGEST_TOKENS * 8], _LONGEST_TOKENS)], dtype=np.int64)
+        row = np.array([self._tokenizer.encode(well_formed(text[: _LONGEST_TOKENS * 8])).ids], dtype=np.int64)
         inputs = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
         vector: NDArray[np.float32] = self._session.run(None, inputs)[0][0].mean(axis=0)
         return vector / np.linalg.norm(vector)

@@ -13,7 +13,7 @@ from itertools import combinations, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from melian.agent.review.claims import wording as wording
+from melian.agent.review.claims import wording
 from melian.agent.review.claims.support import Gist, comparison, overlap, read_results
 
 Vector = NDArray[np.float32]
@@ -117,7 +117,7 @@ def request_features(request: str) -> list[int]:
     opening, _, material = request[: wording.LONGEST_CLAUSE].partition(": ")
     opening = _PREAMBLE.sub("", opening)
     tokens = wording.words(wording.unquoted(opening)) or [""]
-    pairs = [f"{one} {other}" for one, other in pairwise(map(wording.stem, tokens))]
+    pairs = [f"{one} {other}" for one, other in pairwise(map(wording.root, tokens))]
     cues = [f"^{tokens[0]}", f"^{' '.join(wording.shapes(opening)[:1])}", f"material {bool(material)}"]
     cues.append(f"numbers {min(sum(token.isdigit() for token in tokens), 2)}")
     return _buckets(*_phrases(opening), *pairs, *cues * 2)
@@ -130,7 +130,7 @@ def meaning(text: str, embed: Encode) -> Vector:
 def _phrases(text: str) -> set[str]:
     tokens = wording.words(wording.unquoted(text))
     openings = {f"^{' '.join(tokens[:size])}" for size in (1, 2, 3)}
-    return {*map(wording.stem, tokens), *openings, *(f"~{run}" for run in _runs(wording.shapes(text)))}
+    return {*map(wording.root, tokens), *openings, *(f"~{run}" for run in _runs(wording.shapes(text)))}
 
 
 def _runs(shapes: Sequence[str]) -> set[str]:

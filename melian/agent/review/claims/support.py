@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from melian.agent.review.claims.wording import ACT_OF, is_past, mood, stem, unquoted, words
+from melian.agent.review.claims.wording import ACT_OF, is_past, mood, root, unquoted, words
 
 _CHARACTERS_READ = 12_000  # of all the results in a list, shared evenly
 _LINES_READ = 40
 
 
 def _stems(text: str) -> frozenset[str]:
-    return frozenset(map(stem, text.split()))
+    return frozenset(map(root, text.split()))
 
 
 _TOPICS = {
@@ -53,12 +53,12 @@ class Gist:
     @classmethod
     def of(cls, text: str) -> "Gist":
         tokens = words(text)
-        stems = [stem(token) for token in tokens if token.isalpha()]
+        stems = [root(token) for token in tokens if token.isalpha()]
         return cls(
             text=text,
-            acts=tuple(ACT_OF[root] for root in stems if root in ACT_OF),
+            acts=tuple(ACT_OF[stem] for stem in stems if stem in ACT_OF),
             topics=frozenset(topic for topic, members in _TOPICS.items() if not members.isdisjoint(stems)),
-            details=frozenset(root for root in stems if len(root) > 1).difference(_FILLER, ACT_OF, *_TOPICS.values()),
+            details=frozenset(stem for stem in stems if len(stem) > 1).difference(_FILLER, ACT_OF, *_TOPICS.values()),
             hours=frozenset(int(hour) % 12 for hour in re.findall(r"(?<![\d:])\d{1,2}(?!\d)", text)),
             switched=frozenset({"on", "off"}.intersection(tokens)),
         )

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from melian.sdk.text.stemming import stem
+
 LONGEST_CLAUSE = 200  # characters; the verb comes early
 
 _VERBS = {
@@ -101,21 +103,12 @@ _JOINT = re.compile(
 )
 
 
-@lru_cache(maxsize=512)
-def stem(word: str) -> str:
-    """Crude, but the same for a word's forms: save, saves, saved and saving all give "sav"."""
-    word = _IRREGULAR.get(word, word)
-    for ending in ("ing", "ed", "s"):
-        if word.endswith(ending) and len(word) > len(ending) + 1 and word != "ping":
-            word = word.removesuffix(ending)
-            break
-    if len(word) <= 3:
-        return word
-    word = word[:3] + word[3:].rstrip("eiy")
-    return word[:-1] if len(word) > 3 and word[-2] == word[-1] else word
+def root(word: str) -> str:
+    """Its stem, which for "sent" is that of "send"."""
+    return stem(_IRREGULAR.get(word, word))
 
 
-ACT_OF = {stem(verb): act for act, verbs in _VERBS.items() for verb in verbs.split()}
+ACT_OF = {root(verb): act for act, verbs in _VERBS.items() for verb in verbs.split()}
 
 
 def is_past(word: str) -> bool:
@@ -179,7 +172,7 @@ def _shape(word: str) -> str:
         return word
     if word[0].isdigit():
         return "YEAR" if word.isdigit() and len(word) == 4 else "WHEN"
-    kind = "ACT" if stem(word) in ACT_OF else "X"
+    kind = "ACT" if root(word) in ACT_OF else "X"
     return kind + ("ED" if is_past(word) else "ING" if word.endswith("ing") and word != "ping" else "")
 
 
