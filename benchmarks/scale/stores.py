@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from melian.memory.embedding.embedder import DEFAULT, Embedder, to_blob
-from melian.memory.search.engine import Search
+from melian.memory.search.engine import MESSAGES, Search
 from melian.memory.search.index import sketch
-from melian.memory.search.ranking import Ranking
+from melian.memory.search.ranking import MessageRanking
 from melian.store.database import Store
 
 
@@ -55,7 +55,9 @@ def exact_first_ten(database: Path, vectors: np.ndarray, questions: list[str]) -
         search = Search(store, embedder, lambda: datetime.now(UTC))
         for question in questions:
             query = await search.about_messages(question)
-            ranking = await store.run(lambda db, query=query: Ranking(db, search.timeline, query))
+            ranking = await store.run(
+                lambda db, query=query: MessageRanking(db, search.caches.current(db, MESSAGES), query)
+            )
             places, _ = ranking.leading(ranking.eligible(), every @ query.vector, 10)
             found.append(set(map(str, places)))
         await store.close()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from melian.memory import facts
 from melian.memory.search.engine import FACTS, Search, to_hit
@@ -16,12 +17,12 @@ from melian.store.database import Store
 LONGEST_FACT = 4_000
 
 
+@dataclass(frozen=True)
 class Archive:
-    def __init__(self, store: Store, search: Search, index: VectorIndex, clock: Clock) -> None:
-        self._store = store
-        self._search = search
-        self._index = index
-        self._clock = clock
+    _store: Store
+    _search: Search
+    _index: VectorIndex
+    _clock: Clock
 
     async def insert(
         self, text: str, *, marked: bool = False, replaces: int | None = None, turn: int | None = None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from melian.memory.versions import set_section
 from melian.sdk.errors import ToolError
@@ -11,11 +12,11 @@ from melian.sdk.text import estimate_tokens
 from melian.store.database import Store
 
 
+@dataclass(frozen=True)
 class CoreMemory:
-    def __init__(self, store: Store, clock: Clock, most_tokens: Callable[[], int]) -> None:
-        self._store = store
-        self._clock = clock
-        self._most_tokens = most_tokens
+    _store: Store
+    _clock: Clock
+    _most_tokens: Callable[[], int]
 
     async def read(self) -> dict[str, str]:
         return await self._store.run(sections_in)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from melian.memory.search.engine import FACTS, MESSAGES
 from melian.sdk.host.database import Connection, Row
 
+_TIMES = f"SELECT time FROM entries WHERE collection = '{FACTS}'"
 _SHORTEST_QUOTED = 3  # words; fewer turn up in messages about anything
 
 
@@ -27,10 +28,10 @@ def by_words(db: Connection, text: str) -> list[Row]:
     return [row for row in rows if same_words(row["text"]) == wanted]
 
 
-def just_after_the_last(db: Connection, time: float) -> float:
-    """Of two facts told in the same instant, the second is still the later."""
-    sql = "SELECT max(time) + 0.0001 FROM entries WHERE collection = ? AND time >= ?2 AND time < ?2 + 1"
-    return float(db.execute(sql, (FACTS, time)).fetchone()[0] or time)
+def just_after_the_last(db: Connection, time: float, times: str = _TIMES) -> float:
+    """Of two things told in the same instant, the second is still the later. The query `times` gives the others'."""
+    sql = f"SELECT max(time) + 0.0001 FROM ({times}) WHERE time >= ?1 AND time < ?1 + 1"
+    return float(db.execute(sql, (time,)).fetchone()[0] or time)
 
 
 def put(db: Connection, fact: int | None, text: str | None, marked: bool, time: float) -> int:

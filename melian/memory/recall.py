@@ -1,12 +1,12 @@
 """Recall: every message on every channel, and those imported from elsewhere."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from melian.memory.search.engine import MESSAGES, Search, to_hit
+from melian.memory.search.engine import MESSAGES, Search, period, to_hit
 from melian.memory.search.index import VectorIndex
-from melian.memory.search.query import period
 from melian.memory.words import asks_to_forget, is_question
 from melian.sdk.host.database import Connection
 from melian.sdk.host.memory import Hit
@@ -53,11 +53,11 @@ def has_imported(db: Connection, conversation: str, source: str) -> bool:
     return bool(db.execute(sql, (conversation, source)).fetchone())
 
 
+@dataclass(frozen=True)
 class Recall:
-    def __init__(self, store: Store, search: Search, index: VectorIndex) -> None:
-        self._store = store
-        self._search = search
-        self._index = index
+    _store: Store
+    _search: Search
+    _index: VectorIndex
 
     async def search(
         self, query: str, limit: int = 10, *, since: datetime | None = None, until: datetime | None = None

@@ -10,14 +10,14 @@ from typing import Literal
 
 from melian.config.home import DATA
 from melian.memory.embedding.embedder import Embedder, Vector, from_blobs, to_blob
-from melian.memory.facts import same_words
+from melian.memory.facts import just_after_the_last, same_words
 from melian.memory.withdrawn import withdraw
 from melian.memory.words import figures, stems
 from melian.sdk.errors import ToolError
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.database import Connection, Row
 from melian.sdk.host.memory import Trait
-from melian.sdk.text import estimate_tokens
+from melian.sdk.text import estimate_tokens, overlap
 from melian.store.database import Store
 
 Evolved = tuple[Literal["formed", "reinforced"], Trait]
@@ -28,6 +28,7 @@ _SAME_TRAIT = 0.85
 _SAME_SUBJECT = 0.45
 _FIRST_STRENGTH = 3
 _HALF_LIFE_DAYS = 90
+_TIMES = "SELECT reinforced AS time FROM traits"
 _ALL = "SELECT * FROM traits ORDER BY strength DESC, reinforced DESC, id DESC"
 
 
@@ -57,7 +58,7 @@ class Spirit:
             now = self._clock.now().timestamp()
             if not db.execute("SELECT 1 FROM sqlite_sequence WHERE name = 'traits'").fetchone():
                 for start in self._defaults["traits"]:
-                    self._form(db, start["trait"], start["category"], start["strength"], None, now)
+                    _form(db, start["trait"], start["category"], start["strength"], None, now)
 
         await self._store.transaction(seed, flush=False)
 
@@ -98,12 +99,12 @@ class Spirit:
         ]
 
         def write(db: Connection) -> Evolved:
-            time = _just_after_the_last(db, self._clock.now().timestamp() if told is None else told)
+            time = just_after_the_last(db, self._clock.now().timestamp() if told is None else told, _TIMES)
             if old := same and db.execute("SELECT * FROM traits WHERE id = ?", (max(same)[1],)).fetchone():
                 if told is None or time > old["reinforced"]:
                     _reword(db, old, trait, vector, time)
                 return "reinforced", _reinforce(db, old["id"])
-            formed = self._form(db, trait, category, _FIRST_STRENGTH, vector, time)
+            formed = _form(db, trait, category, _FIRST_STRENGTH, vector, time)
             self._prune(db, sparing=formed.id)
             return "formed", formed
 
@@ -126,23 +127,13 @@ class Spirit:
         missing = [row for row in rows if row["vector"] is None]
         made = await self._embedder.embed_all([row["trait"] for row in missing])
         if vector is None or not rows or len(made) < len(missing):
-            return [(_overlap(stems(trait), stems(row["trait"])), row) for row in rows]
+            return [(overlap(stems(trait), stems(row["trait"])), row) for row in rows]
         blobs = {row["id"]: to_blob(new) for row, new in zip(missing, made, strict=True)}
         if blobs:
             sql = "UPDATE traits SET vector = ?2 WHERE id = ?1"
             await self._store.transaction(lambda db: db.executemany(sql, blobs.items()).rowcount, flush=False)
         cosines = from_blobs([row["vector"] or blobs[row["id"]] for row in rows]) @ vector
         return list(zip(cosines.tolist(), rows, strict=True))
-
-    def _form(
-        self, db: Connection, trait: str, category: str, strength: int, vector: Vector | None, now: float
-    ) -> Trait:
-        rows = db.execute(
-            """INSERT INTO traits (trait, category, strength, formed, reinforced, vector)
-               VALUES (?, ?, ?, ?, ?, ?) RETURNING *""",
-            (trait, category, strength, now, now, None if vector is None else to_blob(vector)),
-        ).fetchall()
-        return _trait(rows[0])
 
     def _prune(self, db: Connection, sparing: int) -> None:
         others = [_trait(row) for row in db.execute("SELECT * FROM traits WHERE id != ? ORDER BY id DESC", (sparing,))]
@@ -151,10 +142,13 @@ class Spirit:
         db.executemany("DELETE FROM traits WHERE id = ?", [(trait.id,) for trait in others[MOST_TRAITS - 1 :]])
 
 
-def _just_after_the_last(db: Connection, time: float) -> float:
-    """Of two traits asked for in the same instant, the second is still the later."""
-    sql = "SELECT max(reinforced) + 0.0001 FROM traits WHERE reinforced >= ?1 AND reinforced < ?1 + 1"
-    return float(db.execute(sql, (time,)).fetchone()[0] or time)
+def _form(db: Connection, trait: str, category: str, strength: int, vector: Vector | None, now: float) -> Trait:
+    rows = db.execute(
+        """INSERT INTO traits (trait, category, strength, formed, reinforced, vector)
+           VALUES (?, ?, ?, ?, ?, ?) RETURNING *""",
+        (trait, category, strength, now, now, None if vector is None else to_blob(vector)),
+    ).fetchall()
+    return _trait(rows[0])
 
 
 def _reword(db: Connection, old: Row, trait: str, vector: Vector | None, time: float) -> None:
@@ -202,10 +196,6 @@ def _on_its_subject(trait: Row, later: list[Row]) -> list[Row]:
     cosines = from_blobs([row["vector"] for row in later]) @ from_blobs([trait["vector"]])[0]
     near = [row for row, cosine in zip(later, cosines, strict=True) if cosine >= _SAME_SUBJECT]
     return [near[-1], later[int(cosines.argmax())]] if near else []
-
-
-def _overlap(one: set[str], other: set[str]) -> float:
-    return len(one & other) / max(len(one | other), 1)
 
 
 def _trait(row: Row) -> Trait:

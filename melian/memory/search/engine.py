@@ -1,16 +1,15 @@
 """The one search: reads what is asked, and has it ranked on the store's thread."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from melian.memory.embedding.embedder import Embedder
-from melian.memory.search.hybrid import Hybrid
+from melian.memory.search.cache import EntryCaches
 from melian.memory.search.later import LATER_TOKENS, LaterFacts, within_budget
-from melian.memory.search.query import ALL_TIME, Period, Query, period
-from melian.memory.search.ranking import Ranking
-from melian.memory.search.timeline import Timeline
+from melian.memory.search.ranking import ALL_TIME, MessageRanking, Period, Query, Ranking
 from melian.memory.words import asks_when, content_words, words
 from melian.sdk.host.database import Connection, Row
 from melian.sdk.host.memory import Hit
@@ -38,43 +37,43 @@ def to_hit(row: Row, score: float = 0.0, similarity: float | None = None) -> Hit
     )
 
 
+def period(since: datetime | None, until: datetime | None) -> Period:
+    return since.timestamp() if since else -math.inf, until.timestamp() if until else math.inf
+
+
 class Search:
     def __init__(self, store: Store, embedder: Embedder, now: Callable[[], datetime]) -> None:
         self._store = store
         self._embedder = embedder
         self._now = now
-        self.timeline = Timeline(MESSAGES)
+        self.caches = EntryCaches(talk=MESSAGES)
         self._later = LaterFacts(FACTS)
 
     async def entries(
         self, collection: str, text: str, limit: int, among: Sequence[str] | None = None, *, unasked: bool = False
     ) -> list[Hit]:
         """Facts, or what is on a shelf."""
-        if (
-            not await self._store.run(lambda db: _holds_any(db, collection))
-            or (query := await self._read(text)) is None
-        ):
+        holds_any = await self._store.rows("SELECT 1 FROM entries WHERE collection = ? LIMIT 1", (collection,))
+        if not holds_any or (query := await self._read(text)) is None:
             return []
-        return await self._store.run(
-            lambda db: _hits(db, Hybrid(db, collection, among=among, unasked=unasked).best(query, limit))
-        )
+        query = replace(query, among=among, unasked=unasked)
+        return await self._store.run(lambda db: self._best(db, Ranking, collection, query, limit))
 
     async def messages(self, text: str, limit: int, within: Period = ALL_TIME) -> list[Hit]:
         if (query := await self.about_messages(text)) is None:
             return []
         query = replace(query, within=within)
-        return await self._store.run(lambda db: _hits(db, Ranking(db, self._current(db), query).best(limit)))
+        return await self._store.run(lambda db: self._best(db, MessageRanking, MESSAGES, query, limit))
 
-    async def volunteers(self, text: str, limit: int) -> tuple[list[Hit], list[Hit]]:
-        """The facts and the messages that may be put in a prompt unasked. Every turn asks, so it takes one trip."""
+    async def volunteers(self, text: str, limit: int) -> list[list[Hit]]:
+        """The facts, and the messages, that may be put in a prompt unasked. There each message will stand alone."""
         if (query := await self._read(text)) is None:
-            return [], []
-
-        def find(db: Connection) -> tuple[list[Hit], list[Hit]]:
-            facts = Hybrid(db, FACTS, unasked=True).best(query, limit) if _holds_any(db, FACTS) else []
-            return _hits(db, facts), _hits(db, Ranking(db, self._current(db), query, unasked=True).best(limit))
-
-        return await self._store.run(find)
+            return [[], []]
+        query = replace(query, unasked=True)
+        # Every turn asks, so it takes one trip.
+        return await self._store.run(
+            lambda db: [self._best(db, Ranking, each, query, limit) for each in (FACTS, MESSAGES)]
+        )
 
     async def with_later(self, hits: list[Hit], *, unasked: bool) -> list[Hit]:
         """Each with the later facts that may be on its subject."""
@@ -90,12 +89,12 @@ class Search:
         return await self._store.run(lambda db: _joined(db, hits, self._later.linked(db, ids, unasked=False)))
 
     async def coverage(self, collection: str, text: str, ids: Sequence[int]) -> dict[int, float]:
-        terms = list(dict.fromkeys(content_words(text[:_LONGEST_QUERY])))[:_MOST_TERMS]
-        return await self._store.run(lambda db: Hybrid(db, collection).coverage(terms, ids))
+        query = Query(list(dict.fromkeys(content_words(text[:_LONGEST_QUERY])))[:_MOST_TERMS])
+        return await self._store.run(lambda db: Ranking(db, self.caches.current(db, collection), query).coverage(ids))
 
     async def about_messages(self, text: str) -> Query | None:
         names = content_words(text[:_LONGEST_QUERY])[:_MOST_TERMS]
-        return await self._read(text, await self._store.run(lambda db: self._current(db).called(names)))
+        return await self._read(text, await self._store.run(lambda db: self.caches.current(db, MESSAGES).called(names)))
 
     async def _read(self, text: str, speakers: frozenset[str] = frozenset()) -> Query | None:
         text = text[:_LONGEST_QUERY]
@@ -113,9 +112,9 @@ class Search:
             asks_when=asks_when(text),
         )
 
-    def _current(self, db: Connection) -> Timeline:
-        self.timeline.catch_up(db)
-        return self.timeline
+    def _best(self, db: Connection, ranking: type[Ranking], collection: str, query: Query, limit: int) -> list[Hit]:
+        entries = self.caches.current(db, collection)
+        return _hits(db, ranking(db, entries, query).best(limit)) if entries.count else []
 
 
 def _joined(db: Connection, hits: list[Hit], later: dict[int, dict[int, float]]) -> list[Hit]:
@@ -124,10 +123,6 @@ def _joined(db: Connection, hits: list[Hit], later: dict[int, dict[int, float]])
         for hit in hits
         for ties in [later[hit.entry]]
     ]
-
-
-def _holds_any(db: Connection, collection: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM entries WHERE collection = ? LIMIT 1", (collection,)).fetchone())
 
 
 def _hits(db: Connection, ranked: list[tuple[int, float, float | None]]) -> list[Hit]:

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from melian.memory.embedding.embedder import Vector, from_blobs
-from melian.memory.search.timeline import Places
+from melian.memory.search.cache import Places
 from melian.sdk.host.database import Connection
 from melian.sdk.host.memory import Hit
 from melian.sdk.text import estimate_tokens

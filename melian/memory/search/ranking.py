@@ -1,76 +1,103 @@
-"""Ranks messages. One is seldom clear alone, so it is scored with the talk around it, its speaker and its date."""
+"""Ranks the entries of one collection, be they facts, passages or messages, by words, meaning and date together."""
 
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from melian.memory.embedding.embedder import Vector, from_blobs
-from melian.memory.search.query import ALL_TIME, Query, any_of
-from melian.memory.search.timeline import ASKS, BLOCK, EMBEDDED, NOWHERE, PARTICULAR, VOLUNTEER, Places, Timeline
+from melian.memory.search.cache import ASKS, BLOCK, EMBEDDED, NOWHERE, PARTICULAR, VOLUNTEER, EntryCache, Places
 from melian.memory.words import TIME_WORDS, forms
 from melian.sdk.host.database import Connection
 
-# A point is about a tenth of a cosine. benchmarks/recall.py measures a change to these.
+Period = tuple[float, float]
+ALL_TIME: Period = (-math.inf, math.inf)
+
+# A point is about a tenth of a cosine. benchmarks/recall.py and library.py measure a change to these.
 _OWN_WORDS = 1.0
-_NEARBY_WORDS = 3.3
+_NEARBY_WORDS = 3.3  # an entry is near itself, so one that stands alone gets both
 _OWN_MEANING = 4.5
 _NEARBY_MEANING = 5.5
-_ANSWERS = 3.0  # times the similarity of a question just before it
-_SPEAKER = 2.5
 _IN_PERIOD = 5.5
 _SOON_AFTER = 3.5  # what happened on a day is often told in the week that follows
+_SOON = 7 * 86_400
+_LONG = 400  # characters, past which an entry holds words by chance
+_SHORTLIST = 150
+
+# For messages.
+_ANSWERS = 3.0  # times the similarity of a question just before it
+_SPEAKER = 2.5
 _TELLS_WHEN = 2.4
 _ASKS = -0.5
 _PARTICULAR = 0.7  # holds a name or a figure
-
 _REACH = 4  # messages on either side
 _WORDS_FADE, _MEANING_FADE = 0.85, 0.97  # for each step away
 _UNRELATED = 0.15  # the usual cosine of two messages
-_SOON = 7 * 86_400
-_LONG = 400  # characters, past which a message holds words by chance
-_SHORTLIST = 150
 _BY_FLAGS = np.array([_ASKS * bool(n & ASKS) + _PARTICULAR * bool(n & PARTICULAR) for n in range(256)], np.float32)
 
 
-class Ranking:
-    """For a prompt, unasked, only volunteers are ranked, and each stands alone, as it will there."""
+@dataclass(frozen=True)
+class Query:
+    terms: list[str]
+    vector: Vector | None = None
+    named_period: Period | None = None
+    speakers: frozenset[str] = frozenset()
+    asks_when: bool = False
+    within: Period = ALL_TIME
+    among: Sequence[str] | None = None
+    """Only these conversations."""
+    unasked: bool = False
+    """Only what may be put in a prompt unasked."""
 
-    def __init__(self, db: Connection, timeline: Timeline, query: Query, *, unasked: bool = False) -> None:
-        self._db, self._timeline, self._query, self._unasked = db, timeline, query, unasked
-        self._by_words = self._word_scores()
-        self._tells_when = np.zeros(len(timeline), np.bool_)
-        if query.asks_when and not unasked:
-            self._tells_when[self._holding(TIME_WORDS)] = True
+
+@dataclass
+class Ranking:
+    """Each entry stands alone."""
+
+    db: Connection
+    entries: EntryCache
+    query: Query
 
     def best(self, limit: int) -> list[tuple[int, float, float | None]]:
         """Ids, scores and cosines. Sketches pick a shortlist, which the full vectors then put in order."""
-        timeline, vector = self._timeline, self._query.vector
-        similarity, wanted = np.zeros(len(timeline), np.float32), max(_SHORTLIST, 2 * limit)
-        if len(timeline) > wanted:
-            similarity = similarity if vector is None else timeline.rough_similarity(vector)
-            places = self.leading(self.eligible(), similarity, wanted)[0]
-        else:
-            places = np.concatenate(list(self.eligible()))
+        vector, wanted = self.query.vector, max(_SHORTLIST, 2 * limit)
+        similarity = self._rough_similarity()
+        places, _ = self.leading(self.eligible(), similarity, wanted)
         if not len(places):
             return []
         measured = {} if vector is None else self._measure(places, vector, similarity)
         places, scores = self.leading([places], similarity, limit)
-        found = zip(timeline.ids[places].tolist(), scores.tolist(), strict=True)
+        found = zip(self.entries.ids[places].tolist(), scores.tolist(), strict=True)
         return [(entry, score, measured.get(entry)) for entry, score in found]
 
+    def coverage(self, ids: Sequence[int]) -> dict[int, float]:
+        """The share of the query's terms that each of these holds, with more for a rare one."""
+        places, held, whole = self.entries.places(ids), np.zeros(len(ids)), 0.0
+        for term in self.query.terms:
+            holders = self._holding([term])
+            rarity = math.log(1 + self.entries.count / (len(holders) or 1))
+            held += rarity * np.isin(places, holders)
+            whole += rarity
+        return dict(zip(ids, (held / (whole or 1)).tolist(), strict=True))
+
     def eligible(self) -> Iterator[Places]:
-        timeline, query = self._timeline, self._query
+        entries, query = self.entries, self.query
         chosen = self._by_words > 0
         if query.vector is not None:
-            chosen |= timeline.flags & EMBEDDED > 0
-        if self._unasked:
-            chosen &= timeline.flags & VOLUNTEER > 0
+            chosen |= entries.flags & EMBEDDED > 0
+        if query.unasked:
+            chosen &= entries.flags & VOLUNTEER > 0
         if query.within != ALL_TIME:
-            chosen &= (timeline.times >= query.within[0]) & (timeline.times < query.within[1])
+            chosen &= (entries.times >= query.within[0]) & (entries.times < query.within[1])
+        if query.among is not None:
+            sql = "SELECT group_concat(id) FROM entries WHERE conversation IN (SELECT value FROM json_each(?))"
+            chosen &= self._as_mask(self._places(sql, json.dumps(list(query.among))))
         chosen[NOWHERE] = False
-        for start in range(0, len(timeline), BLOCK):
+        for start in range(0, len(entries), BLOCK):
             yield np.flatnonzero(chosen[start : start + BLOCK]) + start
 
     def leading(self, blocks: Iterable[Places], similarity: Vector, number: int) -> tuple[Places, Vector]:
@@ -84,44 +111,42 @@ class Ranking:
         order = np.lexsort((kept, scores))[::-1][:number]
         return kept[order], scores[order]
 
+    def _rough_similarity(self) -> Vector:
+        """What has no vector yet counts as a weak candidate, or a new book would lose to anything embedded."""
+        if self.query.vector is None:
+            return np.zeros(len(self.entries), np.float32)
+        similarity, embedded = self.entries.rough_similarity(self.query.vector), self.entries.flags & EMBEDDED > 0
+        if not self.entries.is_talk and 0 < np.count_nonzero(embedded) < self.entries.count:
+            nearest = np.sort(similarity[embedded])[-_SHORTLIST:]
+            similarity[~embedded] = nearest[len(nearest) // 4]
+        return similarity
+
     def _scores(self, places: Places, similarity: Vector) -> Vector:
-        timeline, query = self._timeline, self._query
         own = similarity.take(places)
         nearby = own.copy()
         for steps, others in self._around(places):
             np.maximum(nearby, similarity.take(others) * _MEANING_FADE**steps, out=nearby)
         scores: Vector = self._by_words.take(places) + _OWN_MEANING * own + _NEARBY_MEANING * nearby
-        if query.named_period:
-            times, (start, end) = timeline.times[places], query.named_period
+        if self.query.named_period:
+            times, (start, end) = self.entries.times[places], self.query.named_period
             scores[(times >= start) & (times < end)] += _IN_PERIOD
             scores[(times >= end) & (times < end + _SOON)] += _SOON_AFTER
-        if not self._unasked:
-            before = timeline.before.take(places).astype(np.intp)
-            answers = timeline.flags.take(before) & ASKS > 0
-            scores += np.maximum(similarity.take(before) - _UNRELATED, 0) * answers * _ANSWERS
-            scores += _BY_FLAGS.take(timeline.flags.take(places))
-            scores += self._tells_when.take(places) * np.float32(_TELLS_WHEN)
-            for speaker in query.speakers:
-                theirs = timeline.speakers.take(places) == timeline.speaker_numbers.get(speaker, -1)
-                scores += theirs * np.float32(_SPEAKER)
         return scores
 
     def _around(self, places: Places) -> Iterator[tuple[int, Places]]:
-        """Each one's neighbour so many steps away, on one side and then on the other."""
-        for link in () if self._unasked else (self._timeline.before, self._timeline.after):
-            others = places
-            for steps in range(1, _REACH + 1):
-                yield steps, (others := link.take(others).astype(np.intp))
+        """Each one's neighbour so many steps away, on one side and then on the other. Here there are none."""
+        return iter(())
 
-    def _word_scores(self) -> Vector:
-        """Each term counts once for a message, by its rarity, and by how near it was said."""
-        timeline = self._timeline
-        own, nearby, nearest = (np.zeros(len(timeline), np.float32) for _ in range(3))
-        for term in dict.fromkeys(map(forms, self._query.terms)):
+    @cached_property
+    def _by_words(self) -> Vector:
+        """Each term counts once for an entry, by its rarity, and by how near it was said."""
+        entries, size = self.entries, self.entries.count + 1
+        own, nearby, nearest = (np.zeros(len(entries), np.float32) for _ in range(3))
+        for term in dict.fromkeys(map(forms, self.query.terms)):
             if not len(places := self._holding(term)):
                 continue
-            rarity = math.log(len(timeline) / (len(places) + 0.5))
-            worth = rarity * np.sqrt(_LONG / np.maximum(timeline.lengths[places], _LONG, dtype=np.float32))
+            rarity = math.log(size / (len(places) + 0.5))
+            worth = rarity * np.sqrt(_LONG / np.maximum(entries.lengths[places], _LONG, dtype=np.float32))
             own[places] += worth
             nearest.fill(0)
             nearest[places] = worth
@@ -135,20 +160,58 @@ class Ranking:
         return nearby
 
     def _holding(self, terms: Sequence[str]) -> Places:
-        """As one string, which is many times quicker than a row for each."""
-        sql = "SELECT group_concat(rowid) FROM entry_words WHERE entry_words MATCH ?"
-        listed = self._db.execute(sql, (any_of("text", terms),)).fetchone()[0] or ""
-        places = self._timeline.places(np.fromstring(listed, np.uint32, sep=","))
+        """Terms hold only letters and digits, and are quoted, so that nothing typed is read as FTS5 syntax."""
+        match = "text: (" + " OR ".join(f'"{term}"' for term in terms) + ")"
+        if not self.entries.is_talk:  # most entries are messages, so for them it would only cost time
+            match += f' AND collection: "{self.entries.collection}"'
+        return self._places("SELECT group_concat(rowid) FROM entry_words WHERE entry_words MATCH ?", match)
+
+    def _places(self, sql: str, parameter: str) -> Places:
+        """`sql` gives the ids as one string, which is many times quicker than a row for each."""
+        listed = self.db.execute(sql, (parameter,)).fetchone()[0] or ""
+        places = self.entries.places(np.fromstring(listed, np.uint32, sep=","))
         return np.compress(places != NOWHERE, places)
+
+    def _as_mask(self, places: Places) -> NDArray[np.bool_]:
+        mask = np.zeros(len(self.entries), np.bool_)
+        mask[places] = True
+        return mask
 
     def _measure(self, places: Places, vector: Vector, similarity: Vector) -> dict[int, float]:
         """Put the true cosines of these, and of their neighbours, into `similarity`. Returns them by id."""
         needed = np.concatenate([places, *(others for _, others in self._around(places))])
         sql = "SELECT id, vector FROM vectors WHERE id IN (SELECT value FROM json_each(?))"
-        rows = self._db.execute(sql, (json.dumps(list(set(self._timeline.ids[needed].tolist()))),))
+        rows = self.db.execute(sql, (json.dumps(list(set(self.entries.ids[needed].tolist()))),))
         measured: dict[int, float] = {}
         while page := rows.fetchmany(_SHORTLIST):
             ids, blobs = zip(*page, strict=True)
-            similarity[self._timeline.places(np.array(ids, np.uint32))] = cosines = from_blobs(blobs) @ vector
+            similarity[self.entries.places(ids)] = cosines = from_blobs(blobs) @ vector
             measured.update(zip(ids, cosines.tolist(), strict=True))
         return measured
+
+
+class MessageRanking(Ranking):
+    """A message is seldom clear alone, so the talk around it counts too, and so does its speaker."""
+
+    def _scores(self, places: Places, similarity: Vector) -> Vector:
+        entries, scores = self.entries, super()._scores(places, similarity)
+        before = entries.before.take(places).astype(np.intp)
+        answers = entries.flags.take(before) & ASKS > 0
+        scores += np.maximum(similarity.take(before) - _UNRELATED, 0) * answers * _ANSWERS
+        scores += _BY_FLAGS.take(entries.flags.take(places))
+        if self.query.asks_when:
+            scores += self._tells_when.take(places) * np.float32(_TELLS_WHEN)
+        for speaker in self.query.speakers:
+            theirs = entries.speakers.take(places) == entries.speaker_numbers.get(speaker, -1)
+            scores += theirs * np.float32(_SPEAKER)
+        return scores
+
+    def _around(self, places: Places) -> Iterator[tuple[int, Places]]:
+        for link in (self.entries.before, self.entries.after):
+            others = places
+            for steps in range(1, _REACH + 1):
+                yield steps, (others := link.take(others).astype(np.intp))
+
+    @cached_property
+    def _tells_when(self) -> NDArray[np.bool_]:
+        return self._as_mask(self._holding(TIME_WORDS))

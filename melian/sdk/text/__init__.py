@@ -5,7 +5,7 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from melian.sdk.errors import ToolError
 from melian.sdk.text.charsets import candidates
@@ -43,6 +43,16 @@ def unaccented(text: str) -> str:
 def plain_words(text: str) -> list[str]:
     """Without case or accents, for matching what the owner calls a thing."""
     return re.findall(r"\w+", unaccented(text))
+
+
+def spaced_words(text: str) -> str:
+    """Its `plain_words` with a space on each side, so that `in` finds whole words in their order."""
+    return f" {' '.join(plain_words(text))} "
+
+
+def overlap(one: Set[str], other: Set[str]) -> float:
+    """The share of all their words that both have."""
+    return len(one & other) / len(one | other) if one or other else 0.0
 
 
 def is_binary(data: bytes) -> bool:
