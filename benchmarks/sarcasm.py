@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.figures import report
 from benchmarks.measuring import percent
 from melian.memory.embedding.onnx import OnnxEncoder
-from melian_knowledge import feelings, meaning
+from melian_knowledge import meaning, sentiment
 
 
 def _report(name: str, said: list[bool], truth: list[bool]) -> None:
@@ -41,8 +41,8 @@ def main() -> None:
     )
     flagged = []
     for row in rows:
-        said = feelings.literal(row["tweet"])
-        both = feelings.readings(said, *feelings.felt(landmarks.feelings(encode(row["tweet"]))), "both")
+        said = sentiment.literal(row["tweet"])
+        both = sentiment.readings(said, *sentiment.felt(landmarks.feelings(encode(row["tweet"]))), "both")
         flagged.append("felt" in both)
     truth = [row["sarcastic"].strip() == "1" for row in rows]
     report("Texts", len(rows))

@@ -1,4 +1,4 @@
-"""Notes. Only declarations load with the daemon: the work is imported at first use."""
+"""Notes. What needs PyYAML or numpy is imported at first use."""
 
 from melian_knowledge import commands, reflexes, view
 

@@ -5,17 +5,17 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from melian.sdk import Context, Phrase, ToolError, Trace
-from melian_knowledge import capture, files, notes, parsing, placing
-from melian_knowledge.desk import desk_of
+from melian.sdk import Phrase, ToolError, Trace
+from melian_knowledge import capture, filing, notes, parsing, stamps
 from melian_knowledge.notes import Note
-from melian_knowledge.watching import look
+from melian_knowledge.scanning import scan
+from melian_knowledge.state import KnowledgeContext
 
 _KEY = re.compile(r"^(?=[^\s-])", re.M)  # of front matter
 
 
-async def traces(ctx: Context, phrase: Phrase) -> list[Trace]:
-    await look(ctx)
+async def traces(ctx: KnowledgeContext, phrase: Phrase) -> list[Trace]:
+    await scan(ctx)
     everything = await notes.where(ctx, "TRUE")
 
     def trace(note: Note) -> Trace:
@@ -38,14 +38,13 @@ def _holds(note: Note, phrase: Phrase) -> bool:
     return any(phrase.is_in(str(text)) for text in (note.text, note.original, note.head, *named, *lent))
 
 
-async def _erase(ctx: Context, number: int, phrase: Phrase) -> None:
+async def _erase(ctx: KnowledgeContext, number: int, phrase: Phrase) -> None:
     """The note is deleted, and what is left of it is added under its number, since an original is never altered."""
-    desk = desk_of(ctx)
-    async with desk.lock:
-        if (note := (await notes.by_ids(ctx, [number])).get(number)) is None:
+    async with ctx.state.lock:
+        if (note := await notes.by_id(ctx, number)) is None:
             return
-        if note.path and files.stamp(path := desk.folder / note.path):
-            if files.stamp(path) != note.stamp:
+        if note.path and stamps.stamp(path := ctx.state.folder / note.path):
+            if stamps.stamp(path) != note.stamp:
                 raise ToolError("Its file has changes that I have not read.")
             path.unlink()
         rest = await asyncio.to_thread(_rest_of, note, phrase)
@@ -55,7 +54,7 @@ async def _erase(ctx: Context, number: int, phrase: Phrase) -> None:
         named_after_it = phrase.resembles(note.path) or (not note.name and phrase.is_in(note.title))
         if note.path and not named_after_it:
             with suppress(OSError):  # filing tries again, and says what is wrong
-                await placing.write(ctx, rest, note.path[: -len(".md")])
+                await filing.write(ctx, rest, note.path[: -len(".md")])
                 rest.placed = note.placed
         await notes.add(ctx, rest)
     await capture.process(ctx, number)

@@ -13,7 +13,7 @@ import yaml
 from melian.sdk import MelianError
 from melian.sdk.text import decode, front_matter, is_binary, plain_words, shorten
 from melian_knowledge.notes import LONGEST, Note
-from melian_knowledge.watching import stamp_of
+from melian_knowledge.stamps import stamp, stamp_of
 
 _ID = re.compile(r"^melian_id: *['\"]?(\w{1,40})['\"]? *(?:\n|\Z)", re.M)
 _LONGEST_NAME = 60
@@ -110,13 +110,6 @@ def rewrite(root: Path, note: Note, content: str) -> str:
         return written
     finally:
         staged.unlink(missing_ok=True)
-
-
-def stamp(path: Path) -> str:
-    try:
-        return stamp_of(path.lstat())
-    except OSError:
-        return ""
 
 
 def _write_new(path: Path, content: str) -> str:

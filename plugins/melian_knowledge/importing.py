@@ -7,21 +7,20 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
-from melian.sdk import Context, MelianError
+from melian.sdk import MelianError
 from melian_knowledge import capture, files, notes
-from melian_knowledge.desk import desk_of
 from melian_knowledge.notes import Note
-from melian_knowledge.watching import listing
+from melian_knowledge.stamps import listing
+from melian_knowledge.state import KnowledgeContext
 
 _SUFFIXES = (".md", ".markdown", ".txt")
 _MOST_FILES = 100_000
 
 
-async def import_batch(ctx: Context, source: Path, mine: bool, start: int, most: int | None) -> dict[str, Any]:
-    desk = desk_of(ctx)
-    if not start or not desk.importing or desk.importing[0] != source:
-        desk.importing = source, *await asyncio.to_thread(_survey, source, desk.folder)
-    _, paths, others = desk.importing
+async def import_batch(ctx: KnowledgeContext, source: Path, mine: bool, start: int, most: int | None) -> dict[str, Any]:
+    if not start or not ctx.state.importing or ctx.state.importing[0] != source:
+        ctx.state.importing = source, *await asyncio.to_thread(_survey, source, ctx.state.folder)
+    _, paths, others = ctx.state.importing
     batch = paths[start : start + most if most else None]
     added, known, skipped = 0, 0, []
     for path in batch:
@@ -35,7 +34,7 @@ async def import_batch(ctx: Context, source: Path, mine: bool, start: int, most:
         await capture.process(ctx, note.id)
         added, known = added + (note is new), known + (note is not new)
     if start + len(batch) >= len(paths):
-        desk.importing = None
+        ctx.state.importing = None
     done = start + len(batch)
     return {"total": len(paths), "done": done, "added": added, "known": known, "skipped": skipped, "others": others}
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from melian.sdk import Context, Memory, RetryLater
+from melian.sdk import Memory, RetryLater
 from melian_knowledge import notes
-from melian_knowledge.desk import desk_of
 from melian_knowledge.notes import Note
+from melian_knowledge.state import KnowledgeContext
 
 Vectors = NDArray[np.float32]
 _RIDGE = 1.0
@@ -51,14 +51,8 @@ class Landmarks:
 
 
 def _ridge(rows: Vectors, targets: Vectors) -> Vectors:
-    """By elimination, since `np.linalg.solve` and matrix products would leave the daemon 5 MB larger for good."""
-    gram = np.einsum("ik,jk->ij", rows, rows) + _RIDGE * np.eye(len(rows), dtype=np.float32)
-    system = np.hstack([gram, targets])
-    for place in range(len(rows)):
-        pivot = system[place] / system[place, place]
-        system -= np.outer(system[:, place], pivot)
-        system[place] = pivot
-    fit: Vectors = np.einsum("ik,ij->kj", rows, system[:, len(rows) :])
+    gram = rows @ rows.T + _RIDGE * np.eye(len(rows), dtype=np.float32)
+    fit: Vectors = rows.T @ np.linalg.solve(gram, targets)
     return fit
 
 
@@ -72,7 +66,7 @@ async def _load(memory: Memory) -> Landmarks:
     return await asyncio.to_thread(Landmarks, **found)
 
 
-async def embed(ctx: Context, note: Note) -> Meaning:
+async def embed(ctx: KnowledgeContext, note: Note) -> Meaning:
     opening = notes.passages(note.text[:2_000])[0] or note.title
     vector = await ctx.memory.embed(opening)
     if vector is None or not await notes.shelf(ctx).embed_now(note.entries[:1]):
@@ -82,18 +76,18 @@ async def embed(ctx: Context, note: Note) -> Meaning:
     return Meaning(landmarks.kinds(vector), landmarks.feelings(vector), neighbours)
 
 
-async def _landmarks(ctx: Context) -> Landmarks:
+async def _landmarks(ctx: KnowledgeContext) -> Landmarks:
     """Shielded, so that a slow machine gets through them once although the first note times out."""
-    desk, model = desk_of(ctx), ctx.memory.embedding_model
-    task = desk.landmarks[1] if desk.landmarks and desk.landmarks[0] == model else None
+    model = ctx.memory.embedding_model
+    task = ctx.state.landmarks[1] if ctx.state.landmarks and ctx.state.landmarks[0] == model else None
     if task is None or (task.done() and (task.cancelled() or task.exception())):
         task = asyncio.create_task(_load(ctx.memory))
-        desk.landmarks = model, task
+        ctx.state.landmarks = model, task
     landmarks: Landmarks = await asyncio.shield(task)
     return landmarks
 
 
-async def _neighbours(ctx: Context, note: Note, opening: str) -> list[tuple[Note, float]]:
+async def _neighbours(ctx: KnowledgeContext, note: Note, opening: str) -> list[tuple[Note, float]]:
     hits = await notes.shelf(ctx).search(opening, _NEIGHBOURS + len(note.entries))
     sql = "SELECT id FROM knowledge_notes WHERE placed = 'owner' ORDER BY id DESC LIMIT ?"
     if taught := [str(row["id"]) for row in await ctx.db.rows(sql, (_MOST_TAUGHT,))]:

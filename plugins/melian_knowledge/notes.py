@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
-from melian.sdk import Connection, Context, Row, Shelf
-from melian_knowledge.desk import desk_of
+from melian.sdk import Connection, Row, Shelf
+from melian_knowledge.state import KnowledgeContext
 
 LONGEST = 500_000  # characters
 _PASSAGE = 1_000  # about what the embedder reads
@@ -58,7 +58,7 @@ class Note:
         return datetime.fromtimestamp(self.created, UTC)
 
 
-def shelf(ctx: Context) -> Shelf:
+def shelf(ctx: KnowledgeContext) -> Shelf:
     return ctx.memory.shelf("notes")
 
 
@@ -85,16 +85,20 @@ def from_row(row: Row) -> Note:
     return Note(**values)
 
 
-async def where(ctx: Context, condition: str, *values: Any, deleted: bool = False) -> list[Note]:
+async def where(ctx: KnowledgeContext, condition: str, *values: Any, deleted: bool = False) -> list[Note]:
     table = "knowledge_deleted" if deleted else "knowledge_notes"
     return [from_row(row) for row in await ctx.db.rows(f"SELECT * FROM {table} WHERE {condition}", values)]
 
 
-async def by_ids(ctx: Context, ids: list[int]) -> dict[int, Note]:
+async def by_ids(ctx: KnowledgeContext, ids: list[int]) -> dict[int, Note]:
     return {note.id: note for note in await where(ctx, "id IN (SELECT value FROM json_each(?))", json.dumps(ids))}
 
 
-async def add(ctx: Context, note: Note, *, unless_since: float | None = None) -> Note:
+async def by_id(ctx: KnowledgeContext, number: int) -> Note | None:
+    return next(iter(await where(ctx, "id = ?", number)), None)
+
+
+async def add(ctx: KnowledgeContext, note: Note, *, unless_since: float | None = None) -> Note:
     """Commit a note, which its words then find. If its twin was made since that time, that is returned instead."""
 
     def insert(db: Connection) -> Note:
@@ -114,11 +118,10 @@ async def add(ctx: Context, note: Note, *, unless_since: float | None = None) ->
         _update(ctx, db, note, "")
         return note
 
-    desk = desk_of(ctx)
     try:
         return await ctx.db.transaction(insert)
     finally:
-        desk.has_work, desk.busy_at = True, ctx.host.clock.now()
+        ctx.state.has_work, ctx.state.busy_at = True, ctx.host.clock.now()
 
 
 def _is_again(note: Note, twin: Note, zone: tzinfo) -> bool:
@@ -140,23 +143,23 @@ def _is_same_path(one: str, other: str) -> bool:
     return f"/{one}".endswith(f"/{other}") or f"/{other}".endswith(f"/{one}")
 
 
-async def keep(ctx: Context, note: Note, label: str | None = None) -> None:
+async def keep(ctx: KnowledgeContext, note: Note, label: str | None = None) -> None:
     """With a `label`, which may be empty, it is shelved afresh, and the label is found with its first passage."""
     await ctx.db.transaction(lambda db: _update(ctx, db, note, label))
     if note.due is None or note.tries:  # any sooner, and the queue would embed what the track is embedding
         shelf(ctx).wake()
     if note.due is not None:
-        desk_of(ctx).has_work = True
+        ctx.state.has_work = True
     elif note.to_refine:
-        desk_of(ctx).to_refine.set()
+        ctx.state.to_refine.set()
 
 
-async def is_partly_erased(ctx: Context, note: Note) -> bool:
+async def is_partly_erased(ctx: KnowledgeContext, note: Note) -> bool:
     """Such a note must not be shelved again, or shown to a model unasked."""
     return len(await ctx.db.transaction(lambda db: shelf(ctx).texts(db, note.entries))) < len(note.entries)
 
 
-async def remove(ctx: Context, note: Note) -> None:
+async def remove(ctx: KnowledgeContext, note: Note) -> None:
     def move(db: Connection) -> None:
         db.execute("INSERT INTO knowledge_deleted SELECT * FROM knowledge_notes WHERE id = ?", (note.id,))
         db.execute("DELETE FROM knowledge_notes WHERE id = ?", (note.id,))
@@ -165,7 +168,7 @@ async def remove(ctx: Context, note: Note) -> None:
     await ctx.db.transaction(move)
 
 
-def _update(ctx: Context, db: Connection, note: Note, label: str | None) -> None:
+def _update(ctx: KnowledgeContext, db: Connection, note: Note, label: str | None) -> None:
     if label is not None:
         first, *rest = passages(note.text)
         shelf(ctx).remove(db, str(note.id))

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from melian.sdk.text import shorten
 from melian.sdk.when import WhenError, parse_day
-from melian_knowledge import feelings, kinds
+from melian_knowledge import kinds, sentiment
 
 _READ = 20_000
 _MOST = 20
@@ -66,7 +66,7 @@ def parse(text: str, written: datetime, creativity: float, fields: Iterable[str]
         dates=distinct(_day(words, written) for words in distinct(_DATE.findall(prose))),
         links=distinct(link.rstrip(".,;:!?") for link in re.findall(kinds.LINK, text)),
         tags=distinct(tag.lower() for tag in re.findall(r"(?<!\S)#([^\W\d][\w/-]{0,40})", prose)),
-        literal=feelings.literal(prose[:1_000]),  # as much as the embedder reads
+        literal=sentiment.literal(prose[:1_000]),  # as much as the embedder reads
         fields=_fields(text, fields),
     )
 

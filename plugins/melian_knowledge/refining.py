@@ -6,14 +6,14 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from melian.sdk import Context, MelianError
+from melian.sdk import MelianError
 from melian.sdk.errors import NoLocalModel
 from melian.sdk.retrying import pause
 from melian.sdk.text import first_tokens, plain_words, shorten, well_formed
-from melian_knowledge import capture, feelings, files, kinds, notes, parsing, placing, schemas
-from melian_knowledge.desk import desk_of
+from melian_knowledge import capture, files, filing, kinds, notes, parsing, schemas, sentiment
 from melian_knowledge.notes import Note
-from melian_knowledge.schemas import Schema
+from melian_knowledge.settings import Schema
+from melian_knowledge.state import KnowledgeContext
 
 _TOKENS_READ = 800
 _MOST_TRIES = 3
@@ -21,23 +21,24 @@ _SENTIMENTS = {"positive": 0.6, "neutral": 0.0, "negative": -0.6}
 _WHILE_BUSY = timedelta(seconds=5)
 
 
-async def refine_one(ctx: Context) -> None:
+async def refine_one(ctx: KnowledgeContext) -> None:
     """Or wait a while, if it is not yet time."""
-    desk, clock = desk_of(ctx), ctx.host.clock
-    breaker = desk.breakers["refining"]
-    start = max(desk.busy_at + timedelta(seconds=ctx.settings.refine_after_seconds), breaker.resting_until)
+    clock = ctx.host.clock
+    breaker = ctx.state.breakers["refining"]
+    idle_at = ctx.state.busy_at + timedelta(seconds=ctx.settings.refine_after_seconds)
+    start = max(idle_at, breaker.cooldown.began + breaker.cooldown.length)
     if clock.now() < start or await ctx.host.is_answering():
         return await (clock.sleep_until(start) if clock.now() < start else pause(clock, _WHILE_BUSY))
     for note in await notes.where(ctx, "to_refine AND due IS NULL ORDER BY id DESC LIMIT 1"):
         schema = schemas.matching(await schemas.current(ctx), note.text)
         if await notes.is_partly_erased(ctx, note):
             return await _finish(ctx, note, schema, {}, "skipped")
-        asking = desk.refining = asyncio.create_task(_ask(ctx, note, schema))
+        asking = ctx.state.refining = asyncio.create_task(_ask(ctx, note, schema))
         try:
             await asyncio.wait([asking])
         finally:
             asking.cancel()
-            desk.refining = None
+            ctx.state.refining = None
         if asking.cancelled():
             return None
         try:
@@ -54,7 +55,7 @@ async def refine_one(ctx: Context) -> None:
     return None
 
 
-async def _ask(ctx: Context, note: Note, schema: Schema | None) -> dict[str, Any]:
+async def _ask(ctx: KnowledgeContext, note: Note, schema: Schema | None) -> dict[str, Any]:
     text, fields = {"type": "string"}, schema.fields if schema else {}
     shape = {
         "title": text,
@@ -77,9 +78,11 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-async def _finish(ctx: Context, asked: Note, schema: Schema | None, answer: dict[str, Any], status: str) -> None:
-    async with desk_of(ctx).lock:
-        if (note := (await notes.by_ids(ctx, [asked.id])).get(asked.id)) is None or note.text != asked.text:
+async def _finish(
+    ctx: KnowledgeContext, asked: Note, schema: Schema | None, answer: dict[str, Any], status: str
+) -> None:
+    async with ctx.state.lock:
+        if (note := await notes.by_id(ctx, asked.id)) is None or note.text != asked.text:
             return None
         note.record["model_calls"] = calls = note.record.get("model_calls", 0) + (status in ("done", "failed"))
         note.status["refining"], note.to_refine = status, status == "failed" and calls < _MOST_TRIES
@@ -87,9 +90,9 @@ async def _finish(ctx: Context, asked: Note, schema: Schema | None, answer: dict
             return await notes.keep(ctx, note)
         _take(note, schema, answer)
         movable = note.placed in ("date", "entities")
-        wanted = placing.choose(ctx, note, schema, []) if movable else (note.path.removesuffix(".md"), note.placed)
+        wanted = filing.choose(ctx, note, schema, []) if movable else (note.path.removesuffix(".md"), note.placed)
         try:
-            await placing.file(ctx, note, *wanted)
+            await filing.file(ctx, note, *wanted)
         except OSError as error:
             note.record["problem"] = f"its file cannot be written: {error.strerror}"
         await notes.keep(ctx, note, capture.label_of(note, in_full=True))
@@ -112,6 +115,6 @@ def _take(note: Note, schema: Schema | None, answer: dict[str, Any]) -> None:
         filled = {name: shorten(well_formed(str(fields[name])), 200) for name in schema.fields if fields.get(name)}
         facts["fields"] = filled | facts.get("fields", {})
     # Where the words are charged the rules' reading stands, since a model tends to read through sarcasm.
-    if not (sentiment := note.record["readings"])["literal"]:
-        sentiment["literal"] = _SENTIMENTS.get(str(answer.get("sentiment")), 0.0)
-        facts |= feelings.readings(sentiment["literal"], sentiment["feeling"], sentiment["felt"], sentiment["policy"])
+    if not (read := note.record["readings"])["literal"]:
+        read["literal"] = _SENTIMENTS.get(str(answer.get("sentiment")), 0.0)
+        facts |= sentiment.readings(read["literal"], read["feeling"], read["felt"], read["policy"])

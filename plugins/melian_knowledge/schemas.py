@@ -2,79 +2,36 @@
 
 import asyncio
 from pathlib import Path
-from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import ValidationError
 
-from melian.sdk import Context, MelianError
-from melian.sdk.text import front_matter, plain_words, shorten
+from melian.sdk import MelianError
+from melian.sdk.text import front_matter, plain_words, shorten, spaced_words
 from melian_knowledge import files
-from melian_knowledge.desk import desk_of
-from melian_knowledge.settings import Policy, Strategy
-from melian_knowledge.watching import SCHEMAS, listing
-
-Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[\w -]*$", max_length=40)]
+from melian_knowledge.settings import SCHEMAS, Schema
+from melian_knowledge.stamps import listing
+from melian_knowledge.state import KnowledgeContext
 
 
-def _as_list(value: Any) -> Any:
-    return value.split(",") if isinstance(value, str) else value
-
-
-def _described(value: Any) -> Any:
-    value = _as_list(value)
-    return dict.fromkeys(map(str, value), "") if isinstance(value, list) else value
-
-
-def _as_word(value: Any) -> Any:
-    word = "_".join(plain_words(value)) if isinstance(value, str) else value
-    return "both" if word == "keep_both" else word
-
-
-class Weights(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    embedding: float | None = Field(default=None, ge=0, le=1)
-    parsing: float | None = Field(default=None, ge=0, le=1)
-
-    @property
-    def of_embedding(self) -> float | None:
-        if self.parsing is None:
-            return self.embedding
-        if self.embedding is None:
-            return 1 - self.parsing
-        return self.embedding / (self.embedding + self.parsing) if self.embedding else 0.0
-
-
-class Schema(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-    name: Name
-    description: str = ""
-    triggers: Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1, max_length=200)]
-    fields: Annotated[dict[Name, str | None], BeforeValidator(_described), Field(max_length=30)] = {}
-    strategy: Annotated[Strategy | None, BeforeValidator(_as_word)] = None
-    weights: Weights = Weights()
-    policy: Annotated[Policy | None, BeforeValidator(_as_word)] = None
-    folder: str = ""
-
-
-async def current(ctx: Context) -> list[Schema]:
+async def current(ctx: KnowledgeContext) -> list[Schema]:
     """As the files stand now. The owner is told of one that is bad, and the rest go on."""
-    desk = desk_of(ctx)
-    stamps = await asyncio.to_thread(listing, desk.folder / SCHEMAS, (".yaml", ".yml"))
-    if stamps != desk.schemas[0]:
-        desk.schemas = stamps, *await asyncio.to_thread(_load, desk.folder / SCHEMAS, sorted(stamps))
-        for problem in desk.schemas[2]:
+    stamps = await asyncio.to_thread(listing, ctx.state.folder / SCHEMAS, (".yaml", ".yml"))
+    if stamps != ctx.state.schema_stamps:
+        ctx.state.schemas, ctx.state.schema_problems = await asyncio.to_thread(
+            _load, ctx.state.folder / SCHEMAS, sorted(stamps)
+        )
+        ctx.state.schema_stamps = stamps
+        for problem in ctx.state.schema_problems:
             await ctx.host.report(problem)
-    return desk.schemas[1]
+    return ctx.state.schemas
 
 
 def matching(schemas: list[Schema], text: str) -> Schema | None:
     """The one with most triggers in the text, as whole words."""
-    words = f" {' '.join(plain_words(text[:20_000]))} " if schemas else ""
+    words = spaced_words(text[:20_000]) if schemas else ""
 
     def triggered(schema: Schema) -> int:
-        return sum(f" {' '.join(wanted)} " in words for each in schema.triggers if (wanted := plain_words(each)))
+        return sum(spaced_words(each) in words for each in schema.triggers if plain_words(each))
 
     best = max(schemas, key=triggered, default=None)
     return best if best and triggered(best) else None

@@ -4,38 +4,40 @@ import asyncio
 from datetime import timedelta
 from pathlib import PurePosixPath
 
-from melian.sdk import Address, Context, MelianError
-from melian.sdk.text import count, plain_words
+from melian.sdk import Address, MelianError
+from melian.sdk.text import count, overlap, plain_words
 from melian_knowledge import files, notes
-from melian_knowledge.desk import desk_of
 from melian_knowledge.notes import Note
+from melian_knowledge.state import KnowledgeContext
 
 _MOST_AT_ONCE = 200
 _GRACE = timedelta(seconds=2)  # an editor may remove a file before it writes the new one
 _FEWEST_IN_A_MISHAP = 3
+_ALIKE = 0.5  # of their words
 
 
-async def agree(ctx: Context, present: dict[str, str], known: dict[str, str]) -> bool:
-    """Both map paths to stamps. False if there is more to do at the next look."""
-    desk = desk_of(ctx)
-    changed = sorted(path for path, stamp in present.items() if known.get(path) != stamp and path not in desk.skipped)
+async def agree(ctx: KnowledgeContext, present: dict[str, str], known: dict[str, str]) -> bool:
+    """Both map paths to stamps. False if there is more to do at the next scan."""
+    changed = sorted(
+        path for path, stamp in present.items() if known.get(path) != stamp and path not in ctx.state.skipped
+    )
     changed = [path for path in changed if not present[path].endswith(":0")]  # about to be written
     for path in changed[:_MOST_AT_ONCE]:
         try:
             if path != path.encode(errors="replace").decode():
                 raise MelianError("Its name is not UTF-8. Rename it.")
-            text = await asyncio.to_thread(files.read, desk.folder / path)
+            text = await asyncio.to_thread(files.read, ctx.state.folder / path)
         except MelianError as error:
-            desk.skipped[path] = present[path], f"knowledge/{files.shown(path)} was skipped. {error}"
-            if len(desk.skipped) <= 3:
-                key = f"knowledge:{notes.digest_of(repr(desk.skipped[path]))}"
-                await ctx.host.deliver(desk.skipped[path][1], key=key, to=Address(), marked=True)
+            ctx.state.skipped[path] = present[path], f"knowledge/{files.shown(path)} was skipped. {error}"
+            if len(ctx.state.skipped) <= 3:
+                key = f"knowledge:{notes.digest_of(repr(ctx.state.skipped[path]))}"
+                await ctx.host.deliver(ctx.state.skipped[path][1], key=key, to=Address(), marked=True)
         else:
             await _take(ctx, path, text, present)
     return len(changed) <= _MOST_AT_ONCE and await _let_go(ctx, present)
 
 
-async def _take(ctx: Context, path: str, content: str, present: dict[str, str]) -> None:
+async def _take(ctx: KnowledgeContext, path: str, content: str, present: dict[str, str]) -> None:
     uid, head, text = await asyncio.to_thread(files.parts, content)
     digest = notes.digest_of(text)
     claims = "uid = ? OR path = ? COLLATE NOCASE OR digest = ?", uid, path, digest
@@ -55,7 +57,8 @@ async def _take(ctx: Context, path: str, content: str, present: dict[str, str]) 
         return
     edited = text != note.text
     in_place = note.path == path and (uid == note.uid or note.source == "found")
-    if edited and (any(other.marked for other in living) or not (in_place or _alike(note.text, text))):
+    is_its_own = in_place or overlap(set(plain_words(note.text)), set(plain_words(text))) >= _ALIKE
+    if edited and (any(other.marked for other in living) or not is_its_own):
         note.marked = True
     for other in living:
         if other is not note and other.path == path:  # this one was moved onto its file
@@ -78,18 +81,12 @@ async def _take(ctx: Context, path: str, content: str, present: dict[str, str]) 
         await notes.keep(ctx, note, "" if edited else None)
 
 
-def _alike(before: str, after: str) -> bool:
-    old, new = set(plain_words(before)), set(plain_words(after))
-    return len(old & new) * 2 >= len(old | new)
-
-
-async def _let_go(ctx: Context, present: dict[str, str]) -> bool:
-    desk = desk_of(ctx)
+async def _let_go(ctx: KnowledgeContext, present: dict[str, str]) -> bool:
     filed = await ctx.db.rows("SELECT id, path FROM knowledge_notes WHERE stamp != ''")
     gone = frozenset(row["id"] for row in filed if row["path"] not in present)
-    if gone != desk.missing[0]:
-        desk.missing = gone, ctx.host.clock.now()
-    if not gone or ctx.host.clock.now() < desk.missing[1] + _GRACE:
+    if gone != ctx.state.missing[0]:
+        ctx.state.missing = gone, ctx.host.clock.now()
+    if not gone or ctx.host.clock.now() < ctx.state.missing[1] + _GRACE:
         return not gone
     mishap = len(gone) == len(filed) or (len(gone) >= _FEWEST_IN_A_MISHAP and len(gone) * 2 > len(filed))
     for number in gone:
@@ -97,10 +94,10 @@ async def _let_go(ctx: Context, present: dict[str, str]) -> bool:
             await ctx.db.execute("UPDATE knowledge_notes SET stamp = '' WHERE id = ?", (number,))
         else:
             await notes.remove(ctx, (await notes.by_ids(ctx, [number]))[number])
-    desk.missing = frozenset(), ctx.host.clock.now()
+    ctx.state.missing = frozenset(), ctx.host.clock.now()
     if mishap:
         await ctx.host.report(
-            f"{desk.folder} has lost {count(len(gone), 'file')} at once, so I have kept the notes. "
+            f"{ctx.state.folder} has lost {count(len(gone), 'file')} at once, so I have kept the notes. "
             "`melian knowledge restore` writes them again, and `melian knowledge prune` deletes them."
         )
     return True

@@ -1,21 +1,20 @@
 """The latest notes, for the web page."""
 
-from melian.sdk import Context
 from melian.sdk.text import shorten
 from melian.sdk.views import Action, Input, Item, Section, Tag, View
+from melian_knowledge import formatting, searching
 from melian_knowledge.plugin import plugin
+from melian_knowledge.state import KnowledgeContext
 
 _SHOWN = 100
 
 
 @plugin.view(icon="M6 3h9l4 4v14H6zM9 11h7M9 15h7")
-async def show(ctx: Context) -> View:
-    from melian_knowledge import finding, wording
-
+async def show(ctx: KnowledgeContext) -> View:
     folders: dict[str, list[Item]] = {}
-    for note in (await finding.latest(ctx, "", "", _SHOWN))[0]:
-        tags = [Tag(text) for text in (note.kind, wording.day(ctx, note), wording.two_readings(note)) if text]
-        tags += [Tag(text, "warning") for text in wording.cautions(note)]
+    for note in (await searching.latest(ctx, "", "", _SHOWN))[0]:
+        tags = [Tag(text) for text in (note.kind, formatting.day(ctx, note), formatting.two_readings(note)) if text]
+        tags += [Tag(text, "warning") for text in formatting.cautions(note)]
         delete = Action("Delete", "knowledge_delete", {"note": str(note.id)}, destroys=True)
         detail = "" if note.text.casefold() == note.title.casefold() else shorten(note.text, 300)
         folders.setdefault(note.folder or "Unfiled", []).append(Item(note.title, detail, tags, [delete]))

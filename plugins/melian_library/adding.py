@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from melian.sdk import Connection, Context, Listing, MelianError, Row, ToolError
+from melian.sdk import Connection, Listing, MelianError, Row, ToolError
 from melian.sdk.text import count, decode_escaped
 from melian_library import replaced
 from melian_library.formats import KINDS, digest_of, files_in
 from melian_library.parsing import Parsed, parsed
 from melian_library.passages import clean
-from melian_library.store import Store, citable
+from melian_library.store import LibraryContext, Store, citable
 
 _EMBEDDED_AT_ONCE = 32  # so that a short file can be found by meaning as soon as it is added
 Tell = Callable[[float], Awaitable[None]]
@@ -46,7 +46,7 @@ class Outcome:
         return " ".join([f"{verb}: {self.title} ({Path(self.path).name}).", *notes, self.problem]).strip()
 
 
-async def add(ctx: Context, path: Path, collection: str) -> Listing:
+async def add(ctx: LibraryContext, path: Path, collection: str) -> Listing:
     sql = "INSERT INTO library_imports (path, collection) VALUES (?, ?) RETURNING *"
     outcomes = await _run(ctx, (await ctx.db.execute(sql, (_spelt(path), citable(collection).lower())))[0])
     lines = [str(each) for each in outcomes if each.status != "unchanged" or len(outcomes) == 1]
@@ -58,7 +58,9 @@ async def add(ctx: Context, path: Path, collection: str) -> Listing:
     return Listing([asdict(each) for each in outcomes], "\n".join(lines))
 
 
-async def resume(ctx: Context, imports: list[Row]) -> None:
+async def resume(ctx: LibraryContext) -> None:
+    """Go on with what the daemon's stopping cut short."""
+    imports = await ctx.db.rows("SELECT * FROM library_imports")
     async with ctx.state:
         await Store(ctx).finish_removing()
     for row in imports:
@@ -70,7 +72,7 @@ async def resume(ctx: Context, imports: list[Row]) -> None:
             await ctx.host.report("\n".join([f"The library went on adding {row['path']}.", *problems[:10]]))
 
 
-async def _run(ctx: Context, job: Row) -> list[Outcome]:
+async def _run(ctx: LibraryContext, job: Row) -> list[Outcome]:
     """Its row outlives only the daemon's stopping, which cancels this."""
     finished = partial(ctx.db.execute, "DELETE FROM library_imports WHERE id = ?", (job["id"],))
     try:
@@ -83,7 +85,7 @@ async def _run(ctx: Context, job: Row) -> list[Outcome]:
     return outcomes
 
 
-async def _outcome(ctx: Context, files: list[Path], place: int, collection: str) -> Outcome:
+async def _outcome(ctx: LibraryContext, files: list[Path], place: int, collection: str) -> Outcome:
     path = files[place]
 
     async def tell(share: float) -> None:
@@ -98,7 +100,7 @@ async def _outcome(ctx: Context, files: list[Path], place: int, collection: str)
         return Outcome(_spelt(path), "skipped", problem=str(error))
 
 
-async def _add(ctx: Context, path: Path, digest: str, collection: str, tell: Tell) -> Outcome:
+async def _add(ctx: LibraryContext, path: Path, digest: str, collection: str, tell: Tell) -> Outcome:
     store, where = Store(ctx), _spelt(Path(os.path.realpath(path)))
     same = await ctx.db.row("SELECT * FROM library_documents WHERE digest = ?", (digest,))
     sql = "SELECT * FROM library_documents WHERE path = ? AND digest != ? AND replaced IS NULL"
@@ -138,7 +140,9 @@ async def _add(ctx: Context, path: Path, digest: str, collection: str, tell: Tel
 
 async def _needs_reading_again(store: Store, document: Row) -> bool:
     """What was missing may have been installed since. A better reader is no reason to bring back erased words."""
-    return bool(document["problem"] or (document["outdated"] and await store.is_whole(document["id"])))
+    if document["problem"] or not document["outdated"]:
+        return bool(document["problem"])
+    return None not in await store.db.transaction(lambda db: store.texts(db, document["id"]))
 
 
 async def _begin(store: Store, file: Parsed, path: Path, where: str, digest: str, leaving: set[int]) -> Row:

@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 
 from melian.sdk import Briefing, CitationChunk, Context, Draft, Opening, Source, Verdict
-from melian.sdk.text import count, plain_words
+from melian.sdk.text import count, plain_words, spaced_words
 from melian.sdk.text.stemming import stem
 from melian_library import identifiers, patterns
 from melian_library.claims import blanked, removed, without_code
-from melian_library.finding import ranked
 from melian_library.places import Places
+from melian_library.searching import ranked
 from melian_library.store import Store
 
 DO_NOT_KNOW = "I don't know: I found nothing about that in your library."
@@ -36,10 +36,9 @@ async def _titles(ctx: Context) -> list[str]:
 
 
 async def brief(ctx: Context, opening: Opening) -> Briefing:
-    titles, words = await _titles(ctx), plain_words(opening.request[:2_000])
-    said, covered = f" {' '.join(words)} ", False
-    if titles and len(words) >= _FEWEST_WORDS:
-        covered = any(" " in title and f" {' '.join(plain_words(title))} " in said for title in titles) or any(
+    titles, said, covered = await _titles(ctx), spaced_words(opening.request[:2_000]), False
+    if titles and len(said.split()) >= _FEWEST_WORDS:
+        covered = any(" " in title and spaced_words(title) in said for title in titles) or any(
             each.relevance >= _CLEARLY_RELEVANT for each in await ranked(Store(ctx), opening.request, patient=False)
         )
     return Briefing(

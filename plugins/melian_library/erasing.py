@@ -7,10 +7,6 @@ from melian_library.store import Store
 async def traces(ctx: Context, phrase: Phrase) -> list[Trace]:
     store = Store(ctx)
 
-    def holds(db: Connection, document: int) -> bool:
-        entries = [row[0] for row in db.execute("SELECT entry FROM library_passages WHERE document = ?", (document,))]
-        return any(map(phrase.is_in, store.passages.texts(db, entries).values()))
-
     def find(db: Connection) -> list[Trace]:
         found = []
         for row in db.execute("SELECT * FROM library_documents").fetchall():
@@ -19,7 +15,7 @@ async def traces(ctx: Context, phrase: Phrase) -> list[Trace]:
                 found.append(
                     Trace("documents", row["path"], remark=f"It is in its name. Run `melian library {command}`.")
                 )
-            elif holds(db, row["id"]):
+            elif any(text and phrase.is_in(text) for text in store.texts(db, row["id"])):
                 found.append(Trace("documents", row["path"], remark="The library read this file. Edit or delete it."))
         return found
 

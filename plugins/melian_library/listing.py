@@ -2,18 +2,18 @@
 
 from itertools import groupby
 
-from melian.sdk import Context, Listing, Row
+from melian.sdk import Listing, Row
 from melian.sdk.text import count
 from melian.sdk.views import Action, Item, Section, View
 from melian_library import replaced
 from melian_library.formats import KINDS
-from melian_library.store import Store
+from melian_library.store import LibraryContext, Store
 
 _EMPTY = "The library is empty. Add a file or a folder with `melian library add PATH`."
 _FIELDS = ("title", "collection", "path", "pages", "problem")
 
 
-async def listing(ctx: Context, collection: str) -> Listing:
+async def listing(ctx: LibraryContext, collection: str) -> Listing:
     rows = [row for row in await Store(ctx).documents() if collection.strip().lower() in ("", row["collection"])]
     lines = [f"{row['collection'] and row['collection'] + ': '}{row['title']}  ({_about(row)})" for row in rows]
     data = [{name: row[name] for name in _FIELDS} | {"ready": bool(row["ready"])} for row in rows]
@@ -21,12 +21,12 @@ async def listing(ctx: Context, collection: str) -> Listing:
     return Listing(data, text + await _still_kept(ctx))
 
 
-async def _still_kept(ctx: Context) -> str:
+async def _still_kept(ctx: LibraryContext) -> str:
     kept = len(await replaced.every(ctx))
     return f"\nKept aside: {count(kept, 'replaced document')}. See `melian library list --replaced`." if kept else ""
 
 
-async def remove(ctx: Context, name: str) -> Listing:
+async def remove(ctx: LibraryContext, name: str) -> Listing:
     store = Store(ctx)
     async with ctx.state:
         title = (await store.named(name, exactly=True))["title"]
@@ -36,7 +36,7 @@ async def remove(ctx: Context, name: str) -> Listing:
     return Listing({"removed": title}, text + await _still_kept(ctx))
 
 
-async def view(ctx: Context) -> View:
+async def view(ctx: LibraryContext) -> View:
     def item(row: Row) -> Item:
         removing = Action("Remove", "remove", {"name": row["title"]}, destroys=True, kind="command")
         return Item(row["title"], _about(row), actions=[removing])

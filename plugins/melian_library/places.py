@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from melian.sdk import Draft, Source
-from melian.sdk.text import plain_words
+from melian.sdk.text import plain_words, spaced_words
 from melian_library.claims import Claim, blanked
 from melian_library.patterns import INSIDE, PAGE_WORD, PLACE_WORD, looked_up, searched
 
@@ -130,9 +130,8 @@ class Places:
         return in_a_file or self._was_written(f"{lead} {pages[0]}")
 
     def _was_written(self, citation: str) -> bool:
-        words = f" {' '.join(plain_words(citation))} "
         texts = [self._draft.request, *(source.passage for source in self._sources)]
-        return any(words in f" {' '.join(plain_words(text))} " for text in texts)
+        return any(spaced_words(citation) in spaced_words(text) for text in texts)
 
 
 def _after_lead_in(text: str, start: int, end: int) -> int:

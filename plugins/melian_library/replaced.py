@@ -2,20 +2,20 @@
 
 from datetime import datetime
 
-from melian.sdk import Context, Listing, Row, ToolError
+from melian.sdk import Listing, Row, ToolError
 from melian.sdk.views import Action, Item, Section
 from melian.sdk.when import describe
-from melian_library.store import Store
+from melian_library.store import LibraryContext, Store
 
 MOST_KEPT = 10  # for each path
 _LISTED_BY = "`melian library list --replaced`"
 
 
-async def every(ctx: Context) -> list[Row]:
+async def every(ctx: LibraryContext) -> list[Row]:
     return await ctx.db.rows("SELECT * FROM library_documents WHERE replaced ORDER BY replaced DESC, id DESC")
 
 
-async def drop_oldest(ctx: Context, path: str) -> list[Row]:
+async def drop_oldest(ctx: LibraryContext, path: str) -> list[Row]:
     sql = (
         "SELECT * FROM library_documents WHERE replaced AND path = ? ORDER BY replaced DESC, id DESC LIMIT -1 OFFSET ?"
     )
@@ -24,7 +24,7 @@ async def drop_oldest(ctx: Context, path: str) -> list[Row]:
     return oldest
 
 
-async def restore(ctx: Context, number: int) -> Listing:
+async def restore(ctx: LibraryContext, number: int) -> Listing:
     """It loses its path, or adding the file that is there now would replace it again."""
     async with ctx.state:
         title = await Store(ctx).free_title((await _numbered(ctx, number))["title"])
@@ -33,21 +33,21 @@ async def restore(ctx: Context, number: int) -> Listing:
     return Listing({"restored": title}, f"Restored {title}. The document that replaced it was not touched.")
 
 
-async def discard(ctx: Context, number: int) -> Listing:
+async def discard(ctx: LibraryContext, number: int) -> Listing:
     async with ctx.state:
         title = (await _numbered(ctx, number))["title"]
         await Store(ctx).remove(number)
     return Listing({"discarded": title}, f"Discarded the replaced {title}.")
 
 
-async def listing(ctx: Context, collection: str) -> Listing:
+async def listing(ctx: LibraryContext, collection: str) -> Listing:
     rows = [row for row in await every(ctx) if collection.strip().lower() in ("", row["collection"])]
     lines = [f"{row['id']}: {row['title']}  ({_about(ctx, row)})" for row in rows]
     data = [{"number": row["id"], **{name: row[name] for name in ("title", "path", "replaced")}} for row in rows]
     return Listing(data, "\n".join(lines) or "No replaced document is kept.")
 
 
-async def section(ctx: Context) -> Section:
+async def section(ctx: LibraryContext) -> Section:
     def item(row: Row) -> Item:
         restoring = Action("Restore", "restore", {"number": row["id"]}, kind="command")
         discarding = Action("Discard", "discard", {"number": row["id"]}, destroys=True, kind="command")
@@ -56,12 +56,12 @@ async def section(ctx: Context) -> Section:
     return Section("Replaced", list(map(item, await every(ctx))), folded=True)
 
 
-async def _numbered(ctx: Context, number: int) -> Row:
+async def _numbered(ctx: LibraryContext, number: int) -> Row:
     if not (found := [row for row in await every(ctx) if row["id"] == number]):
         raise ToolError(f"No replaced document has the number {number}. {_LISTED_BY} shows them.")
     return found[0]
 
 
-def _about(ctx: Context, row: Row) -> str:
+def _about(ctx: LibraryContext, row: Row) -> str:
     now = ctx.now()
     return f"{row['path']}, replaced {describe(datetime.fromtimestamp(row['replaced'], now.tzinfo), now)}"

@@ -1,5 +1,6 @@
 """The library's tables, and its two shelves. A passage's entry is its heading, a line break, and its text."""
 
+import asyncio
 import itertools
 import json
 from collections.abc import Collection, Sequence
@@ -11,6 +12,9 @@ from melian.sdk.text.matching import is_named, whole_words
 from melian_library.passages import Passage
 
 _REMOVED_AT_ONCE = 100
+
+LibraryContext = Context[None, asyncio.Lock]
+"""The lock is held to change what the library holds."""
 
 
 class Unnamed(ToolError):
@@ -41,16 +45,10 @@ class Store:
         titles = itertools.chain([title], (f"{title} #{number}" for number in itertools.count(2)))
         return next(each for each in titles if each.lower() not in taken)
 
-    async def is_whole(self, document: int) -> bool:
-        """Whether the owner has erased none of its passages."""
-
-        def check(db: Connection) -> bool:
-            entries = [
-                row[0] for row in db.execute("SELECT entry FROM library_passages WHERE document = ?", (document,))
-            ]
-            return len(self.passages.texts(db, entries)) == len(entries)
-
-        return await self.db.transaction(check)
+    def texts(self, db: Connection, document: int) -> list[str | None]:
+        """Of its passages, with None for one that the owner has erased."""
+        entries = [row[0] for row in db.execute("SELECT entry FROM library_passages WHERE document = ?", (document,))]
+        return list(map(self.passages.texts(db, entries).get, entries))
 
     async def named(self, name: str, *, exactly: bool = False) -> Row:
         """By its title, its file, or words that only one title has. With `exactly`, "C#" is not "C++"."""

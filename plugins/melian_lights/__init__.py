@@ -1,4 +1,4 @@
-"""The names and rooms that all brands of light share. It always runs, so its work is imported at first use."""
+"""The names and rooms that all brands of light share."""
 
 from melian_lights import reflexes
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from melian.sdk import Context, Effect, Listing, Plugin
 from melian.sdk.services.lights import Brightness, Color, Lights, Power, Target
+from melian_lights import service, table
 
 plugin = Plugin(
     "lights",
@@ -34,10 +35,8 @@ _A_CHANGE_OF_LIGHT = (
 
 
 @plugin.provides(Lights)
-def _house(ctx: Context) -> Lights:
-    from melian_lights import house
-
-    return house
+def _service(ctx: Context) -> Lights:
+    return service
 
 
 @plugin.tool(
@@ -56,7 +55,7 @@ async def lights_control(
     ctx: Context, target: Target, power: Power = None, brightness: Brightness = None, color: Color = None
 ) -> str:
     """Switch, dim or colour lights of any brand."""
-    return await _house(ctx).control(ctx, target, power, brightness, color)
+    return await service.control(ctx, target, power, brightness, color)
 
 
 @plugin.tool(
@@ -65,7 +64,7 @@ async def lights_control(
 )
 async def lights_status(ctx: Context, target: Target = "all") -> str:
     """List lights, and whether they are on."""
-    return await _house(ctx).status(ctx, target)
+    return await service.status(ctx, target)
 
 
 @plugin.tool(
@@ -76,24 +75,19 @@ async def lights_rename(
     ctx: Context, name: str, new_name: str | None = None, room: Annotated[str | None, "or 'none'"] = None
 ) -> str:
     """Rename a light, or move it to another room."""
-    from melian_lights import table
-
     return await table.rename(ctx, name, new_name, room)
 
 
 @plugin.tool(effect=Effect.STEER, examples={"remove the old bulb from my smart lights": {"name": "old bulb"}})
 async def lights_forget(ctx: Context, name: str) -> str:
     """Remove a registered light, plug or sensor."""
-    from melian_lights import table
-
     return await table.forget(ctx, name)
 
 
 @plugin.command("list")
 async def _list(ctx: Context) -> Listing:
     """List the devices of every brand."""
-    house = _house(ctx)
-    return Listing([asdict(device) for device in await house.devices(ctx)], await house.listing(ctx))
+    return Listing([asdict(device) for device in await service.devices(ctx)], await service.listing(ctx))
 
 
 @plugin.command("forget")

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from melian.sdk import Context, ToolError
+from melian_lights import colors, naming, table
 from melian_lights.plugin import plugin
 
 _NOW = "[now|again|for me]"
@@ -20,10 +21,6 @@ async def _call(
     ctx: Context, target: str, place: str | None, vague: bool = False, **args: Any
 ) -> dict[str, Any] | None:
     """`vague` wording could be about heating or music, unless the target is said to be a light."""
-    if not await ctx.db.row("SELECT 1 FROM lights_devices"):
-        return None
-    from melian_lights import naming, table
-
     target = f"{target} in {place}" if place else target
     try:
         found = naming.find(target, await table.devices(ctx), sure=True)
@@ -105,8 +102,6 @@ async def _set(
     vague = not about_light and bool(_MIGHT_BE_HEATING.fullmatch(look))
     if look.isdigit() or len(look.split()) > 3 or not (call := await _call(ctx, target, place, vague, color=look)):
         return None
-    from melian_lights import colors
-
     try:
         colors.read(look)
     except ToolError:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from melian.sdk import Briefing, CitationChunk, Draft, Lookup, Source, Verdict
-from melian.sdk.text import estimate_tokens, first_tokens, plain_words, shorten
+from melian.sdk.text import estimate_tokens, first_tokens, plain_words, shorten, spaced_words
 from melian_skills.quantities import quantities
 from melian_skills.skill import Skill
 
@@ -47,8 +47,8 @@ def verdict(skill: Skill, draft: Draft) -> Verdict | None:
     checked = _with_sourced_quantities(skill, draft, sources)
     if not draft.final or sources or not skill.then_lookup or is_a_remark(draft.request):
         return checked
-    said = f" {' '.join(plain_words(draft.text))} "
-    if any(f" {' '.join(plain_words(word))} " in said for word in skill.urgent):
+    said = spaced_words(draft.text)
+    if any(spaced_words(word) in said for word in skill.urgent):
         return Verdict(checked.text)  # "call an ambulance" must not wait for a search
     tried = [result for result in draft.results if result.name in skill.then_lookup]
     if any(result.ok for result in tried):

@@ -7,7 +7,7 @@ from itertools import accumulate, chain
 from typing import TYPE_CHECKING
 
 from melian.sdk import Memory, Opening
-from melian.sdk.text import plain_words
+from melian.sdk.text import spaced_words
 from melian_skills.catalogue import MOST_SKILLS
 from melian_skills.skill import Skill
 
@@ -73,9 +73,9 @@ async def _changes_the_subject(memory: Memory, skills: Mapping[str, Skill], skil
 
 
 async def _nearest(memory: Memory, skills: Mapping[str, Skill], request: str) -> Skill | None:
-    said = _spaced(request[:_READ_CHARACTERS])
+    said = spaced_words(request[:_READ_CHARACTERS])
     for skill in skills.values():
-        if f"{_spaced(skill.name)}skill " in said or f" skill{_spaced(skill.name)}" in said:
+        if f"{spaced_words(skill.name)}skill " in said or f" skill{spaced_words(skill.name)}" in said:
             return skill
     vectors, vector = await _examples(memory, list(skills.values())), await memory.embed(request)
     margins = {name: _margin(skill, said, vectors.get(name), vector) for name, skill in skills.items()}
@@ -116,8 +116,4 @@ async def _examples(memory: Memory, skills: Sequence[Skill]) -> dict[str, "Vecto
 
 @lru_cache(maxsize=MOST_SKILLS)
 def _each_spaced(keywords: tuple[str, ...]) -> list[str]:
-    return [*map(_spaced, keywords)]
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(plain_words(text))} "
+    return [*map(spaced_words, keywords)]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from melian.sdk.text import front_matter
-from melian_knowledge import feelings, files, notes, parsing
+from melian_knowledge import files, notes, parsing, sentiment
 from melian_knowledge.notes import Note
 from melian_knowledge.profile import profile
 
@@ -88,4 +88,4 @@ def test_dates_are_read_from_the_day_of_writing():
 
 
 def test_the_literal_reading_heeds_a_denial():
-    assert feelings.literal("so happy") > 0 == feelings.literal("a table") > feelings.literal("I’m not very happy")
+    assert sentiment.literal("so happy") > 0 == sentiment.literal("a table") > sentiment.literal("I’m not very happy")

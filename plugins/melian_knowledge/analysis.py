@@ -1,4 +1,4 @@
-"""Runs the two tracks on one note, in the order that its strategy gives."""
+"""Analyses a note on two tracks, by rules and by its embedding, in the order that its strategy gives."""
 
 import asyncio
 import math
@@ -7,14 +7,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from melian.sdk import Context
 from melian.sdk.retrying import in_words
 from melian_knowledge import kinds, meaning, notes, parsing
-from melian_knowledge.desk import desk_of
+from melian_knowledge.filing import SURE
 from melian_knowledge.notes import Note
-from melian_knowledge.placing import SURE
 from melian_knowledge.profile import profile
-from melian_knowledge.schemas import Schema
+from melian_knowledge.settings import Schema
+from melian_knowledge.state import KnowledgeContext
 
 T = TypeVar("T")
 _CREATIVE = 0.8
@@ -24,8 +23,8 @@ _RECENT, _RECENT_SECONDS = 3, 1_800
 _PER_NEARNESS, _PER_NEIGHBOUR, _PER_RECENT = 8.0, 3.0, 0.4
 
 
-class Work:
-    def __init__(self, ctx: Context, note: Note, schema: Schema | None) -> None:
+class Analysis:
+    def __init__(self, ctx: KnowledgeContext, note: Note, schema: Schema | None) -> None:
         self._ctx, self._note, self.schema = ctx, note, schema
         self.timings: dict[str, float] = {}
         self.status: dict[str, str] = {}
@@ -117,8 +116,8 @@ class Work:
         self.parsed = await self._track("parsing", lambda: asyncio.to_thread(parsing.parse, *arguments))
 
     async def _track(self, name: str, work: Callable[[], Awaitable[T]]) -> T | None:
-        breaker = desk_of(self._ctx).breakers[name]
-        if self._ctx.host.clock.now() < breaker.resting_until:
+        breaker = self._ctx.state.breakers[name]
+        if breaker.is_open(self._ctx.host.clock.now()):
             self.status[name], self.problem = "waiting", f"{name} is resting after several failures"
             return None
         try:

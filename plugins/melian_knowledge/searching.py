@@ -2,12 +2,13 @@
 
 import re
 
-from melian.sdk import Context, Hit, ToolError
+from melian.sdk import Hit, ToolError
 from melian.sdk.text import plain_words
 from melian.sdk.text.stemming import stem
 from melian.sdk.when import find_period
 from melian_knowledge import notes
 from melian_knowledge.notes import Note
+from melian_knowledge.state import KnowledgeContext
 
 _RELATED = 0.22
 _HITS_A_NOTE = 5
@@ -15,7 +16,7 @@ _READ_AROUND = 2  # of the best notes
 _COMMON = re.compile(r"\w{1,2}|the|and|for|was|are|did|you|that|this|what|with|about|have|from|notes?")
 
 
-async def search(ctx: Context, query: str, limit: int) -> list[tuple[Note, str]]:
+async def search(ctx: KnowledgeContext, query: str, limit: int) -> list[tuple[Note, str]]:
     """Each note with its best passage."""
     best: dict[int, Hit] = {}
     for hit in await notes.shelf(ctx).search(query, limit * _HITS_A_NOTE):
@@ -26,7 +27,7 @@ async def search(ctx: Context, query: str, limit: int) -> list[tuple[Note, str]]
     return [(note, await _passage(ctx, note, hit, rank < _READ_AROUND)) for rank, (note, hit) in enumerate(found)]
 
 
-def _bears_on(ctx: Context, hit: Hit, query: str) -> bool:
+def _bears_on(ctx: KnowledgeContext, hit: Hit, query: str) -> bool:
     """The search ranks everything, however remote."""
     if hit.similarity is None or hit.similarity >= _RELATED:
         return True
@@ -37,7 +38,7 @@ def _bears_on(ctx: Context, hit: Hit, query: str) -> bool:
     return any(stem(word).startswith(stems) for word in plain_words(hit.text))
 
 
-async def _passage(ctx: Context, note: Note, hit: Hit, wide: bool) -> str:
+async def _passage(ctx: KnowledgeContext, note: Note, hit: Hit, wide: bool) -> str:
     """From the shelf, so that what was erased there stays out."""
     texts = {int(hit.id): hit.text}
     if wide and len(note.entries) > 1 and int(hit.id) in note.entries:
@@ -49,7 +50,7 @@ async def _passage(ctx: Context, note: Note, hit: Hit, wide: bool) -> str:
 
 
 async def latest(
-    ctx: Context, kind: str, containing: str, limit: int, *, deleted: bool = False
+    ctx: KnowledgeContext, kind: str, containing: str, limit: int, *, deleted: bool = False
 ) -> tuple[list[Note], int]:
     """The newest that fit, and how many fit in all."""
     fits = """(?1 = '' OR lower(kind) IN (?1, rtrim(?1, 's')) OR instr(lower(path), ?1 || '/') = 1
@@ -62,7 +63,7 @@ async def latest(
     return await notes.where(ctx, newest, *values, min(limit, total[0]), deleted=deleted), total[0]
 
 
-async def named(ctx: Context, name: str, *, exactly: bool = False) -> Note:
+async def named(ctx: KnowledgeContext, name: str, *, exactly: bool = False) -> Note:
     """By its number, its path or its title. Unless `exactly`, a part of its title will do."""
     name = name.strip().removeprefix("knowledge/")
     if number := re.fullmatch(r"(?:note )?#?([0-9]{1,15})", name, re.I):
@@ -82,7 +83,7 @@ async def named(ctx: Context, name: str, *, exactly: bool = False) -> Note:
     return found[0]
 
 
-async def note_or_folder(ctx: Context, name: str) -> list[Note]:
+async def note_or_folder(ctx: KnowledgeContext, name: str) -> list[Note]:
     if name.endswith("/"):
         return await notes.where(ctx, "instr(path, ?) = 1", name.removeprefix("./").lstrip("/"))
     return [await named(ctx, name)]

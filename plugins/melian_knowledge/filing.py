@@ -4,11 +4,10 @@ import asyncio
 from collections import defaultdict
 from pathlib import PurePosixPath
 
-from melian.sdk import Context
-from melian_knowledge import files, kinds
-from melian_knowledge.desk import desk_of
+from melian_knowledge import files, kinds, stamps
 from melian_knowledge.notes import Note
-from melian_knowledge.schemas import Schema
+from melian_knowledge.settings import Schema
+from melian_knowledge.state import KnowledgeContext
 
 INBOX = "inbox"
 SURE = 0.5
@@ -16,7 +15,9 @@ _ALIKE = 0.45
 _ALIKE_WITHIN_A_KIND = 0.3
 
 
-def choose(ctx: Context, note: Note, schema: Schema | None, neighbours: list[tuple[Note, float]]) -> tuple[str, str]:
+def choose(
+    ctx: KnowledgeContext, note: Note, schema: Schema | None, neighbours: list[tuple[Note, float]]
+) -> tuple[str, str]:
     """A path without its ending, and what chose it."""
     came = PurePosixPath(files.inside(note.name))
     if len(came.parts) > 1:  # the links between imported notes go by these names
@@ -47,9 +48,9 @@ def _folder(note: Note, schema: Schema | None, neighbours: list[tuple[Note, floa
     return INBOX, "date"
 
 
-async def file(ctx: Context, note: Note, wanted: str, placed: str) -> None:
+async def file(ctx: KnowledgeContext, note: Note, wanted: str, placed: str) -> None:
     """Write the note's file, or bring it up to date. One that the owner has edited or moved stays as it is."""
-    root, content = desk_of(ctx).folder, files.render(note, ctx.host.zone)
+    root, content = ctx.state.folder, files.render(note, ctx.host.zone)
     if note.path and not await asyncio.to_thread(files.is_as_written, root, note):
         return
     if note.path and (note.placed == "owner" or wanted.rpartition("/")[0] == note.folder):
@@ -58,13 +59,13 @@ async def file(ctx: Context, note: Note, wanted: str, placed: str) -> None:
     old, stamp = note.path, note.stamp
     await write(ctx, note, wanted)
     note.placed = placed
-    if old and files.stamp(root / old) == stamp:
+    if old and stamps.stamp(root / old) == stamp:
         (root / old).unlink()
 
 
-async def write(ctx: Context, note: Note, wanted: str) -> None:
+async def write(ctx: KnowledgeContext, note: Note, wanted: str) -> None:
     sql = "SELECT path FROM knowledge_notes WHERE path COLLATE NOCASE BETWEEN ?1 AND ?1 || '/' AND id != ?2"
     taken = {row["path"].lower() for row in await ctx.db.rows(sql, (wanted, note.id))}
     content = files.render(note, ctx.host.zone)
-    note.path, note.stamp = await asyncio.to_thread(files.create, desk_of(ctx).folder, wanted, content, taken)
+    note.path, note.stamp = await asyncio.to_thread(files.create, ctx.state.folder, wanted, content, taken)
     note.untouched = True

@@ -18,7 +18,7 @@ _MIDDLE_KELVIN = 4000
 
 
 @dataclass(frozen=True)
-class _Wish:
+class _Request:
     on: bool
     brightness: Brightness
     shade: colors.Shade
@@ -34,12 +34,12 @@ async def control(
     if isinstance(brightness, int) and not 0 <= brightness <= 100:
         raise ToolError("Brightness is a percentage, from 0 to 100.")
     on = power != "off" and brightness != 0
-    wish = _Wish(on, brightness, colors.read(color) if color and on else colors.Shade(), naming.means_all(target))
+    asked = _Request(on, brightness, colors.read(color) if color and on else colors.Shade(), naming.means_all(target))
     if ctx.caller.marked and (
         others := [each for each in chosen if each.kind == "switch" and not naming.is_light(each)]
     ):
         ctx.require_approval(f"Turn {'on' if on else 'off'} {_listed(others)}, which may not be a light.")
-    return await _for_each(ctx, chosen, lambda driver, device: _change(driver, device, wish))
+    return await _for_each(ctx, chosen, lambda driver, device: _change(driver, device, asked))
 
 
 async def status(ctx: Context, target: str) -> str:
@@ -85,21 +85,21 @@ async def _for_each(ctx: Context, chosen: list[Device], work: Callable[[LightDri
     return text
 
 
-async def _change(driver: LightDriver, device: Device, wish: _Wish) -> str:
-    if not wish.on:
+async def _change(driver: LightDriver, device: Device, asked: _Request) -> str:
+    if not asked.on:
         return f"now {await driver.apply(device, LightState(False))}"
-    brightness = wish.brightness if device.dims else None
-    rgb = wish.shade.rgb if device.shows_colors else None
-    kelvin, shift = (wish.shade.kelvin, wish.shade.shift) if device.kelvin else (None, 0)
-    lacks = ["be dimmed"] if wish.brightness and not brightness else []
-    if wish.shade != colors.Shade() and not (rgb or kelvin or shift):
-        lacks.append("change its colour" if wish.shade.rgb else "change its white")
+    brightness = asked.brightness if device.dims else None
+    rgb = asked.shade.rgb if device.shows_colors else None
+    kelvin, shift = (asked.shade.kelvin, asked.shade.shift) if device.kelvin else (None, 0)
+    lacks = ["be dimmed"] if asked.brightness and not brightness else []
+    if asked.shade != colors.Shade() and not (rgb or kelvin or shift):
+        lacks.append("change its colour" if asked.shade.rgb else "change its white")
     note = f"cannot {' or '.join(lacks)}" if lacks else ""
     if note and not (brightness or rgb or kelvin or shift):
         raise ToolError(f"{note}, so unchanged")
     if isinstance(brightness, str) or shift:
         before = await driver.read(device)
-        if not before.on and (wish.everywhere or brightness == "dimmer"):
+        if not before.on and (asked.everywhere or brightness == "dimmer"):
             return "still off"
         if isinstance(brightness, str):
             step = _STEP if brightness == "brighter" else -_STEP

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from melian.sdk import Context, Source, ToolResult
+from melian.sdk import Source, ToolResult
 from melian_knowledge.notes import Note
+from melian_knowledge.state import KnowledgeContext
 
 _UNFINISHED = ("failed", "timed out", "waiting")
 
 
-def day(ctx: Context, note: Note) -> str:
+def day(ctx: KnowledgeContext, note: Note) -> str:
     return f"{note.time.astimezone(ctx.host.zone):%F}"
 
 
@@ -22,7 +23,7 @@ def cautions(note: Note) -> list[str]:
     return found + [f"{track} {how}" for track, how in note.status.items() if how in _UNFINISHED]
 
 
-def line(ctx: Context, note: Note) -> str:
+def line(ctx: KnowledgeContext, note: Note) -> str:
     details = filter(None, [note.kind, day(ctx, note), note.path, two_readings(note), *cautions(note)])
     return f"note {note.id}: {note.title} ({'; '.join(details)})"
 
@@ -37,7 +38,7 @@ def saved(note: Note, is_new: bool) -> str:
     return text
 
 
-def found(ctx: Context, hits: list[tuple[Note, str]]) -> ToolResult:
+def found(ctx: KnowledgeContext, hits: list[tuple[Note, str]]) -> ToolResult:
     return ToolResult(
         "\n\n".join(f"{_capital(line(ctx, note))}\n{passage}" for note, passage in hits) or "No note matches that.",
         untrusted=any(note.marked for note, _ in hits),
@@ -45,19 +46,19 @@ def found(ctx: Context, hits: list[tuple[Note, str]]) -> ToolResult:
     )
 
 
-def listed(ctx: Context, notes: list[Note], total: int) -> ToolResult:
+def listed(ctx: KnowledgeContext, notes: list[Note], total: int) -> ToolResult:
     lines = [_capital(line(ctx, note)) for note in notes]
     lines += [f"And {total - len(notes):,} older."] if total > len(notes) else []
     return ToolResult("\n".join(lines) or "There are no such notes.", untrusted=any(note.marked for note in notes))
 
 
-def row(ctx: Context, note: Note) -> dict[str, Any]:
+def row(ctx: KnowledgeContext, note: Note) -> dict[str, Any]:
     names = ("id", "title", "kind", "path", "placed", "marked", "source", "text", "original", "status")
     created = note.time.astimezone(ctx.host.zone).isoformat(timespec="seconds")
     return {name: getattr(note, name) for name in names} | {"created": created, **note.facts, "record": note.record}
 
 
-def in_full(ctx: Context, note: Note) -> str:
+def in_full(ctx: KnowledgeContext, note: Note) -> str:
     details = note.facts | {"placed by": note.placed, "status": note.status} | note.record
     workings = [f"{name.replace('_', ' ')}: {_plainly(value)}" for name, value in details.items() if value]
     original = [] if note.digest == note.first_digest else [f"It was first:\n{note.original}"]
