@@ -127,7 +127,8 @@ class Spirit:
         missing = [row for row in rows if row["vector"] is None]
         made = await self._embedder.embed_all([row["trait"] for row in missing])
         if vector is None or not rows or len(made) < len(missing):
-            return [(overlap(stems(trait), stems(row["trait"])), row) for row in rows]
+            own = stems(trait)
+            return [(overlap(own, stems(row["trait"])) if own else 0.0, row) for row in rows]
         blobs = {row["id"]: to_blob(new) for row, new in zip(missing, made, strict=True)}
         if blobs:
             sql = "UPDATE traits SET vector = ?2 WHERE id = ?1"

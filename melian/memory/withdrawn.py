@@ -5,6 +5,7 @@ from melian.memory.embedding.embedder import Embedder
 from melian.memory.facts import same_words
 from melian.memory.words import stems
 from melian.sdk.host.database import Connection
+from melian.sdk.text import overlap
 from melian.store.database import Store
 
 _ALIKE = 0.6  # a cosine, or a share of the words
@@ -24,7 +25,7 @@ async def was_withdrawn(store: Store, embedder: Embedder, kind: str, text: str, 
     if same_words(text) in map(same_words, gone):
         return True
     gone = [each for each in gone if not _gives_another_value(text, each, said)]
-    if any(len(stems(text) & stems(each)) >= _ALIKE * len(stems(text) | stems(each)) for each in gone):
+    if any(overlap(stems(text), stems(each)) >= _ALIKE for each in gone):
         return True
     vectors = await embedder.embed_all([text, *gone]) if gone else []
     return any(vector @ vectors[0] >= _ALIKE for vector in vectors[1:])

@@ -6,7 +6,8 @@ from itertools import islice
 
 from melian.sdk import MelianError
 from melian.sdk.readers.office import delimited
-from melian.sdk.text import decode_file, encoding_of, plain_words, shorten
+from melian.sdk.text import decode_file, plain_words, shorten
+from melian.sdk.text.charsets import encoding_of
 from melian.sdk.text.handles import canonical
 from melian_contacts.cards import MOST_CARDS
 from melian_contacts.parsed import ParsedCards, is_fax, label_of, without_extension

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from melian.sdk import MelianError
-from melian.sdk.text import decode, encoding_of
+from melian.sdk.text import decode
+from melian.sdk.text.charsets import encoding_of
 from melian.sdk.text.handles import canonical
 from melian_contacts.cards import MOST_CARDS
 from melian_contacts.parsed import ParsedCards, is_fax, label_of, without_extension

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from melian.sdk import Connection, Listing, MelianError, Row, ToolError
-from melian.sdk.text import count, decode_escaped
+from melian.sdk.text import count, decode
 from melian_library import replaced
 from melian_library.formats import KINDS, digest_of, files_in
 from melian_library.parsing import Parsed, parsed
@@ -146,7 +146,7 @@ async def _needs_reading_again(store: Store, document: Row) -> bool:
 
 
 async def _begin(store: Store, file: Parsed, path: Path, where: str, digest: str, leaving: set[int]) -> Row:
-    title = citable(clean(file.title)) or citable(clean(decode_escaped(path.stem).replace("_", " "))) or "Untitled"
+    title = citable(clean(file.title)) or citable(clean(decode(os.fsencode(path.stem)).replace("_", " "))) or "Untitled"
     sql = "INSERT INTO library_documents (title, collection, path, digest, pages) VALUES (?, '', ?, ?, ?) RETURNING *"
     return (await store.db.execute(sql, (await store.free_title(title, leaving), where, digest, file.pages)))[0]
 

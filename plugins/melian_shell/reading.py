@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from melian.sdk import Folders, ToolError, readers
-from melian.sdk.text import count, decode_escaped, is_binary
+from melian.sdk.text import count, decode, is_binary
 from melian_shell.opening import LONGEST_LINE, explained, file_in, folder_at, head_of, lines_of
 
 _MOST_CHARACTERS = LONGEST_LINE
@@ -101,7 +101,7 @@ def listing(folders: Folders, path: str) -> str:
 
 
 def _entry(name: str, status: os.stat_result) -> str:
-    name = decode_escaped(name).replace("\n", "\\n")
+    name = decode(os.fsencode(name)).replace("\n", "\\n")
     if stat.S_ISDIR(status.st_mode):
         return f"{name}/"
     if stat.S_ISREG(status.st_mode):

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from melian.sdk import Context, ToolError, processes
-from melian.sdk.text import decode, decode_escaped, is_binary, shorten
+from melian.sdk.text import decode, is_binary, shorten
 from melian_shell.opening import explained, file_in, folder_at, head_of, lines_of
 
 _SECONDS = 20
@@ -92,7 +92,7 @@ def _matches(pattern: str, root: str, root_name: str, glob: str, private: list[l
             for number, line in () if is_binary(head_of(file)) else lines_of(file):
                 if found := next(filter(None, (each.search(line) for each in compiled)), None):
                     near = shorten(line[max(found.start() - 100, 0) :], 240)
-                    yield f"{decode_escaped(str(root_name / path))}:{number}: {near}"
+                    yield f"{decode(bytes(root_name / path))}:{number}: {near}"
 
 
 if __name__ == "__main__":

@@ -14,14 +14,13 @@ from melian.agent.tools.pages import stored_id
 from melian.agent.turn import Entry, Turn, TurnContext
 from melian.memory.words import content_words
 from melian.models.messages import ToolCall
-from melian.sdk.text import unaccented
+from melian.sdk.text import UNSPACED, unaccented
 from melian.sdk.text.stemming import stem
 
 # Any other symbol is part of a word, since emoji or invisible characters could spell one. So could a row of these.
 _PUNCTUATION = r"!-/:-@\[-`{-~¡«»¿\u2010-\u2027\u060c\u061b\u061f\u06d4\u0964\u3001\u3002\u300c-\u300f"
 _WORD = re.compile(rf"[^\s{_PUNCTUATION}]+|(?:[{_PUNCTUATION}]\s*){{7,}}")
 _POSSESSIVE = re.compile(r"(?<=\w)['’]s\b")
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")  # Thai to Chinese
 _MOST_NUMBERS = 3
 
 
@@ -45,7 +44,7 @@ def may_search(context: TurnContext, tool: str, query: str) -> bool:
     today = {*f"{context.turn.time:%A %B %Y}".lower().split()}
     owners = [_spelt(turn.text, today) for turn in _owners_messages(context.root)]
     others = [phrase for phrase in _phrases(query, today) if not any(phrase in message for message in owners)]
-    if sum(_is_fragment(phrase.split()[0]) and not _UNSPACED.search(phrase) for phrase in others) > _MOST_NUMBERS:
+    if sum(_is_fragment(phrase.split()[0]) and not UNSPACED.search(phrase) for phrase in others) > _MOST_NUMBERS:
         return False
     written = ""
     for text, is_public in _written_and_read(context.root, tool):
@@ -130,7 +129,7 @@ def _spelt(text: str, today: set[str]) -> str:
 
 def _joined(words: list[str]) -> str:
     """With a space on each side of every word. In a script that has no spaces, each character is one."""
-    spaced = _UNSPACED.sub(r" \g<0> ", " ".join(words))
+    spaced = UNSPACED.sub(r" \g<0> ", " ".join(words))
     return f" {' '.join(spaced.split())} "
 
 

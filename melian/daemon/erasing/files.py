@@ -14,7 +14,7 @@ from melian.daemon.backup.format import BLOCK, is_backup
 from melian.daemon.backup.scratch import PARTIAL
 from melian.sdk import ToolError, Vision, readers
 from melian.sdk.host.erasing import Trace
-from melian.sdk.text import decode, decode_escaped, is_binary
+from melian.sdk.text import decode, is_binary
 from melian.sdk.text.phrase import LONGEST, Phrase
 
 _COPIES = {
@@ -50,7 +50,7 @@ class FileSearch:
             deadline = deadline or (None if kind else time.monotonic() + _SECONDS)
             if name in passing_over:
                 continue
-            if self.phrase.is_in(decode_escaped(path.name)) or (kind and name.partition("/")[2] in pictures):
+            if self.phrase.is_in(decode(os.fsencode(path.name))) or (kind and name.partition("/")[2] in pictures):
                 verdict: bool | str = True
             elif path.is_dir():
                 verdict = False
@@ -79,7 +79,7 @@ class FileSearch:
         return self.verdicts[digest]
 
     def name_of(self, path: Path) -> str:
-        return decode_escaped(str(path.relative_to(self._home.root)))
+        return decode(bytes(path.relative_to(self._home.root)))
 
     async def _read(self, path: Path) -> bool | str:
         if path.stat().st_size > readers.LARGEST_DOCUMENT:

@@ -2,7 +2,7 @@
 
 import asyncio
 import ctypes
-import sys
+import os
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from melian.config.home import embedder_folder
 from melian.memory.embedding import onnx
+from melian.sdk import processes
 from melian.sdk.errors import MelianError
 from melian.sdk.text import shorten
 
@@ -27,6 +28,7 @@ OFF = "none"
 DEFAULT = "onnx"
 _CACHED_TEXTS = 64
 _FETCH_SECONDS = 600
+_FETCH_OUTPUT_BYTES = 10_000_000  # of progress bars
 _PATIENCE_SECONDS = 20
 _GIVING_WAY_SECONDS = 0.3
 
@@ -146,22 +148,11 @@ class Embedder:
 
 async def _fetch_default() -> None:
     """In a child, so that the daemon never holds the download's libraries."""
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", onnx.__name__),
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.DEVNULL,
-        stderr=asyncio.subprocess.PIPE,
-    )
-    try:
-        async with asyncio.timeout(_FETCH_SECONDS):
-            await child.communicate()
-    except TimeoutError:
+    argv = processes.worker_command(onnx.__name__)
+    ended = await processes.run(argv, seconds=_FETCH_SECONDS, most_bytes=_FETCH_OUTPUT_BYTES, env=os.environ)
+    if ended.stopped:
         log.warning("embedder_download_stalled")
-    finally:
-        if child.returncode is None:
-            child.kill()
-        await child.wait()
-    if child.returncode:
+    if ended.status != 0:
         raise MelianError(f"{onnx.MODEL} could not be downloaded from huggingface.co; it will be tried again")
 
 

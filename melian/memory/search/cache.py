@@ -24,7 +24,7 @@ _PAGE = 1_000
 _SITTING_GAP = 3 * 3600
 
 _READ = f"""
-    SELECT id, entries.time, speaker, min(length(text), 65535), bits,
+    SELECT id, entries.time, speaker, max(min(length(text), 65535), 1), bits,
         entries.volunteer * {VOLUNTEER} + (bits IS NOT NULL) * {EMBEDDED} + (instr(text, '?') > 0) * {ASKS}
             + (text GLOB '* [0-9]*' OR text GLOB '* [A-Z][a-z]*' AND text GLOB '*[a-z] [A-Z][a-z]*') * {PARTICULAR},
         coalesce((SELECT max(id) FROM entries AS earlier

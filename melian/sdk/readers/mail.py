@@ -11,7 +11,7 @@ from melian.sdk.errors import ToolError
 from melian.sdk.readers import html, invitations
 from melian.sdk.readers.blocks import Block, Document
 from melian.sdk.readers.mail_headers import decode_words
-from melian.sdk.text import decode, decode_escaped, decode_file, is_wide, whole_characters
+from melian.sdk.text import decode, decode_file, is_wide, whole_characters
 from melian.sdk.text.charsets import declared_in
 
 FORWARDED = "--- Forwarded message ---"
@@ -157,7 +157,7 @@ def _fields(part: Message, names: Sequence[str]) -> list[str]:
 
 
 def _as_text(raw_value: str) -> str:
-    return re.sub(r"[\r\n]+", "", decode_escaped(raw_value)).strip()
+    return re.sub(r"[\r\n]+", "", decode(raw_value.encode(errors="surrogateescape"))).strip()
 
 
 def _bytes(part: Message) -> bytes:

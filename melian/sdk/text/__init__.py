@@ -8,9 +8,12 @@ import unicodedata
 from collections.abc import Iterator, Set
 
 from melian.sdk.errors import ToolError
-from melian.sdk.text.charsets import candidates
+from melian.sdk.text.charsets import encoding_of
 
 _BYTES_A_TOKEN = 3.5  # a little under English prose, so that JSON and other scripts fit too
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")  # bytes, as Python escapes them
+UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+"""A letter of a script that puts no space between words, from Thai to Chinese."""
 
 
 def estimate_tokens(text: str) -> int:
@@ -52,7 +55,7 @@ def spaced_words(text: str) -> str:
 
 def overlap(one: Set[str], other: Set[str]) -> float:
     """The share of all their words that both have."""
-    return len(one & other) / len(one | other) if one or other else 0.0
+    return len(one & other) / len(one | other) if one or other else 1.0
 
 
 def is_binary(data: bytes) -> bool:
@@ -77,20 +80,6 @@ def decode_file(data: bytes, charset: str | None = None) -> str:
     return decode(data, charset)
 
 
-def encoding_of(data: bytes, charset: str | None = None) -> str:
-    """Unicode, which hardly anything is by accident; or else the best of the old charsets that it could be in."""
-    if not (data and charset) and data.decode(errors="ignore").encode() == data:
-        return "utf_8"  # so that a start does not load the library
-    from charset_normalizer import from_bytes
-
-    # Left to choose among all that it knows, and to drop what looks odd, the library misreads "José" and "£5".
-    # A charset such as ISO-2022-JP is written in ASCII's bytes, which would pass for UTF-8.
-    unicode, old = [] if data.isascii() else ["utf_8", "utf_32", "utf_16"], candidates(data, charset)
-    fitting = from_bytes(data, cp_isolation=[*unicode, *old], threshold=math.inf, preemptive_behaviour=False)
-    ranked = [match.encoding for match in fitting]
-    return next((name for name in (*unicode, *ranked) if name in ranked), old[0])
-
-
 def decode_lines(file: io.BufferedReader, longest: int) -> Iterator[str]:
     """For a file too large to hold. A line longer than `longest` comes in pieces."""
     if is_wide(file.peek(2)):
@@ -99,12 +88,8 @@ def decode_lines(file: io.BufferedReader, longest: int) -> Iterator[str]:
     else:  # every byte is kept, so that a stray one spoils no other line
         charset = encoding_of(file.peek().rpartition(b"\n")[0])
         with io.TextIOWrapper(file, "utf-8-sig", errors="surrogateescape") as text:
-            yield from (decode_escaped(line, charset) for line in iter(lambda: text.readline(longest), ""))
-
-
-def decode_escaped(raw: str, charset: str | None = None) -> str:
-    """A file's name, a header or a line, in which Python has escaped the bytes that are not UTF-8."""
-    return decode(raw.encode(errors="surrogateescape"), charset) if re.search("[\udc80-\udcff]", raw) else raw
+            for line in iter(lambda: text.readline(longest), ""):
+                yield decode(line.encode(errors="surrogateescape"), charset) if _NOT_UTF_8.search(line) else line
 
 
 def whole_characters(start: bytes) -> bytes:

@@ -1,6 +1,7 @@
-"""The names that mail, pages and cards give for their charsets. `melian.sdk.text.decode` does the reading."""
+"""Which charset some bytes are in, for `melian.sdk.text.decode`: the one call to charset-normalizer."""
 
 import codecs
+import math
 import re
 from itertools import islice
 
@@ -25,13 +26,23 @@ _OTHER_SCRIPTS = ("cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp932", "eu
 _NO_WESTERN_WORD = re.compile(rb"(?:([\x80-\xff])(?!\1)){4}")
 
 
-def candidates(data: bytes, charset: str | None) -> list[str]:
-    """What it may be in, if not Unicode. The library cannot tell "José" from Cyrillic, so it is not asked to."""
-    foreign = not charset and next(islice(_NO_WESTERN_WORD.finditer(data), 2, None), None)  # three of them
-    return [codec_for(charset), *(_OTHER_SCRIPTS if foreign else ())]
+def encoding_of(data: bytes, charset: str | None = None) -> str:
+    """Unicode, which hardly anything is by accident; or else the best of the old charsets that it could be in."""
+    if not (data and charset) and data.decode(errors="ignore").encode() == data:
+        return "utf_8"  # so that a start does not load the library
+    from charset_normalizer import from_bytes
+
+    # Left to choose among all that it knows, and to drop what looks odd, the library misreads "José" and "£5".
+    is_foreign = not charset and next(islice(_NO_WESTERN_WORD.finditer(data), 2, None), None)  # three of them
+    old = [_codec_for(charset), *(_OTHER_SCRIPTS if is_foreign else ())]
+    # A charset such as ISO-2022-JP is written in ASCII's bytes, which would pass for UTF-8.
+    unicode = [] if data.isascii() else ["utf_8", "utf_32", "utf_16"]
+    fitting = from_bytes(data, cp_isolation=[*unicode, *old], threshold=math.inf, preemptive_behaviour=False)
+    ranked = [match.encoding for match in fitting]
+    return next((name for name in (*unicode, *ranked) if name in ranked), old[0])
 
 
-def codec_for(charset: str | None) -> str:
+def _codec_for(charset: str | None) -> str:
     """Python's name for it, or Windows-1252's where there is none."""
     label = (charset or "").partition("*")[0].lower().removeprefix("x-")
     try:

@@ -9,7 +9,7 @@ from functools import cache
 from urllib.parse import unquote
 
 from melian.sdk.errors import MelianError
-from melian.sdk.text import shorten
+from melian.sdk.text import UNSPACED, shorten
 
 LONGEST = 1_000
 _APOSTROPHE = re.compile("[`´‘’‛ʹʻʼʽ′＇｀׳]")
@@ -22,10 +22,7 @@ _OPTIONAL = re.compile(
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652\u0670]|(?<=i)\u0307"
 )
 _OTHER_DIGIT = re.compile(r"(?![0-9])\d")
-# Scripts that put no space between words or, as Korean, before a particle.
-_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff]"
-)
+_UNSPACED = re.compile(f"{UNSPACED.pattern}|[\u1100-\u11ff\uac00-\ud7ff]")  # Korean has no space before a particle
 # Hebrew and Arabic write "and", "to", "in" and "the" onto the next word.
 _PREFIX = re.compile(r"(?<!\w)(?:ו?[בהכלמש]|ו|[وف]?(?:[بكل]|ال|بال|لل)|[وف])\Z")
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[nrt])")

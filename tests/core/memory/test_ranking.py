@@ -177,3 +177,19 @@ def test_a_verb_that_ends_in_to_does_not_hide_the_period_after_it():
 def test_a_rough_period_reaches_from_a_landmark(words, days):
     expected = days and tuple(datetime.fromisoformat(day).replace(tzinfo=UTC) for day in days)
     assert find_rough_period(f"where was I {words}?", START) == expected
+
+
+def test_a_search_follows_facts_that_go_and_come_back_between_searches(by_words):
+    def facts(query):
+        return by_words.call("archival_memory_search", query=query)["result"]
+
+    by_words.call("archival_memory_insert", text="the boiler is in the loft")
+    by_words.call("archival_memory_insert", text="the boiler is ten years old")
+    by_words.call("archival_memory_delete", id="the boiler is in the loft")
+    assert "loft" not in facts("boiler")
+    by_words.json("memory", "undo")  # under an id that the first search never saw
+    assert "loft" in facts("boiler")
+    by_words.call("archival_memory_delete", id="the boiler is ten years old")
+    assert "ten years" not in facts("boiler")
+    by_words.json("memory", "undo")
+    assert "ten years" in facts("boiler")
