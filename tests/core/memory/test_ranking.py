@@ -187,9 +187,9 @@ def test_a_search_follows_facts_that_go_and_come_back_between_searches(by_words)
     by_words.call("archival_memory_insert", text="the boiler is ten years old")
     by_words.call("archival_memory_delete", id="the boiler is in the loft")
     assert "loft" not in facts("boiler")
-    by_words.json("memory", "undo")  # under an id that the first search never saw
+    by_words.data("memory_undo")  # under an id that the first search never saw
     assert "loft" in facts("boiler")
     by_words.call("archival_memory_delete", id="the boiler is ten years old")
     assert "ten years" not in facts("boiler")
-    by_words.json("memory", "undo")
+    by_words.data("memory_undo")
     assert "ten years" in facts("boiler")

@@ -24,7 +24,7 @@ from melian.agent.review.claims.features import (
 from melian.memory.words import stems
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
-THRESHOLD = 0.6  # over a half, because a false alarm costs more than a miss
+THRESHOLD = 0.65  # over a half, because a false alarm costs more than a miss
 
 _WORTH_A_LOOK = 0.05  # a clause whose words score less is not embedded
 _SUSPECTS = 8
