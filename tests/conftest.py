@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import tempfile
 import threading
 from contextlib import ExitStack
@@ -18,6 +19,9 @@ from melian.memory.embedding import onnx
 from melian.sdk.testing import Raw, ScriptedModel, delta
 from tests.support.harness import InProcess, Spawned, install_offline
 
+# Without cached bytecode, each of the hundreds of processes that the tests start would compile Melian again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # With rich installed, the default spends seconds drawing each traceback.
