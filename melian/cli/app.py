@@ -1,20 +1,25 @@
 """The commands, gathered."""
 
-from typing import Annotated
+import os
+from typing import Annotated, Literal
 
 import typer
 
-from melian.cli import maintenance
 from melian.cli.commands import chat, lifecycle, models
+from melian.cli.commands.logs import logs
 from melian.cli.commands.mcp import mcp
 from melian.cli.commands.memory import memory
 from melian.cli.commands.note import note
+from melian.cli.commands.plugin import plugin
 from melian.cli.commands.service import service
 from melian.cli.commands.tools import approvals, tools
 from melian.cli.commands.web import web
+from melian.cli.maintenance.commands import backup, doctor, export, import_, recover, restore
 from melian.cli.menubar import menubar
 from melian.cli.options import Conversation
 from melian.cli.plugin_commands import WithPluginCommands
+
+_COMPLETE = "_MELIAN_COMPLETE"
 
 app = typer.Typer(
     cls=WithPluginCommands,
@@ -51,15 +56,24 @@ def setup(plugin: Annotated[str | None, typer.Argument(help="A plugin's name. Wi
     set_up(plugin) if plugin else choose_model()
 
 
-for command in (chat.ask, chat.history, chat.explain, lifecycle.serve, lifecycle.stop, lifecycle.status):
-    app.command()(command)
-app.command()(note)
-app.command()(web)
-app.command()(menubar)
-app.add_typer(service, name="service")
-app.command()(mcp)
-app.command()(models.melons)
-app.command()(models.audit)
-maintenance.add_to(app)
-for name, group in (("memory", memory), ("tools", tools), ("approvals", approvals)):
-    app.add_typer(group, name=name)
+def completion(shell: Annotated[Literal["bash", "zsh", "fish"], typer.Argument(case_sensitive=False)]) -> None:
+    """Print the script that completes commands, as in: eval "$(melian completion bash)"."""
+    from typer._completion_shared import get_completion_script
+
+    print(get_completion_script(prog_name="melian", complete_var=_COMPLETE, shell=shell))
+
+
+# In the order in which --help lists them.
+for command in (
+    *(chat.ask, chat.history, chat.explain, lifecycle.serve, lifecycle.stop, lifecycle.status),
+    *(note, web, menubar, mcp, models.melons, models.audit),
+    *(doctor, backup, restore, recover, export, import_, models.usage, logs, completion),
+):
+    app.command(command.__name__.rstrip("_"))(command)
+for group in (service, plugin, memory, tools, approvals):
+    app.add_typer(group)
+
+if _COMPLETE in os.environ:
+    from typer._completion_classes import completion_init
+
+    completion_init()

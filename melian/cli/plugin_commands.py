@@ -4,7 +4,7 @@ import inspect
 import sys
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 from typer.core import TyperGroup
@@ -75,13 +75,17 @@ def _run(plugin: str, name: str, args: dict[str, Any], *, watched: bool) -> Any:
     return chunk["data"]
 
 
+def _is_path(hint: Any) -> bool:
+    return (get_args(hint)[0] if get_origin(hint) is Annotated else hint) in (Path, Path | None)
+
+
 def _forwarder(plugin: str, command: str, function: CommandFunction) -> Any:
     """Takes the function's parameters as text or flags. The daemon checks them against their real types."""
 
     def forward(as_json: bool, **args: Any) -> None:
-        paths = [
-            name for name, hint in get_type_hints(function).items() if hint in (Path, Path | None) and args.get(name)
-        ]
+        from melian.agent.tools.signatures import parameter_hints
+
+        paths = [name for name, hint in parameter_hints(function).items() if _is_path(hint) and args.get(name)]
         args |= {name: str(Path(args[name]).absolute()) for name in paths}  # the daemon works in another folder
         listing = _run(plugin, command, args, watched=sys.stderr.isatty() and not as_json)
         show(listing["rows"], listing["text"], as_json)

@@ -100,6 +100,8 @@ CommandT = TypeVar("CommandT", bound=CommandFunction)
 
 @dataclass(frozen=True)
 class ToolDeclaration:
+    """A tool and its options, which `Plugin.tool` describes."""
+
     function: ToolFunction
     effect: Effect
     refine: Refine | None
@@ -113,9 +115,9 @@ class ToolDeclaration:
     per_turn: int | None
     slow: bool
     parallel: bool
-    cues: str = ""
-    searches: Searches | None = None
-    public: bool = False
+    cues: str
+    searches: Searches | None
+    public: bool
 
 
 @dataclass(frozen=True)
@@ -213,26 +215,12 @@ class Plugin:
             gate asks if they could be private. It must not block.
         public: its results and errors hold nothing private to the owner, as a page that anyone can open does not.
         """
+        # Every parameter is a field of the declaration, under the same name.
+        options = {name: value for name, value in locals().items() if name != "self"}
+        options["examples"] = examples or {}
 
         def declare(function: ToolT) -> ToolT:
-            self.tools[function.__name__] = ToolDeclaration(
-                function,
-                effect,
-                refine,
-                untrusted,
-                examples or {},
-                preview,
-                scope,
-                errand,
-                recover,
-                schema,
-                per_turn,
-                slow,
-                parallel,
-                cues,
-                searches,
-                public,
-            )
+            self.tools[function.__name__] = ToolDeclaration(function, **options)
             return function
 
         return declare

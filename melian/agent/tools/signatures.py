@@ -25,10 +25,7 @@ class Signature:
     @cached_property
     def _model(self) -> type[BaseModel]:
         """Made on first use: a day calls on few of the hundred tools."""
-        # Without the context's annotation, whose State may be imported only for type checking.
-        given = {each.name: each.annotation for each in self._parameters if each.annotation is not each.empty}
-        names = inspect.unwrap(self._function).__globals__
-        hints = get_type_hints(SimpleNamespace(__annotations__=given), names, include_extras=True)
+        hints = parameter_hints(self._function)
         # Fields go by number, so that a parameter may be called "json" or "schema".
         fields: dict[str, Any] = {
             f"field{place}": _field(parameter, hints.get(parameter.name, str))
@@ -72,6 +69,14 @@ class GivenSignature(Signature):
         if missing := [name for name in self.schema.get("required", []) if name not in args]:
             raise ToolError(f"Wrong arguments for {self.name}: it needs {', '.join(missing)}.")
         return args
+
+
+def parameter_hints(function: Callable[..., Any]) -> dict[str, Any]:
+    """Without the context's, whose State may be imported only for type checking."""
+    _, *parameters = inspect.signature(function).parameters.values()
+    given = {each.name: each.annotation for each in parameters if each.annotation is not each.empty}
+    names = inspect.unwrap(function).__globals__
+    return get_type_hints(SimpleNamespace(__annotations__=given), names, include_extras=True)
 
 
 def _summary(function: Callable[..., Any]) -> str:

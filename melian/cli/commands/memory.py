@@ -15,7 +15,7 @@ from melian.cli.options import AsJson
 from melian.cli.output import argument_or_lines, say, show
 from melian.sdk.text import count, shorten
 
-memory = typer.Typer(help="See, search, change and erase what Melian remembers.", no_args_is_help=True)
+memory = typer.Typer(name="memory", help="See, search, change and erase what Melian remembers.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="A fact's number, or a section of core memory.")]
 _BATCH_MESSAGES = 500

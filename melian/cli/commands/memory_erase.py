@@ -1,16 +1,13 @@
 """`melian memory erase`."""
 
-import sys
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from melian.cli import client
-from melian.cli.client import WrongCall
+from melian.cli.options import Yes, confirm
 from melian.cli.output import say
 
 
-def erase(phrase: str, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False) -> None:
+def erase(phrase: str, yes: Yes = False) -> None:
     """Erase, for good, every fact, message, task, upload and copy that holds a word or phrase."""
     preview = client.request("memory_erase", phrase=phrase)
     if found := ", ".join(f"{kind}: {number:,}" for kind, number in preview["counts"].items()):
@@ -18,9 +15,7 @@ def erase(phrase: str, yes: Annotated[bool, typer.Option("--yes", help="Do not a
         _say_list(f"This holds it, and will go ({found}):", [*preview["samples"], *going])
         if not yes:
             _say_what_stays(preview)
-            if not sys.stdin.isatty():
-                raise WrongCall("Nothing was erased. Add --yes to erase it for good.")
-            typer.confirm("Erase it for good?", abort=True, err=True)
+            confirm("Erase it for good?", without_a_terminal="Nothing was erased. Add --yes to erase it for good.")
     done = client.request("memory_erase", phrase=phrase, really=True)
     say("Erased." if found else "No memory holds that.")
     if done["backup"]:

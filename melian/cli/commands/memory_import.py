@@ -20,18 +20,13 @@ _SHAPE = "Each line is one object with id, conversation, speaker, time and text.
 
 def messages(path: Path) -> Iterator[dict[str, str]]:
     """Blank lines and messages without text are passed over."""
-    for number, line in enumerate(_lines(path), start=1):
-        if line.strip():
+    with path.open("rb") as file:
+        for number, line in enumerate(decode_lines(file, LONGEST_LINE + 1), start=1):
             try:
-                if (message := _message(line))["text"]:
+                if line.strip() and (message := _message(line))["text"]:
                     yield message
             except (ValueError, OverflowError, OSError, RecursionError) as error:
                 raise MelianError(f"{path}, line {number}: {error}. {_SHAPE}") from error
-
-
-def _lines(path: Path) -> Iterator[str]:
-    with path.open("rb") as file:
-        yield from decode_lines(file, LONGEST_LINE + 1)
 
 
 def _message(line: str) -> dict[str, str]:

@@ -14,7 +14,7 @@ from melian.sdk.errors import MelianError
 if TYPE_CHECKING:
     from melian.cli.service.managers import Manager
 
-service = typer.Typer(help="Start Melian at login, and again after a crash.", no_args_is_help=True)
+service = typer.Typer(name="service", help="Start Melian at login, and again after a crash.", no_args_is_help=True)
 
 
 @service.command()

@@ -12,8 +12,10 @@ from melian.cli.output import say, show
 from melian.cli.terminal import replies
 from melian.sdk.errors import MelianError
 
-tools = typer.Typer(help="List tools, or run one.", no_args_is_help=True)
-approvals = typer.Typer(help="Answer Melian's questions, and keep standing rules.", no_args_is_help=True)
+tools = typer.Typer(name="tools", help="List tools, or run one.", no_args_is_help=True)
+approvals = typer.Typer(
+    name="approvals", help="Answer Melian's questions, and keep standing rules.", no_args_is_help=True
+)
 
 Code = Annotated[str, typer.Argument(metavar="ID", help="The approval's code.")]
 

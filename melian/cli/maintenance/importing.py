@@ -1,16 +1,14 @@
 """`melian import`: shows what another assistant's files would add, asks, and adds it."""
 
 import json
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import typer
-
 from melian.cli import client
 from melian.cli.commands.memory import in_batches
 from melian.cli.maintenance.other_assistants import AssistantMemory, gather
+from melian.cli.options import confirm
 from melian.cli.output import say, show
 from melian.sdk import MelianError
 from melian.sdk.text import count, shorten
@@ -32,19 +30,15 @@ def import_memory(folder: Path, *, yes: bool, dry_run: bool, persona: bool, as_j
             for batch in in_batches(found.notes)
             for note in connection.request("memory_unimported", messages=batch)
         ]
-        new, preview = (
-            bool(plan["core"] or plan["facts"] or plan["persona"]["text"] or notes),
-            _preview(found, plan, notes),
-        )
+        new = bool(plan["core"] or plan["facts"] or plan["persona"]["text"] or notes)
+        preview = _preview(found, plan, notes)
         report = plan | {"source": found.source, "notes": len(notes), "skipped": len(found.skipped)}
         if dry_run or not new:
             ending = "Nothing was added." if new else "There is nothing new to add."
             return show(report | {"added": False}, f"{preview}\n\n{ending}", as_json)
         say(f"{preview}\n")
-        if not yes and not sys.stdin.isatty():
-            raise client.WrongCall("Nothing was added. Add --yes to go ahead.")
         if not yes:
-            typer.confirm("Add all this?", abort=True, err=True)
+            confirm("Add all this?", without_a_terminal="Nothing was added. Add --yes to go ahead.")
         connection.request("memory_adopt", **fields, really=True)
         for batch in in_batches(notes):
             connection.request("memory_import", messages=batch)

@@ -11,6 +11,8 @@ from melian.cli.output import say
 from melian.cli.setup.prompts import Prompts
 from melian.config.home import Home
 from melian.sdk.errors import MelianError
+from melian.sdk.secrets import REFERENCES
+from melian.sdk.wizard import ask_until_valid, typed_url
 
 Tiers = dict[str, dict[str, Any]]
 _EMBEDDED = "local/auto"
@@ -47,6 +49,7 @@ def offer_on_first_run() -> None:
 def choose_model() -> None:
     from melian.cli.setup.local_servers import find_servers
     from melian.config.editing import ConfigFile
+    from melian.config.keys import store_secret
     from melian.models.embedded import fetch
     from melian.models.providers.trial import try_out
     from melian.models.spending.prices import unpriced
@@ -81,7 +84,8 @@ def choose_model() -> None:
             prices[model] = _ask_price(model, unpriced(config.backend(backend)))
         backend |= prices[model]
     if key:
-        reference = _stored(home, tiers["light"]["model"].partition("/")[0], key)
+        provider = tiers["light"]["model"].partition("/")[0]
+        reference = key if key.startswith(REFERENCES) else store_secret(home, provider, key)
         tiers = {tier: backend | {"api_key": reference} for tier, backend in tiers.items()}
     config.set_models(tiers)
     if name:
@@ -104,7 +108,6 @@ def recommendation() -> str:
 
 def _ask_price(model: str, sides: list[str]) -> dict[str, float]:
     from melian.models.spending.prices import CAUTIOUS_USD_PER_MILLION
-    from melian.sdk.wizard import ask_until_valid
 
     if sides:
         say(f"The price of {model} is not known, and the daily cap in dollars needs it.")
@@ -145,24 +148,13 @@ def _provider(provider: Provider) -> tuple[Tiers, str]:
     from_environment = os.environ.get(provider.variable) and _prompts.confirm(question)
     key = f"env:{provider.variable}" if from_environment else _prompts.ask("API key", secret=True)
     light = _prompts.ask("Model for everyday requests", default=provider.light)
-    return {
-        "light": {"model": light},
-        "heavy": {"model": _prompts.ask("Model for hard ones", default=provider.heavy)},
-    }, key
+    heavy = _prompts.ask("Model for hard ones", default=provider.heavy)
+    return {"light": {"model": light}, "heavy": {"model": heavy}}, key
 
 
 def _other() -> tuple[Tiers, str]:
-    from melian.sdk.wizard import ask_until_valid, typed_url
-
     question = "The server's address, ending in /v1 (empty for a provider that LiteLLM knows)"
     address = ask_until_valid(_prompts, question, lambda answer: answer and typed_url(answer), "")
     model = _prompts.ask("The model's name there" if address else "The model, as provider/name")
     backend = _on_a_server(address, model) if address else {"model": model}
     return {"light": backend}, _prompts.ask("API key, or env:NAME (empty for none)", default="", secret=True)
-
-
-def _stored(home: Home, name: str, key: str) -> str:
-    from melian.config.keys import store_secret
-    from melian.sdk.secrets import REFERENCES
-
-    return key if key.startswith(REFERENCES) else store_secret(home, name, key)

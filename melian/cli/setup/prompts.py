@@ -14,14 +14,10 @@ class Prompts:
 
     def ask(self, question: str, default: str | None = None, *, secret: bool = False) -> str:
         hidden, shown = secret and sys.stdin.isatty(), bool(default) and not secret
-        while not (
-            answer := str(
-                typer.prompt(question, default=default, show_default=shown, hide_input=hidden, err=True)
-            ).strip()
-        ):
-            if default is not None:
-                break
-        return answer
+        while True:
+            answer = str(typer.prompt(question, default, hide_input=hidden, show_default=shown, err=True)).strip()
+            if answer or default is not None:
+                return answer
 
     def confirm(self, question: str, default: bool = False) -> bool:
         return typer.confirm(question, default=default, err=True)

@@ -22,14 +22,14 @@ def ask(words: list[str], conversation: str = "main", attach: Sequence[Path] = (
         replies.print_turn(connection.stream("ask", text=message, conversation=conversation, attach=files), as_json)
         if sys.stderr.isatty() and not as_json:  # a script must not swallow the owner's reminders
             with redirect_stdout(sys.stderr):
-                _print_waiting(connection, conversation)
+                replies.print_waiting(connection, conversation)
 
 
 def ask_each_line(conversation: str) -> bool:
     """Whether all were answered."""
     with client.connect() as connection:
         answered = True
-        _print_waiting(connection, conversation)
+        replies.print_waiting(connection, conversation)
         for text in filter(None, argument_or_lines(None)):
             try:
                 fetch_model(connection, text)
@@ -39,7 +39,7 @@ def ask_each_line(conversation: str) -> bool:
             except MelianError as error:
                 say(str(error))
                 answered = False
-            _print_waiting(connection, conversation)
+            replies.print_waiting(connection, conversation)
     return answered
 
 
@@ -51,8 +51,3 @@ def fetch_model(connection: Connection, message: str | None = None) -> None:
         if not Home.from_environment().config.exists():
             say("No model is set, so Melian will use its embedded one. `melian setup` chooses another.")
         fetch(name)
-
-
-def _print_waiting(connection: Connection, conversation: str) -> None:
-    for delivery in replies.waiting_deliveries(connection, conversation):
-        replies.print_delivery(delivery)

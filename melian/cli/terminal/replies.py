@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from melian.cli.client import Chunk, Connection, error_from
 from melian.cli.output import printable, say
@@ -60,19 +60,17 @@ def print_turn(chunks: Iterable[Chunk], as_json: bool) -> None:
         raise failure
 
 
-def waiting_deliveries(connection: Connection, conversation: str) -> Iterator[Chunk]:
-    chunks = connection.stream("listen", conversation=conversation, stay=False)
-    return (chunk for chunk in chunks if chunk["type"] == "delivery")
-
-
 def delivery_heading(delivery: Chunk) -> str:
     when = delivery["time"][:16].replace("T", " ")
     return f"{when}, in reply to “{shorten(delivery['asked'], 50)}”" if delivery["asked"] else when
 
 
-def print_delivery(delivery: Chunk) -> None:
-    print(printable(f"[{delivery_heading(delivery)}]"))
-    try:
-        print_turn(delivery["chunks"], as_json=False)
-    except MelianError as error:
-        say(str(error))
+def print_waiting(connection: Connection, conversation: str) -> None:
+    """The reminders and late replies that came while nobody was listening."""
+    for chunk in connection.stream("listen", conversation=conversation, stay=False):
+        if chunk["type"] == "delivery":
+            print(printable(f"[{delivery_heading(chunk)}]"))
+            try:
+                print_turn(chunk["chunks"], as_json=False)
+            except MelianError as error:
+                say(str(error))

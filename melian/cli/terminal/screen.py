@@ -1,6 +1,7 @@
 """Draws turns in a terminal: Markdown as it streams, tool calls, receipts and approvals."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 
 from markdown_it import MarkdownIt
 from rich.console import Console, RenderableType
@@ -42,14 +43,10 @@ class Reply:
         return _markdown(self._text) if self._text.strip() else self._spinner
 
     def draw(self, chunks: Iterable[Chunk], *, live: bool = True) -> None:
-        if not live:
+        with Live(self, console=self._console, transient=True, refresh_per_second=12) if live else nullcontext():
             for chunk in chunks:
                 self._take(chunk)
-            return self._settle()
-        with Live(self, console=self._console, transient=True, refresh_per_second=12):
-            for chunk in chunks:
-                self._take(chunk)
-        return self._settle()
+        self._settle()
 
     def _take(self, chunk: Chunk) -> None:
         match chunk["type"]:
@@ -120,7 +117,6 @@ def _footer(route: Chunk, done: Chunk) -> str:
     usage = done.get("usage", {})
     how = ", ".join(part for part in (route["mode"], route["tier"]) if part not in ("direct", "none"))
     parts = [f"{route['model']} ({how}: {route['reason']})"]
-    parts += (
-        [count(tokens, "token")] if (tokens := usage.get("input_tokens", 0) + usage.get("output_tokens", 0)) else []
-    )
+    if tokens := usage.get("input_tokens", 0) + usage.get("output_tokens", 0):
+        parts.append(count(tokens, "token"))
     return " · ".join([*parts, f"${done['cost']:.4f}"] if done.get("cost") else parts)

@@ -9,14 +9,26 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, Annotated
 
+import typer
+
+from melian.cli.options import AsJson
 from melian.cli.output import printable, say
+from melian.config.home import Home
 
 _POLL_SECONDS = 0.2
 
 
-def show_log(path: Path, lines: int, *, follow: bool, as_json: bool) -> None:
+def logs(
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on as lines are added.")] = False,
+    lines: Annotated[int, typer.Option("--lines", "-n", min=0, max=1_000_000)] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """Show the end of the daemon's log."""
+    from melian.daemon.logs import path as log_in
+
+    path = log_in(Home.from_environment().logs)
     if not path.exists():
         say("There is no log yet.")
     with suppress(KeyboardInterrupt):
