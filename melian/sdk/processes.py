@@ -1,17 +1,25 @@
 """Runs a program with a limit on its time and output. However that ends, its process group is killed."""
 
 import asyncio
+import json
+import math
 import os
 import resource
 import signal
 import sys
-from collections.abc import AsyncIterator, Mapping, Sequence
+import tempfile
+import threading
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from melian.sdk.errors import ToolError
+
+T = TypeVar("T")
+Json = dict[str, Any]
 
 _BLOCK = 65_536
 _POLL_SECONDS = 0.2
@@ -109,3 +117,43 @@ def limit_worker(cpu_seconds: int) -> None:
     for kind, most in limits.items():
         with suppress(ValueError, OSError):  # macOS has no limit on memory
             resource.setrlimit(kind, (most, most))
+
+
+async def run_worker(
+    module: str, job: Mapping[str, object], *, seconds: float, most_bytes: int, variables: Sequence[str] = ()
+) -> tuple[Ended, list[Json]]:
+    """Gives a job to a module that calls `work_on_job`. Returns how it ended, and the steps that it finished."""
+    feed = json.dumps({**job, "cpu_seconds": math.ceil(seconds * 2)}, default=str).encode()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # a killed worker cannot tidy up
+        argv, env = worker_command(module), worker_environment(*variables) | {"TMPDIR": scratch}
+        ended = await run(argv, seconds=seconds, most_bytes=most_bytes, env=env, cwd=Path("/"), feed=feed)
+    steps = [json.loads(line) for line in ended.output.split(b"\n")[:-1]]
+    if steps and "error" in steps[-1]:
+        raise ToolError(steps[-1]["error"])
+    return ended, steps
+
+
+def work_on_job(steps: Callable[[Json], Iterable[Json]], explained: Callable[[Exception], str]) -> None:
+    """The child's side of `run_worker`. It prints a line of JSON for each step, or for the error that ends them."""
+    job = json.load(sys.stdin)
+    limit_worker(job["cpu_seconds"])
+    try:
+        for step in steps(job):
+            print(json.dumps(step), flush=True)
+    except Exception as error:
+        print(json.dumps({"error": explained(error)}))
+
+
+def in_own_thread(work: Callable[[], T]) -> Future[T]:
+    """For work that may hang. Unlike a pool's thread, this one cannot keep the process from ending."""
+    future = Future[T]()
+
+    def run_it() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run_it, daemon=True).start()
+    return future

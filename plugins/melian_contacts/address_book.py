@@ -7,6 +7,7 @@ from melian.sdk.services.contacts import Medium
 from melian.sdk.text.handles import canonical, is_address
 from melian_contacts import aliases, cards
 from melian_contacts.people import Handle, Person, key, one_line, words
+from melian_contacts.settings import Settings
 
 MOST_SHOWN = 10
 _WANTED = {"email": "email address", "text": "number"}
@@ -15,7 +16,7 @@ _WANTED = {"email": "email address", "text": "number"}
 class AddressBook:
     """Implements `melian.sdk.Contacts`."""
 
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self, ctx: Context[Settings]) -> None:
         self._ctx = ctx
 
     async def resolve(self, who: str, medium: Medium) -> Contact:

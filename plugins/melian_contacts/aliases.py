@@ -8,6 +8,7 @@ from melian.sdk import Context, ToolError
 from melian.sdk.text.handles import canonical, is_address, tidy_handle
 from melian_contacts import cards
 from melian_contacts.people import Handle, Person, key
+from melian_contacts.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,12 @@ class Alias:
     """Addresses, numbers and cards' names."""
 
 
-async def every(ctx: Context) -> dict[str, Alias]:
+async def every(ctx: Context[Settings]) -> dict[str, Alias]:
     rows = await ctx.db.rows("SELECT * FROM contacts_aliases ORDER BY key")
     return {row["key"]: Alias(row["alias"], json.loads(row["targets"])) for row in rows} | _configured(ctx)
 
 
-async def people(ctx: Context, alias: Alias) -> list[Person]:
+async def people(ctx: Context[Settings], alias: Alias) -> list[Person]:
     """A name here means a card, and never someone merely written to, who could have taken that name."""
     spelt = {target: canonical(target, ctx.settings.region) for target in alias.targets}
     own = tuple(Handle(address) for address in dict.fromkeys(spelt.values()) if address)
@@ -37,7 +38,7 @@ async def people(ctx: Context, alias: Alias) -> list[Person]:
     ] or [Person(alias.name, own, source="alias")]
 
 
-async def point(ctx: Context, name: str, target: str) -> None:
+async def point(ctx: Context[Settings], name: str, target: str) -> None:
     """A card replaces all that the alias meant. A number replaces only its number, and an address its address."""
     _must_be_changeable(ctx, name)
     earlier = alias.targets if (alias := (await every(ctx)).get(key(name))) and tidy_handle(target) else []
@@ -47,17 +48,17 @@ async def point(ctx: Context, name: str, target: str) -> None:
     )
 
 
-async def forget(ctx: Context, name: str) -> None:
+async def forget(ctx: Context[Settings], name: str) -> None:
     _must_be_changeable(ctx, name)
     if not await ctx.db.execute("DELETE FROM contacts_aliases WHERE key = ? RETURNING 1", (key(name),)):
         raise ToolError(f"There is no alias “{name}”.")
 
 
-def _configured(ctx: Context) -> dict[str, Alias]:
+def _configured(ctx: Context[Settings]) -> dict[str, Alias]:
     return {key(name): Alias(name, targets) for name, targets in ctx.settings.aliases.items()}
 
 
-def _must_be_changeable(ctx: Context, name: str) -> None:
+def _must_be_changeable(ctx: Context[Settings], name: str) -> None:
     if not name or tidy_handle(name):
         raise ToolError("An alias is a name, such as “Mum”, and not a number or an address.")
     if key(name) in _configured(ctx):

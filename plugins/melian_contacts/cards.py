@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from melian.sdk import Connection, Context, MelianError, Row
 from melian.sdk.text.handles import canonical
 from melian_contacts.people import Handle, Person, key
+from melian_contacts.settings import Settings
 
 MOST_CARDS = 50_000
 _MOST_UNDER_ONE_NAME = 500
@@ -20,11 +21,11 @@ class Merged:
     updated: int
 
 
-async def every(ctx: Context) -> list[Person]:
+async def every(ctx: Context[Settings]) -> list[Person]:
     return [_person(ctx, row) for row in await ctx.db.rows("SELECT * FROM contacts_cards ORDER BY words, rowid")]
 
 
-async def named(ctx: Context, name: str) -> list[Person]:
+async def named(ctx: Context[Settings], name: str) -> list[Person]:
     """Those with exactly this name or, failing that, all that answer to it."""
     wanted = key(name).split()
     rows = await ctx.db.rows("SELECT * FROM contacts_cards WHERE instr(words, ?)", (max(wanted, key=len),))
@@ -33,12 +34,12 @@ async def named(ctx: Context, name: str) -> list[Person]:
     return exact or [card for card in cards if card.answers_to(wanted)]
 
 
-async def holding(ctx: Context, address: str) -> list[Person]:
+async def holding(ctx: Context[Settings], address: str) -> list[Person]:
     rows = await ctx.db.rows("SELECT * FROM contacts_cards WHERE instr(handles, ?)", (address[-_SPELT_ALIKE:],))
     return [card for row in rows if address in _addresses(card := _person(ctx, row))]
 
 
-async def merge(ctx: Context, cards: Sequence[Person], *, replace: bool) -> Merged:
+async def merge(ctx: Context[Settings], cards: Sequence[Person], *, replace: bool) -> Merged:
     """Cards with the same name and a number or address in common are one person."""
 
     def work(db: Connection) -> Merged:
@@ -84,7 +85,7 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _person(ctx: Context, row: Row) -> Person:
+def _person(ctx: Context[Settings], row: Row) -> Person:
     """A national number is read now, since the region may have been set after the import."""
     handles = (
         Handle(canonical(address, ctx.settings.region) or address if address.isdigit() else address, label, preferred)

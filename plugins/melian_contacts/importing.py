@@ -3,16 +3,17 @@
 import asyncio
 from pathlib import Path
 
-from melian.sdk import Context, Listing, MelianError
+from melian.sdk import Context, Listing, MelianError, needing_extra
 from melian.sdk.text import count
-from melian_contacts import cards, spreadsheet, vcard
+from melian_contacts import cards, spreadsheet
 from melian_contacts.parsed import ParsedCards
+from melian_contacts.settings import Settings
 
 _LARGEST_MEGABYTES = 100  # photos make up nearly all of a large export
 _MOST_NAMED = 20
 
 
-async def import_cards(ctx: Context, file: Path, encoding: str | None, replace: bool) -> Listing:
+async def import_cards(ctx: Context[Settings], file: Path, encoding: str | None, replace: bool) -> Listing:
     parsed = await asyncio.to_thread(_read, file, ctx.settings.region, encoding)
     skipped = [f"Skipped {card}." for card in parsed.skipped[:_MOST_NAMED]]
     if len(parsed.skipped) > _MOST_NAMED:
@@ -40,12 +41,14 @@ def _read(file: Path, region: str | None, encoding: str | None) -> ParsedCards:
         raise MelianError(f"There is no encoding “{encoding}”. Try one such as cp1251 or shift_jis.") from error
     try:
         if not file.is_file():
-            raise MelianError(
-                f"Cannot read {file}: {'it is not a file' if file.exists() else 'there is no such file'}."
-            )
+            why = "it is not a file" if file.exists() else "there is no such file"
+            raise MelianError(f"Cannot read {file}: {why}.")
         if file.stat().st_size > _LARGEST_MEGABYTES * 1_000_000:
             raise MelianError(f"{file} is over {_LARGEST_MEGABYTES} MB. Export it without photos, or in parts.")
-        read = spreadsheet.read if file.suffix.lower() in (".csv", ".tsv") else vcard.read
-        return read(file.read_bytes(), region, encoding)
+        if file.suffix.lower() in (".csv", ".tsv"):
+            return spreadsheet.read(file.read_bytes(), region, encoding)
+        with needing_extra("contacts"):
+            from melian_contacts import vcard
+        return vcard.read(file.read_bytes(), region, encoding)
     except OSError as error:
         raise MelianError(f"Cannot read {file}: {error.strerror}.") from error

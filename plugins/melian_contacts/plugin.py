@@ -1,10 +1,16 @@
-"""Who "Mum" is. It always runs, so all but these declarations is imported at first use."""
+"""Who "Mum" is."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Contacts, Context, Effect, Erasable, Listing, Plugin, ToolResult
+from melian.sdk import Contacts, Context, Effect, Erasable, Listing, Plugin, ToolError, ToolResult
+from melian.sdk.text.handles import canonical
+from melian_contacts import aliases, cards
+from melian_contacts.address_book import MOST_SHOWN, AddressBook, which
+from melian_contacts.people import Person, key, one_line
 from melian_contacts.settings import Settings
+
+_NOBODY = ("", "none", "nobody", "no one")
 
 plugin = Plugin(
     "contacts",
@@ -24,9 +30,7 @@ plugin = Plugin(
 
 
 @plugin.provides(Contacts)
-def address_book(ctx: Context) -> Contacts:
-    from melian_contacts.address_book import AddressBook
-
+def address_book(ctx: Context[Settings]) -> Contacts:
     return AddressBook(ctx)
 
 
@@ -38,17 +42,18 @@ def address_book(ctx: Context) -> Contacts:
         "whose number is +44 7700 900123?": {"who": "+44 7700 900123"},
     },
 )
-async def contacts_find(ctx: Context, who: str) -> ToolResult:
+async def contacts_find(ctx: Context[Settings], who: str) -> ToolResult:
     """Look up someone's numbers and email addresses."""
-    from melian_contacts import lookup
+    people = await AddressBook(ctx).find(who := one_line(who))
+    shown = people[:MOST_SHOWN]
+    lines = [_line(person) for person in shown]
+    lines += [f"And {len(people) - len(shown):,} more. Give more of the name."] if len(people) > len(shown) else []
+    text = "\n".join(lines) or f"I don't know who “{who}” is. `melian contacts import FILE` reads a vCard file."
+    return ToolResult(text, receipt=text, untrusted=any(person.name != person.trusted_name for person in shown))
 
-    return await lookup.find(ctx, who)
 
-
-async def _alias_preview(ctx: Context, args: dict[str, Any]) -> str:
-    from melian_contacts import lookup
-
-    target = await lookup.target_of(ctx, args["who"])
+async def _alias_preview(ctx: Context[Settings], args: dict[str, Any]) -> str:
+    target = await _target_of(ctx, args["who"])
     return f"Messages for “{args['alias']}” will go to {target}." if target else f"Forget the alias “{args['alias']}”."
 
 
@@ -62,16 +67,21 @@ async def _alias_preview(ctx: Context, args: dict[str, Any]) -> str:
     },
 )
 async def contacts_alias(
-    ctx: Context, alias: str, who: Annotated[str, "a contact, number or email address; 'none' removes it"]
+    ctx: Context[Settings], alias: str, who: Annotated[str, "a contact, number or email address; 'none' removes it"]
 ) -> str:
     """Set who a name such as "Mum" means."""
-    from melian_contacts import lookup
-
-    return await lookup.set_alias(ctx, alias, who)
+    alias, target = one_line(alias), await _target_of(ctx, who)
+    if target is None:
+        await aliases.forget(ctx, alias)
+        return f"Forgot the alias “{alias}”."
+    await aliases.point(ctx, alias, target)
+    return f"“{alias}” now means {target}."
 
 
 @plugin.command("import")
-async def import_contacts(ctx: Context, file: Path, encoding: str | None = None, replace: bool = False) -> Listing:
+async def import_contacts(
+    ctx: Context[Settings], file: Path, encoding: str | None = None, replace: bool = False
+) -> Listing:
     """Import a vCard or CSV file. With --replace, the cards imported before are dropped."""
     from melian_contacts.importing import import_cards
 
@@ -79,9 +89,34 @@ async def import_contacts(ctx: Context, file: Path, encoding: str | None = None,
 
 
 @plugin.command("list")
-async def list_contacts(ctx: Context) -> Listing:
+async def list_contacts(ctx: Context[Settings]) -> Listing:
     """List aliases, cards, and people written to."""
-    from melian_contacts import lookup
-    from melian_contacts.address_book import AddressBook
+    people = await AddressBook(ctx).everyone()
+    rows = [
+        {"name": person.name, "source": person.source, "addresses": [handle.address for handle in person.handles]}
+        for person in people
+    ]
+    lines = [f"{person.source:<11} {_line(person)}" for person in people]
+    return Listing(rows, "\n".join(lines) or "There are no contacts. `melian contacts import FILE` reads a vCard file.")
 
-    return lookup.listing(await AddressBook(ctx).everyone())
+
+async def _target_of(ctx: Context[Settings], who: str) -> str | None:
+    """A card's whole name, or an address. Anyone without a card is pinned by their address."""
+    if key(who := one_line(who)) in _NOBODY:
+        return None
+    if address := canonical(who, ctx.settings.region):
+        return address
+    people = await cards.named(ctx, who) or await AddressBook(ctx).find(who)
+    if len(people) > 1:
+        raise which(who, [f"{person.trusted_name} {_handles(person)}".strip() for person in people])
+    if not people or not people[0].handles:
+        raise ToolError(f"I don't know who “{who}” is. What is their number or email address?")
+    return people[0].name if people[0].source == "card" else people[0].handles[0].address
+
+
+def _line(person: Person) -> str:
+    return f"{person.name}: {_handles(person)}" if person.name else _handles(person)
+
+
+def _handles(person: Person) -> str:
+    return ", ".join(map(str, person.handles)) or "no number or address"

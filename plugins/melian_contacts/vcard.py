@@ -1,12 +1,19 @@
 """Reads names, numbers and addresses from vCard 2.1, 3.0 and 4.0.
 
-It works on bytes: version 2.1 gives each line a charset of its own, and phones fold lines in mid-character.
+vobject unfolds, splits and unescapes the lines. The cards are told apart here, since its own reader gives up on a file
+at the first broken one. It is given each byte as one Latin-1 letter: version 2.1 has a charset for each line, and
+phones fold lines in mid-character.
 """
 
+import io
 import quopri
 import re
+import string
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+
+from vobject.base import ParseError, getLogicalLines, parseLine
+from vobject.icalendar import stringToTextValues
 
 from melian.sdk import MelianError
 from melian.sdk.text import decode
@@ -17,20 +24,18 @@ from melian_contacts.parsed import ParsedCards, is_fax, label_of, without_extens
 from melian_contacts.people import Handle, one_line
 
 _LONGEST_LINE = 4_000
-_PROPERTY = re.compile(
-    rb'([\w-]+\.)?(FN|N|NICKNAME|ORG|TEL|EMAIL|X-ABLABEL|X-ANDROID-CUSTOM)(;(?:[^:"]|"[^"]*")*)?:', re.I
-)
-_WANTED = re.compile(rb"(?:[\w-]+\.)?(?:FN|N|TEL|EMAIL)[;:]", re.I)
-_QUOTED_PRINTABLE = re.compile(rb"[^:]*QUOTED-PRINTABLE", re.I)
-_EDGE = re.compile(rb"(?:\xef\xbb\xbf)*\s*(BEGIN|END)\s*:\s*VCARD[\s\x00\x1a]*", re.I)
+_READ = re.compile(r"(?:[\w-]+\.)?(?:FN|N|NICKNAME|ORG|TEL|EMAIL|X-ABLABEL|X-ANDROID-CUSTOM)[;:]", re.I)
+_WANTED = re.compile(r"(?:[\w-]+\.)?(?:FN|N|TEL|EMAIL)[;:]", re.I)
+_EDGE = re.compile(r"(?:\xef\xbb\xbf)*\s*(BEGIN|END)\s*:\s*VCARD[\s\x00\x1a]*", re.I | re.A)
 _JOINED_FILES = re.compile(rb"(END:VCARD)(?=(?:\xef\xbb\xbf)?BEGIN:)")
+_ODD_PARAMETER = re.compile(r";(?![\w-]+(?:[=,;]|$))", re.A)  # such as Android's X-CUSTOM(…), which vobject refuses
 _ANDROID_NICKNAME = "vnd.android.cursor.item/nickname"
 
 
 @dataclass
 class _Card:
     line: int
-    lines: list[bytes] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
     fault: str = ""
 
 
@@ -39,11 +44,11 @@ class _Property:
     name: str
     parameters: frozenset[str]
     value: str
-    group: bytes
+    group: str
 
-    def parts(self, separator: str) -> list[str]:
-        pieces = re.findall(rf"((?:\\.?|[^\\{separator}])*){separator}?", self.value, re.S)
-        return [_unescaped(piece) for piece in pieces]
+    def parts(self, separator: str | None = None) -> list[str]:
+        """Unescaped. The added space keeps an empty last part, and vobject misreads a backslash at the very end."""
+        return list(map(one_line, stringToTextValues(f"{self.value} ", separator, f"nN{string.punctuation}")))
 
 
 def read(data: bytes, region: str | None = None, encoding: str | None = None) -> ParsedCards:
@@ -54,18 +59,17 @@ def read(data: bytes, region: str | None = None, encoding: str | None = None) ->
         if number == MOST_CARDS:
             raise MelianError(f"That file has over {MOST_CARDS:,} cards. Export fewer.")
         properties, fault = [], card.fault
-        for line in card.lines:
+        for line in filter(_READ.match, _unfolded(card)):
             try:
-                properties += [found] if (found := _property(line, encoding, parsed)) else []
-            except MelianError as error:
-                fault = fault or str(error)
+                properties.append(_property(line, encoding, parsed))
+            except ParseError:
+                fault = fault or ("one of its lines is cut short" if _WANTED.match(line) else "")
         properties = _labelled(properties)
-        name, handles = _name(properties), _handles(properties, region)
-        if not handles and any(
-            each.name in ("TEL", "EMAIL") and each.value and not is_fax(each.parameters) for each in properties
-        ):
+        reachable = [each for each in properties if each.name in ("TEL", "EMAIL") and not is_fax(each.parameters)]
+        handles = [handle for each in reachable if (handle := _handle(each, region))]
+        if not handles and any(each.value for each in reachable):
             fault = fault or "none of its numbers or addresses can be read"
-        parsed.add(card.line, name, handles, _nicknames(properties), fault)
+        parsed.add(card.line, _name(properties), handles, _nicknames(properties), fault)
     return parsed
 
 
@@ -78,10 +82,11 @@ def _wide_encoding(data: bytes) -> str | None:
 
 def _cards(data: bytes) -> Iterator[_Card]:
     card, agents = None, 0
-    for number, line in _unfolded(data):
+    for number, raw in enumerate(_JOINED_FILES.sub(rb"\1\n", data).replace(b"\r\r\n", b"\n").splitlines(), 1):
+        line = raw.decode("latin-1")
         edge = _EDGE.fullmatch(line)
-        begins = bool(edge and edge[1].upper() == b"BEGIN")
-        if begins and card and (agents or (card.lines and card.lines[-1].upper().strip() == b"AGENT:")):
+        begins = bool(edge and edge[1].upper() == "BEGIN")
+        if begins and card and (agents or "".join(card.lines[-2:]).upper().rstrip().endswith("AGENT:")):
             agents += 1  # version 2.1 nests an assistant's whole card
         elif agents:
             agents -= bool(edge)
@@ -93,7 +98,7 @@ def _cards(data: bytes) -> Iterator[_Card]:
             card = None
         elif card:
             card.lines.append(line)
-        elif _WANTED.match(line):
+        elif _WANTED.match(line.lstrip()):
             card = _Card(number, [line], fault="it has no BEGIN:VCARD")
     yield from _unended(card)
 
@@ -102,36 +107,24 @@ def _unended(card: _Card | None) -> list[_Card]:
     return [replace(card, fault="it has no END:VCARD")] if card else []
 
 
-def _unfolded(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Whole lines, each with the number of the line where it starts."""
-    start, pieces, quoted, closed = 0, [b""], False, True
-    for number, line in enumerate(_JOINED_FILES.sub(rb"\1\n", data).replace(b"\r\r\n", b"\n").splitlines(), 1):
-        edge = bool(_EDGE.fullmatch(line))
-        if quoted and not edge and pieces[-1].rstrip().endswith(b"="):
-            pieces[-1:] = [pieces[-1].rstrip()[:-1], line]
-        elif line.startswith((b" ", b"\t")) and not edge and not closed:
-            pieces.append(line[1:])
-        elif line.strip():
-            yield start, b"".join(pieces)
-            start, pieces, closed = number, [line.lstrip()], edge
-            quoted = bool(_QUOTED_PRINTABLE.match(line[:_LONGEST_LINE]))
-    yield start, b"".join(pieces)
+def _unfolded(card: _Card) -> list[str]:
+    """Blank lines go, as a doubled line ending leaves them within a fold, but for one that ends quoted-printable."""
+    text = re.sub(r"(?<!=)\n+", "\n", "\n".join(card.lines))
+    return [line.lstrip()[:_LONGEST_LINE] for line, _ in getLogicalLines(io.StringIO(text))]
 
 
-def _property(line: bytes, encoding: str | None, parsed: ParsedCards) -> _Property | None:
-    if (match := _PROPERTY.match(line[:_LONGEST_LINE])) is None:
-        if _WANTED.match(line):
-            raise MelianError("one of its lines is cut short")
-        return None
-    name, value = match[2].decode().upper(), line[match.end() : _LONGEST_LINE]
-    written = (match[3] or b"").decode("latin-1").lower()
-    parameters = frozenset(re.split(r'[;,="\s]+', re.sub(r"pref=(?!1\b)\d+", "", written)))
+def _property(line: str, encoding: str | None, parsed: ParsedCards) -> _Property:
+    head, colon, tail = line.partition(":")
+    name, given, text, group = parseLine(_ODD_PARAMETER.sub(";TYPE=", head) + colon + tail)
+    written = ";".join(map("=".join, given)).lower()
+    parameters = frozenset(re.split(r"[;,=\s]+", re.sub(r"pref=(?!1\b)\d+", "", written)))
+    value = text.encode("latin-1")
     if "quoted-printable" in parameters:
         value = quopri.decodestring(value)
-    declared = re.search(r'charset="?([\w.-]+)', written)
+    declared = re.search(r"charset=([\w.-]+)", written)
     charset = declared[1] if declared and declared[1] != "utf-8" else encoding
     parsed.guessed_encoding |= not charset and not encoding_of(value).startswith("utf")
-    return _Property(name, parameters, decode(value, charset).strip(), (match[1] or b"").lower())
+    return _Property(name.upper(), parameters, decode(value, charset).strip(), (group or "").lower())
 
 
 def _labelled(properties: list[_Property]) -> list[_Property]:
@@ -147,12 +140,8 @@ def _labelled(properties: list[_Property]) -> list[_Property]:
     ]
 
 
-def _unescaped(text: str) -> str:
-    return one_line(re.sub(r"\\(.)", lambda escape: " " if escape[1] in "nN" else escape[1], text))
-
-
 def _name(properties: list[_Property]) -> str:
-    names = [_unescaped(each.value) for each in properties if each.name == "FN"]
+    names = [each.parts()[0] for each in properties if each.name == "FN"]
     for each in properties:
         if each.name == "N":
             family, given, middle, *_ = [*each.parts(";"), "", "", ""]
@@ -167,13 +156,7 @@ def _nicknames(properties: list[_Property]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def _handles(properties: list[_Property], region: str | None) -> tuple[Handle, ...]:
-    found = []
-    for each in properties:
-        if each.name in ("TEL", "EMAIL") and not is_fax(each.parameters):
-            spelling = _unescaped(each.value)
-            if each.name == "TEL":
-                spelling = without_extension(spelling)
-            if address := canonical(spelling, region):
-                found.append(Handle(address, label_of(each.parameters), "pref" in each.parameters))
-    return tuple(found)
+def _handle(each: _Property, region: str | None) -> Handle | None:
+    spelling = each.parts()[0]
+    address = canonical(without_extension(spelling) if each.name == "TEL" else spelling, region)
+    return Handle(address, label_of(each.parameters), "pref" in each.parameters) if address else None

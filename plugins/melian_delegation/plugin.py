@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from melian.sdk import Context, Effect, Models, Plugin, Subtask, Tier
+from melian_delegation import running
 from melian_delegation.steps import Step
 
 plugin = Plugin(
@@ -49,8 +50,6 @@ async def compare(ctx: Context, question: str) -> str:
 @plugin.tool(effect=Effect.READ, slow=True)
 async def batch(ctx: Context, tasks: list[str], tier: Tier = "light") -> str:
     """Run independent model prompts in parallel."""
-    from melian_delegation import running
-
     return await running.batch(_models(ctx), tasks, tier)
 
 
@@ -59,16 +58,12 @@ async def chain(
     ctx: Context, steps: Annotated[list[str], "{previous} stands for the last answer"], tier: Tier = "light"
 ) -> str:
     """Run model prompts in order, each given the answer before."""
-    from melian_delegation import running
-
     return await running.chain(_models(ctx), steps, tier)
 
 
 @plugin.tool(effect=Effect.READ, slow=True)
 async def workflow(ctx: Context, steps: list[Step]) -> str:
     """Run a graph of model prompts."""
-    from melian_delegation import running
-
     return await running.workflow(_models(ctx), steps)
 
 

@@ -7,10 +7,9 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from melian.sdk import Context, Finding, GiveUp, LoginNeeded, ToolError
-from melian.sdk.processes import Ended
+from melian.sdk.processes import Ended, Json
 from melian.sdk.sandbox import PATH, Grant, Sandbox
 from melian.sdk.secrets import read_secret
 from melian.sdk.text import count, decode, shorten
@@ -39,9 +38,10 @@ def program_finding(settings: Settings) -> Finding:
     return Finding(f"Claude Code is at {settings.claude}.")
 
 
-async def run(ctx: Context, sandbox: Sandbox, prompt: str, folder: Path) -> tuple[bool, str]:
+async def run(ctx: Context[Settings], sandbox: Sandbox, prompt: str, folder: Path) -> tuple[bool, str]:
     """Whether it finished its work, and what to tell the owner."""
     settings = ctx.settings
+    assert settings.claude  # a task is not started without it
     key = await asyncio.to_thread(read_secret, settings.api_key.get_secret_value()) if settings.api_key else ""
     program, home = settings.claude.resolve(), Path.home().resolve()
     # An npm install needs its package, and the node that sits beside its link.
@@ -66,16 +66,17 @@ async def run(ctx: Context, sandbox: Sandbox, prompt: str, folder: Path) -> tupl
         env=env,
         feed=prompt.encode(),
     )
-    _note_health(ctx, ended)
-    finished, report = _outcome(ended)
+    result = _result(decode(ended.output)) if not ended.stopped else None
+    _note_health(ctx, ended, result)
+    finished, report = _outcome(ended, result)
     report = _KEYS.sub("[key]", report.replace(key, "[key]") if key else report)
     return finished, report if len(report) <= _LONGEST_REPORT else f"{report[:_LONGEST_REPORT]}… [cut]"
 
 
-def _note_health(ctx: Context, ended: Ended) -> None:
+def _note_health(ctx: Context[Settings], ended: Ended, result: Json | None) -> None:
     if ended.stopped:
         return
-    if not (result := _result(decode(ended.output))):
+    if not result:
         cure = "See that it runs in a terminal, then run `melian setup dev`."
         ctx.faults.note(_PART, GiveUp(f"it ended with status {ended.status} and no result. {cure}"))
     elif result.get("is_error") and _REFUSED.search(str(result.get("result"))):
@@ -92,19 +93,18 @@ def _options(settings: Settings) -> list[str]:
     return options + (["--allowedTools", *settings.allowed_tools] if settings.allowed_tools else [])
 
 
-def _outcome(ended: Ended) -> tuple[bool, str]:
+def _outcome(ended: Ended, result: Json | None) -> tuple[bool, str]:
     if ended.stopped == "time":
         return False, "It reached its cap on time, plugins.dev.max_minutes."
     if ended.stopped:
         return False, f"It printed more than {_MOST_OUTPUT // 1_000_000} MB."
-    if not (result := _result(decode(ended.output))):
+    if not result:
         said = shorten(decode(ended.errors + ended.output), 1_000)
         return False, f"It ended with status {ended.status} and no result. {said}".strip()
     finished = result.get("subtype") == "success" and not result.get("is_error") and ended.status == 0
     facts = []
-    if isinstance(turns := result.get("num_turns"), int) and isinstance(
-        usd := result.get("total_cost_usd"), int | float
-    ):
+    turns, usd = result.get("num_turns"), result.get("total_cost_usd")
+    if isinstance(turns, int) and isinstance(usd, int | float):
         facts.append(f"It took {count(turns, 'turn')} and about ${usd:.2f}.")
     if isinstance(denials := result.get("permission_denials"), list) and denials:
         facts.append(f"It was refused {count(len(denials), 'tool call')}; see plugins.dev.allowed_tools.")
@@ -114,7 +114,7 @@ def _outcome(ended: Ended) -> tuple[bool, str]:
     return finished, f"{' '.join(facts).strip()}\n\n{said}".strip()
 
 
-def _result(output: str) -> dict[str, Any] | None:
+def _result(output: str) -> Json | None:
     """One object; or with `verbose` in the owner's settings, the last of a list. A warning may come before it."""
     for text in (output, *reversed(output.split("\n")[-20:])):
         with suppress(ValueError, RecursionError):

@@ -4,8 +4,15 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Context, Effect, Finding, GiveUp, Plugin, Wizard
+from melian.sdk import Context, Effect, Finding, GiveUp, Plugin
+from melian_dev import projects
+from melian_dev.claude import program_finding
+from melian_dev.projects import git_finding
 from melian_dev.settings import Settings
+from melian_dev.tasks import Tasks
+from melian_dev.wizard import guide
+
+DevContext = Context[Settings, Tasks]
 
 plugin = Plugin(
     "dev",
@@ -19,9 +26,7 @@ plugin = Plugin(
 
 
 @plugin.setup
-async def _tasks(ctx: Context) -> AsyncIterator[Any]:
-    from melian_dev.tasks import Tasks
-
+async def _tasks(ctx: DevContext) -> AsyncIterator[Tasks]:
     tasks = Tasks(ctx)
     await tasks.open()
     try:
@@ -30,8 +35,8 @@ async def _tasks(ctx: Context) -> AsyncIterator[Any]:
         await tasks.close()
 
 
-async def _preview(ctx: Context, args: dict[str, Any]) -> str:
-    return str(await ctx.state.describe(args["prompt"], args["folder"]))
+async def _preview(ctx: DevContext, args: dict[str, Any]) -> str:
+    return await ctx.state.describe(args["prompt"], args["folder"])
 
 
 @plugin.tool(
@@ -41,21 +46,21 @@ async def _preview(ctx: Context, args: dict[str, Any]) -> str:
         "get the coding agent to add an RSS feed to the blog": {"prompt": "Add an RSS feed", "folder": "blog"},
     },
 )
-async def claude_code(ctx: Context, prompt: str, folder: Annotated[str, "the project's"] = ".") -> str:
+async def claude_code(ctx: DevContext, prompt: str, folder: Annotated[str, "the project's"] = ".") -> str:
     """Start Claude Code on a coding task in the background. It reports to the owner by itself."""
-    return str(await ctx.state.start(prompt, folder, ctx.caller.address))
+    return await ctx.state.start(prompt, folder, ctx.caller.address)
 
 
 @plugin.tool(effect=Effect.READ, untrusted=True, examples={"is Claude Code still working on that?": {}})
-async def claude_code_list(ctx: Context) -> str:
+async def claude_code_list(ctx: DevContext) -> str:
     """List Claude Code's recent tasks."""
-    return str(await ctx.state.listing())
+    return await ctx.state.listing()
 
 
 @plugin.tool(effect=Effect.STEER, examples={"stop the Claude Code run": {}})
-async def claude_code_cancel(ctx: Context, id: int | None = None) -> str:
+async def claude_code_cancel(ctx: DevContext, id: int | None = None) -> str:
     """Cancel a Claude Code task."""
-    return str(await ctx.state.cancel(id))
+    return await ctx.state.cancel(id)
 
 
 @plugin.tool(
@@ -67,34 +72,25 @@ async def claude_code_cancel(ctx: Context, id: int | None = None) -> str:
     },
 )
 async def project_create(
-    ctx: Context,
+    ctx: DevContext,
     name: str,
     template: Annotated[str, "blank, python, node, web, or one of the owner's"] = "blank",
     folder: Annotated[str, "where to put it"] = ".",
 ) -> str:
     """Make a new project folder, with git."""
-    from melian_dev import projects
-
     return await projects.create(ctx, name, template, folder)
 
 
 @plugin.probe()
-async def _has_its_programs(ctx: Context) -> None:
+async def _has_its_programs(ctx: DevContext) -> None:
     if missing := [each for each in await _check(ctx) if each.cure and not each.optional]:
         raise GiveUp(" ".join(f"{each.text} {each.cure}" for each in missing))
 
 
 @plugin.check
-async def _check(ctx: Context) -> list[Finding]:
-    from melian_dev.claude import program_finding
-    from melian_dev.projects import git_finding
-
+async def _check(ctx: DevContext) -> list[Finding]:
     sandbox = [await ctx.state.sandbox.finding()] if ctx.settings.claude else []
     return [git_finding(ctx.settings), program_finding(ctx.settings), *sandbox]
 
 
-@plugin.wizard
-def _guide(wizard: Wizard) -> None:
-    from melian_dev.wizard import guide
-
-    guide(wizard)
+plugin.wizard(guide)

@@ -8,6 +8,9 @@ from melian.sdk import Address, Context, ToolError
 from melian.sdk.retrying import in_words
 from melian.sdk.sandbox import Sandbox
 from melian.sdk.text import count, shorten, well_formed
+from melian_dev import claude
+from melian_dev.claude import program_finding
+from melian_dev.settings import Settings
 
 _MOST_AT_ONCE = 3
 _LONGEST_PROMPT = 200_000
@@ -16,7 +19,7 @@ _LOOK = "Any changes that it made are still in the folder."
 
 
 class Tasks:
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self, ctx: Context[Settings]) -> None:
         self._ctx = ctx
         self.sandbox = Sandbox(ctx.settings.sandbox)
         self._running: dict[int, tuple[Path, asyncio.Task[None]]] = {}
@@ -73,8 +76,6 @@ class Tasks:
         return "\n".join(lines) or "There are no Claude Code tasks."
 
     async def _checked(self, prompt: str, folder: str) -> Path:
-        from melian_dev.claude import program_finding
-
         if (finding := program_finding(self._ctx.settings)).cure or (finding := await self.sandbox.finding()).cure:
             raise ToolError(f"Claude Code was not started. {finding.text} {finding.cure}")
         if not prompt.strip() or len(prompt) > _LONGEST_PROMPT:
@@ -90,8 +91,6 @@ class Tasks:
         return real
 
     async def _work(self, number: int, prompt: str, folder: Path) -> None:
-        from melian_dev import claude
-
         try:
             finished, report = await claude.run(self._ctx, self.sandbox, prompt, folder)
         except Exception as error:  # nothing awaits this task, so the report is the only place for it

@@ -11,6 +11,7 @@ from melian_documents.values import as_number
 
 INK, ACCENT, RULE, TINT = "222B36", "1F4E79", "C9D1DA", "F2F5F9"
 DEEPEST = 6
+HEADING_SIZES = (22, 15, 12.5, 11, 11, 11)
 _COLOURS = ("2F6FAD", "E08A2E", "3F9B6D", "C4504F", "8468B5", "3AA6B9", "B5A232", "D178A8", "6B7785", "8C5E3C")
 
 

@@ -1,22 +1,20 @@
 """The daemon's side: it runs the worker, and moves what that made into the workspace."""
 
 import asyncio
-import json
-import math
 import re
 import shutil
 import tempfile
 import unicodedata
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from melian.sdk import Context, Folders, ToolError, ToolResult
 from melian.sdk.fetching import fetch
 from melian.sdk.files.copies import create_beside
 from melian.sdk.network.addresses import AddressRule, web_url
-from melian.sdk.processes import run, worker_command, worker_environment
+from melian.sdk.processes import Json, run_worker
+from melian_documents.settings import Settings
 
 _LONGEST = 1_000_000
 _LARGEST_IMAGE = 25_000_000
@@ -25,7 +23,7 @@ _SHARE_OF_A_TOOLS_TIME = 0.9
 _KNOWN_SUFFIX = re.compile(r"\.(docx?|pdf|pptx?|xlsx?|png|jpe?g|gif|webp|heic|avif|tiff?|bmp)$", re.IGNORECASE)
 
 
-async def document(ctx: Context, name: str, format: str, content: str) -> ToolResult:
+async def document(ctx: Context[Settings], name: str, format: str, content: str) -> ToolResult:
     if len(content) > _LONGEST:
         raise ToolError(f"The content is over {_LONGEST:,} characters. Split it into several documents.")
     folders, settings = ctx.host.folders, ctx.settings.model_dump(include={"paper", "fonts"})
@@ -43,20 +41,21 @@ async def document(ctx: Context, name: str, format: str, content: str) -> ToolRe
     return ToolResult(" ".join([f"Made {folders.name(path)}.", *notes[:_MOST_NOTES], *more]), files=[path])
 
 
-async def fetched_image(ctx: Context, url: str) -> ToolResult:
+async def fetched_image(ctx: Context[Settings], url: str) -> ToolResult:
     name = unquote(urlsplit(web_url(url)).path.rpartition("/")[2])
     return await _image(ctx, await _download(ctx, url), name)
 
 
-async def generated_image(ctx: Context, prompt: str, size: str) -> ToolResult:
+async def generated_image(ctx: Context[Settings], prompt: str, size: str) -> ToolResult:
     if not prompt.strip():
         raise ToolError("Say what the picture should show.")
+    assert ctx.settings.images  # the tool is offered only then
     drawn = await ctx.host.draw(ctx.settings.images, prompt, size)
     data = await _download(ctx, drawn) if isinstance(drawn, str) else drawn
     return await _image(ctx, data, " ".join(prompt.split()[:6]))
 
 
-async def _download(ctx: Context, url: str) -> bytes:
+async def _download(ctx: Context[Settings], url: str) -> bytes:
     rule = AddressRule(ctx.settings.allow_hosts, "plugins.documents.allow_hosts")
     accept = "image/png, image/jpeg, image/*;q=0.5, */*;q=0.1"
     found = await fetch(url, rule, seconds=ctx.host.tool_seconds / 2, most_bytes=_LARGEST_IMAGE, accept=accept)
@@ -65,7 +64,7 @@ async def _download(ctx: Context, url: str) -> bytes:
     return found.body
 
 
-async def _image(ctx: Context, data: bytes, name: str) -> ToolResult:
+async def _image(ctx: Context[Settings], data: bytes, name: str) -> ToolResult:
     with tempfile.TemporaryDirectory() as scratch:
         await asyncio.to_thread((came := Path(scratch, "came")).write_bytes, data)
         suffix = (await _work(ctx, path=came))["suffix"]
@@ -73,23 +72,13 @@ async def _image(ctx: Context, data: bytes, name: str) -> ToolResult:
     return ToolResult(f"Saved {ctx.host.folders.name(path)}.", files=[path])
 
 
-async def _work(ctx: Context, **job: object) -> dict[str, Any]:
+async def _work(ctx: Context[Settings], **job: object) -> Json:
     seconds = ctx.host.tool_seconds * _SHARE_OF_A_TOOLS_TIME
-    ended = await run(
-        worker_command("melian_documents.worker"),
-        seconds=seconds,
-        most_bytes=20 * _LONGEST,
-        env=worker_environment(),
-        cwd=Path("/"),
-        feed=json.dumps(job | {"cpu_seconds": math.ceil(seconds * 2)}, default=str).encode(),
-    )
+    ended, reports = await run_worker("melian_documents.worker", job, seconds=seconds, most_bytes=20 * _LONGEST)
     if ended.status != 0:
         why = f"It was not done after {seconds:.3g} s" if ended.stopped == "time" else "It was too much to work on"
         raise ToolError(f"{why}, and nothing was saved. Try a smaller one, or raise router.tool_seconds.")
-    report: dict[str, Any] = json.loads(ended.output)
-    if "error" in report:
-        raise ToolError(f"Nothing was saved. {report['error']}")
-    return report
+    return reports[0]
 
 
 def _keep(folders: Folders, made: Path, folder: str, name: str, suffix: str) -> Path:

@@ -20,7 +20,7 @@ from melian_documents.pdf_charts import drawing, in_visual_order
 from melian_documents.settings import Settings
 
 _MARGIN, _PADDING, _INDENT = 58, 6, 20
-_BODY, _SMALL, _HEADINGS = 10.5, 9.5, (22, 15, 12.5, 11, 11, 11)
+_BODY, _SMALL = 10.5, 9.5
 _ROWS_AT_ONCE, _LINES_AT_ONCE = 500, 100  # ReportLab measures all that is left again at each page
 
 
@@ -60,7 +60,7 @@ class _Pages:
 
     def _text(self, text: Text) -> Iterator[Any]:
         if text.kind == "heading":
-            runs, size = [replace(run, bold=True) for run in text.runs], _HEADINGS[text.level - 1]
+            runs, size = [replace(run, bold=True) for run in text.runs], parts.HEADING_SIZES[text.level - 1]
             yield self._paragraph(runs, size, self._width, ink=ACCENT, spaceBefore=14, spaceAfter=6, keepWithNext=True)
             return
         indent, marker = _INDENT * (text.level + (text.kind == "quote")), text.marker

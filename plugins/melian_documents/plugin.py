@@ -44,7 +44,7 @@ _drawing = Plugin(
 
 
 @plugin.setup
-async def _offer_drawing(ctx: Context) -> AsyncIterator[None]:
+async def _offer_drawing(ctx: Context[Settings]) -> AsyncIterator[None]:
     with ctx.host.mounted(_drawing, ctx) if ctx.settings.images else nullcontext():
         yield
 
@@ -60,7 +60,7 @@ async def _offer_drawing(ctx: Context) -> AsyncIterator[None]:
         "export a packing checklist as a PDF": {"name": "Packing", "format": "pdf", "content": "# Packing\n- Passport"},
     },
 )
-async def create_document(ctx: Context, name: str, format: Format, content: str) -> ToolResult:
+async def create_document(ctx: Context[Settings], name: str, format: Format, content: str) -> ToolResult:
     """Make a file and give it to the owner. content is Markdown, with tables and ![caption](local path).
     A heading starts a slide. In xlsx each table is a sheet from A1, and a formula needs backticks: `=SUM(B2:B9)`.
     A chart is a fence opened with ```chart bar|line|pie Title, holding CSV: a header, then label,number,...
@@ -75,7 +75,7 @@ async def create_document(ctx: Context, name: str, format: Format, content: str)
     untrusted=True,
     examples={"download the image at https://example.com/logo.png": {"url": "https://example.com/logo.png"}},
 )
-async def fetch_image(ctx: Context, url: str) -> ToolResult:
+async def fetch_image(ctx: Context[Settings], url: str) -> ToolResult:
     """Download an image into the workspace."""
     from melian_documents import making
 
@@ -83,7 +83,9 @@ async def fetch_image(ctx: Context, url: str) -> ToolResult:
 
 
 @_drawing.tool(effect=Effect.WRITE, slow=True, per_turn=4, examples={"draw a red kite": {"prompt": "A red kite"}})
-async def generate_image(ctx: Context, prompt: str, size: Annotated[str, "such as 1024x1024"] = "") -> ToolResult:
+async def generate_image(
+    ctx: Context[Settings], prompt: str, size: Annotated[str, "such as 1024x1024"] = ""
+) -> ToolResult:
     """Make a picture and give it to the owner."""
     from melian_documents import making
 
@@ -91,16 +93,17 @@ async def generate_image(ctx: Context, prompt: str, size: Annotated[str, "such a
 
 
 @plugin.probe()
-async def _has_its_libraries(ctx: Context) -> None:
+async def _has_its_libraries(ctx: Context[Settings]) -> None:
     require_extra("documents", *_LIBRARIES)
 
 
 @plugin.check
-async def _installed(ctx: Context) -> list[Finding]:
+async def _installed(ctx: Context[Settings]) -> list[Finding]:
     try:
         require_extra("documents", *_LIBRARIES)
     except MelianError as error:
         return [Finding("Documents cannot be made", str(error), optional=ctx.settings == Settings())]
-    if ctx.settings.fonts or await asyncio.to_thread(font_files):
+    installed = await asyncio.to_thread(font_files)
+    if installed or ctx.settings.fonts:
         return [Finding("Documents can be made")]
     return [Finding("PDFs can show Western letters only", "Run `sudo apt install fonts-noto-core`.", optional=True)]

@@ -54,7 +54,7 @@ class _Writer:
         page.footer.paragraphs[0]._p.append(_xml("fldSimple", "<w:r><w:t>1</w:t></w:r>", instr="PAGE"))
         styles["Normal"].font.name, styles["Normal"].paragraph_format.space_after = "Calibri", Pt(8)
         styles["Quote"].paragraph_format.left_indent = Pt(24)
-        for rank, size in enumerate((22, 15, 12.5, 11, 11, 11), start=1):
+        for rank, size in enumerate(parts.HEADING_SIZES, start=1):
             style = styles[f"Heading {rank}"]
             style.font.size, style.font.color.rgb = Pt(size), RGBColor.from_string(ACCENT)
             style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(14), Pt(5)

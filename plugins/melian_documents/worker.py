@@ -1,14 +1,11 @@
-"""A short-lived process that writes one document, or checks one image. It takes a job, and reports, in JSON."""
+"""A short-lived process that writes one document, or checks one image."""
 
 import importlib
-import json
-import sys
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 from melian.sdk import Folders, MelianError, needing_extra
-from melian.sdk.processes import limit_worker
+from melian.sdk.processes import Json, work_on_job
 from melian_documents import content, leaks
 from melian_documents.blocks import Picture
 from melian_documents.settings import Settings
@@ -22,7 +19,7 @@ def _picture(folders: Folders, name: str, caption: str) -> Picture:
     return picture(folders, name, caption)
 
 
-def _work(job: dict[str, Any]) -> dict[str, Any]:
+def _work(job: Json) -> Json:
     if "format" not in job:
         from melian_documents.pictures import decoded
 
@@ -39,20 +36,20 @@ def _work(job: dict[str, Any]) -> dict[str, Any]:
     return {"notes": list(dict.fromkeys(notes)), "leaks": leaks.find_leaks(blocks, formulas=job["format"] == "xlsx")}
 
 
-def main() -> None:
-    job = json.load(sys.stdin)
-    limit_worker(job["cpu_seconds"])
-    try:
-        with needing_extra("documents"):
-            report = _work(job)
-    except MelianError as error:
-        report = {"error": str(error)}
-    except MemoryError:
-        report = {"error": "It needs too much memory. Split it into smaller documents."}
-    except Exception as error:
-        report = {"error": f"It could not be laid out ({type(error).__name__}). Simplify it, or try another format."}
-    print(json.dumps(report))
+def _steps(job: Json) -> list[Json]:
+    with needing_extra("documents"):
+        return [_work(job)]
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        why = "It needs too much memory. Split it into smaller documents."
+    elif isinstance(error, MelianError):
+        why = str(error)
+    else:
+        why = f"It could not be laid out ({type(error).__name__}). Simplify it, or try another format."
+    return f"Nothing was saved. {why}"
 
 
 if __name__ == "__main__":
-    main()
+    work_on_job(_steps, _explained)

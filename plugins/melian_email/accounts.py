@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
-from melian.sdk import GiveUp, LoginNeeded, ToolError
+from melian.sdk import Context, GiveUp, LoginNeeded, ToolError
 from melian.sdk.errors import needing_extra
 from melian.sdk.faults import Faults
 from melian.sdk.secrets import read_secret
@@ -125,6 +125,9 @@ class Accounts:
         for mailbox in self.all:
             if "backend" in vars(mailbox):
                 await mailbox.backend.close()
+
+
+EmailContext = Context[Settings, Accounts]
 
 
 def _secret_in(address: str) -> str:

@@ -5,9 +5,10 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
-from melian.sdk import Channel, Context, GiveUp, LoginNeeded, OutcomeUnknown, Outgoing, RetryLater, Row
+from melian.sdk import Channel, GiveUp, LoginNeeded, OutcomeUnknown, Outgoing, RetryLater, Row
 from melian.sdk.text import shorten
 from melian_email import compose
+from melian_email.accounts import EmailContext
 from melian_email.backend import NotFiled, NotSent
 from melian_email.settings import ChannelSettings
 
@@ -23,7 +24,7 @@ class EmailChannel(Channel):
     most_file_bytes = 14_000_000  # under 20 MB once encoded, which is the limit at iCloud and Outlook
     attaches_to_text = True
 
-    def __init__(self, ctx: Context, settings: ChannelSettings) -> None:
+    def __init__(self, ctx: EmailContext, settings: ChannelSettings) -> None:
         self._ctx = ctx
         self._settings = settings
         self._mailbox = ctx.state.one(settings.account)

@@ -2,16 +2,16 @@
 
 import asyncio
 
-from melian.sdk import Context, Finding, MelianError
-from melian_email.accounts import Mailbox
+from melian.sdk import Finding, MelianError
+from melian_email.accounts import EmailContext, Mailbox
 
 
-async def open_inboxes(ctx: Context) -> None:
+async def open_inboxes(ctx: EmailContext) -> None:
     """Each account notes its own fault."""
     await asyncio.gather(*[mailbox.backend.unread(1) for mailbox in ctx.state.all], return_exceptions=True)
 
 
-async def findings(ctx: Context) -> list[Finding]:
+async def findings(ctx: EmailContext) -> list[Finding]:
     found = list(await asyncio.gather(*map(_signs_in, ctx.state.all)))
     try:
         await ctx.state.secret_address()

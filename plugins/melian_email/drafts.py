@@ -12,7 +12,6 @@ from melian.sdk import (
     Connection,
     Contact,
     Contacts,
-    Context,
     GiveUp,
     LoginNeeded,
     MelianError,
@@ -23,6 +22,7 @@ from melian.sdk import (
 from melian.sdk.errors import NeverBegan
 from melian.sdk.text import well_formed
 from melian_email import compose, reading, recipients, store
+from melian_email.accounts import EmailContext
 from melian_email.backend import NotFiled, NotSent
 
 _APPROVE = "email_approve_draft"
@@ -59,7 +59,7 @@ class Stored:
     draft: Draft
 
 
-async def start(ctx: Context, account: str | None, reply_to: int | None, revises: int | None, *, to: str) -> Draft:
+async def start(ctx: EmailContext, account: str | None, reply_to: int | None, revises: int | None, *, to: str) -> Draft:
     """What a new draft takes from the one that it revises, and from the mail that it answers."""
     draft = (await _open(ctx, revises)).draft if revises else Draft(ctx.state.one(None).address)
     if reply_to:
@@ -80,7 +80,7 @@ async def start(ctx: Context, account: str | None, reply_to: int | None, revises
 
 
 async def write(
-    ctx: Context, draft: Draft, *, to: str, cc: str, subject: str, body: str, revises: int | None
+    ctx: EmailContext, draft: Draft, *, to: str, cc: str, subject: str, body: str, revises: int | None
 ) -> ToolResult:
     draft = replace(
         draft,
@@ -108,18 +108,18 @@ async def write(
     return ToolResult(text, receipt, untrusted=draft.marked)
 
 
-async def preview(ctx: Context, draft_id: int) -> str:
+async def preview(ctx: EmailContext, draft_id: int) -> str:
     draft = (await _open(ctx, draft_id)).draft
     fields = {"From": draft.account, "To": ", ".join(_addresses(draft.to)), "Cc": ", ".join(_addresses(draft.cc))}
     lines = [f"{name}: {value}" for name, value in fields.items() if value]
     return "\n".join([*lines, f"Subject: {draft.subject}", "", draft.body, ""])
 
 
-async def scope(ctx: Context, draft_id: int) -> str:
+async def scope(ctx: EmailContext, draft_id: int) -> str:
     return ", ".join(sorted((await _load(ctx, draft_id)).draft.addresses))
 
 
-async def send(ctx: Context, draft_id: int) -> ToolResult:
+async def send(ctx: EmailContext, draft_id: int) -> ToolResult:
     stored = await _load(ctx, draft_id)
     if stored.state == "sending" and (result := await recover(ctx, draft_id)):
         return result
@@ -156,7 +156,7 @@ async def send(ctx: Context, draft_id: int) -> ToolResult:
     return await _sent(ctx, stored)
 
 
-async def recover(ctx: Context, draft_id: int) -> ToolResult | None:
+async def recover(ctx: EmailContext, draft_id: int) -> ToolResult | None:
     stored = await _load(ctx, draft_id)
     if stored.state == "open":
         raise NeverBegan(f"Nothing was sent, and draft {draft_id} is kept.")
@@ -168,7 +168,7 @@ async def recover(ctx: Context, draft_id: int) -> ToolResult | None:
     return await _sent(ctx, stored) if went else None
 
 
-async def discard(ctx: Context, draft_id: int) -> str:
+async def discard(ctx: EmailContext, draft_id: int) -> str:
     await _close(ctx, draft_id, "discarded")
     await ctx.host.withdraw(_APPROVE, {"draft_id": draft_id})
     return f"Discarded draft {draft_id}. Nothing was sent."
@@ -185,7 +185,7 @@ def _check(draft: Draft) -> None:
         raise ToolError(f"A subject can have {compose.LONGEST_SUBJECT} characters, and a body {_LONGEST_BODY:,}.")
 
 
-async def _sent(ctx: Context, stored: Stored, note: str = "") -> ToolResult:
+async def _sent(ctx: EmailContext, stored: Stored, note: str = "") -> ToolResult:
     draft = stored.draft
     await _set(ctx, stored.id, "sent")
     if contacts := ctx.host.service(Contacts):
@@ -194,7 +194,7 @@ async def _sent(ctx: Context, stored: Stored, note: str = "") -> ToolResult:
     return ToolResult(f"Sent the email to {', '.join(draft.addresses)}.{note}", untrusted=draft.marked)
 
 
-async def _load(ctx: Context, draft_id: int) -> Stored:
+async def _load(ctx: EmailContext, draft_id: int) -> Stored:
     row = await ctx.db.row("SELECT * FROM email_drafts WHERE id = ?", (draft_id,))
     if row is None:
         raise ToolError(f"There is no draft {draft_id}. email_send makes one.")
@@ -203,21 +203,21 @@ async def _load(ctx: Context, draft_id: int) -> Stored:
     return Stored(row["id"], row["state"], row["message_id"], Draft(**content | people))
 
 
-async def _open(ctx: Context, draft_id: int) -> Stored:
+async def _open(ctx: EmailContext, draft_id: int) -> Stored:
     stored = await _load(ctx, draft_id)
     if stored.state != "open":
         raise ToolError(f"Draft {draft_id} {_WHY_NOT[stored.state]}.")
     return stored
 
 
-async def _close(ctx: Context, draft_id: int, state: str) -> None:
+async def _close(ctx: EmailContext, draft_id: int, state: str) -> None:
     """Of two calls at once, only one gets past this."""
     claim = "UPDATE email_drafts SET state = ? WHERE id = ? AND state = 'open' RETURNING id"
     while not await ctx.db.execute(claim, (state, draft_id)):
         await _open(ctx, draft_id)  # says why, unless a failed send has just opened it again
 
 
-async def _set(ctx: Context, draft_id: int, state: str) -> None:
+async def _set(ctx: EmailContext, draft_id: int, state: str) -> None:
     await ctx.db.execute("UPDATE email_drafts SET state = ? WHERE id = ?", (state, draft_id))
 
 

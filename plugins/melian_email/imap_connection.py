@@ -2,9 +2,7 @@
 
 import asyncio
 import socket
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
 
@@ -12,6 +10,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from melian.sdk import RetryLater
+from melian.sdk.processes import in_own_thread
 from melian.sdk.secrets import read_secret
 from melian_email.servers import refused_login, tls_context, unreachable
 from melian_email.settings import Account
@@ -45,9 +44,10 @@ class ImapConnection:
                 socket.socket.shutdown(client.socket(), socket.SHUT_RDWR)  # beneath TLS, which that thread is using
 
     async def _attempt(self, work: Callable[[IMAPClient], T]) -> T:
+        """Not in the pool: IDLE would tie up one of its threads, and a hung connect would delay the daemon's exit."""
         try:
-            client = self._client = self._client or await _in_thread(self._connect)
-            return await _in_thread(lambda: work(client))
+            client = self._client = self._client or await asyncio.wrap_future(in_own_thread(self._connect))
+            return await asyncio.wrap_future(in_own_thread(lambda: work(client)))
         except (OSError, IMAPClientError, asyncio.CancelledError):
             self.drop()
             raise
@@ -71,18 +71,3 @@ class ImapConnection:
                 raise RetryLater(f"{account.imap_host} is not taking logins just now.") from None
             raise refused_login(account, account.imap_host) from None
         return client
-
-
-async def _in_thread(work: Callable[[], T]) -> T:
-    """A thread of its own: IDLE would tie up one of the pool's, and a hung connect would delay the daemon's exit."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, name="imap", daemon=True).start()
-    return await asyncio.wrap_future(future)

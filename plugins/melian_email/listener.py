@@ -7,12 +7,13 @@ from contextlib import suppress
 
 import structlog
 
-from melian.sdk import Context, GiveUp, LoginNeeded, MelianError, RetryLater, keep_trying
+from melian.sdk import GiveUp, LoginNeeded, MelianError, RetryLater, keep_trying
 from melian.sdk.errors import StoreError
 from melian_email import commands, reading, store, trust, watch
-from melian_email.accounts import Mailbox
+from melian_email.accounts import EmailContext, Mailbox
 from melian_email.backend import Gone
 from melian_email.parsing import ParsedMail
+from melian_email.settings import ChannelSettings
 
 _FIRST_LOOK_BYTES = 200_000
 _TRIES = 3
@@ -20,10 +21,11 @@ _TRIES = 3
 log = structlog.get_logger()
 
 
-async def listen(ctx: Context) -> None:
-    channel = ctx.settings.channel
+async def listen(ctx: EmailContext) -> None:
+    channel, watching = ctx.settings.channel, ctx.settings.watch
     commanded = ctx.state.one(channel.account) if channel else None
-    listeners = [_Listener(ctx, x, x is commanded) for x in ctx.state.all if ctx.settings.watch or x is commanded]
+    followed = [mailbox for mailbox in ctx.state.all if watching or mailbox is commanded]
+    listeners = [_Listener(ctx, mailbox, channel if mailbox is commanded else None) for mailbox in followed]
     # An account that is followed again, perhaps months later, starts from then.
     await ctx.db.execute(
         "DELETE FROM email_cursors WHERE name LIKE 'listen %' AND name NOT IN (SELECT value FROM json_each(?))",
@@ -32,17 +34,18 @@ async def listen(ctx: Context) -> None:
     async with asyncio.TaskGroup() as tasks:
         for each in listeners:
             tasks.create_task(keep_trying(ctx, each.name, each.follow))
-        if ctx.settings.watch:
-            tasks.create_task(keep_trying(ctx, "The mail watch", lambda: watch.keep_watch(ctx)))
+        if watching:
+            tasks.create_task(keep_trying(ctx, "The mail watch", lambda: watch.keep_watch(ctx, watching)))
 
 
 class _Listener:
-    def __init__(self, ctx: Context, mailbox: Mailbox, takes_commands: bool) -> None:
+    def __init__(self, ctx: EmailContext, mailbox: Mailbox, channel: ChannelSettings | None) -> None:
+        """`channel` is given for the account that takes commands."""
         self.mailbox = mailbox
         self.name = f"Mail for {mailbox.address}"
         self.cursor_name = store.cursor_name("listen", mailbox)
         self._ctx = ctx
-        self._takes_commands = takes_commands
+        self._channel = channel
         self._failures: Counter[str] = Counter()
 
     async def follow(self) -> None:
@@ -79,7 +82,7 @@ class _Listener:
         mail = await reading.fetch(ctx, self.mailbox, ref, _FIRST_LOOK_BYTES)
         if await self._is_melians_own(mail):
             return
-        if self._takes_commands and await self._is_a_command(mail):
+        if self._channel and await self._is_a_command(mail, self._channel):
             if not mail.is_whole:
                 mail = await reading.fetch(ctx, self.mailbox, ref, commands.MOST_BYTES)
             await commands.take(ctx, mail)
@@ -96,8 +99,8 @@ class _Listener:
             )
         )
 
-    async def _is_a_command(self, mail: ParsedMail) -> bool:
-        channel, secret = self._ctx.settings.channel, await self._ctx.state.secret_address()
+    async def _is_a_command(self, mail: ParsedMail, channel: ChannelSettings) -> bool:
+        secret = await self._ctx.state.secret_address()
         if trust.is_automatic(mail) or not trust.claims_to_be_a_command(mail, channel, self.mailbox.address, secret):
             return False
         if trust.is_proven(mail, channel, secret):

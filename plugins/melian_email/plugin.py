@@ -1,4 +1,4 @@
-"""What the plugin declares. The work is in modules that load at first use, so an idle daemon does not pay for them."""
+"""What the plugin declares. The libraries for IMAP, SMTP and Gmail load when an account is first used."""
 
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -6,8 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from melian.sdk import Channel, Context, Effect, Erasable, Finding, Plugin, ToolResult, Wizard
-from melian_email.accounts import Accounts
+from melian.sdk import Channel, Effect, Erasable, Plugin, ToolResult, Wizard
+from melian_email import checks, drafts, reading
+from melian_email.accounts import Accounts, EmailContext
+from melian_email.channel import EmailChannel
 from melian_email.settings import Settings
 
 plugin = Plugin(
@@ -52,7 +54,7 @@ PageNumber = Annotated[int, Field(ge=1, le=1_000)]
 
 
 @plugin.setup
-async def open_accounts(ctx: Context) -> AsyncIterator[Accounts]:
+async def open_accounts(ctx: EmailContext) -> AsyncIterator[Accounts]:
     accounts = Accounts(ctx.settings, ctx.faults)
     try:
         yield accounts
@@ -61,31 +63,19 @@ async def open_accounts(ctx: Context) -> AsyncIterator[Accounts]:
 
 
 @plugin.background
-async def follow_inboxes(ctx: Context) -> None:
+async def follow_inboxes(ctx: EmailContext) -> None:
     from melian_email import listener
 
     await listener.listen(ctx)
 
 
 @plugin.channel
-def open_channel(ctx: Context) -> Channel | None:
-    from melian_email.channel import EmailChannel
-
+def open_channel(ctx: EmailContext) -> Channel | None:
     return EmailChannel(ctx, ctx.settings.channel) if ctx.settings.channel else None
 
 
-@plugin.probe(seconds=600)
-async def inboxes_open(ctx: Context) -> None:
-    from melian_email.checks import open_inboxes
-
-    await open_inboxes(ctx)
-
-
-@plugin.check
-async def accounts_sign_in(ctx: Context) -> list[Finding]:
-    from melian_email.checks import findings
-
-    return await findings(ctx)
+plugin.probe(seconds=600)(checks.open_inboxes)
+plugin.check(checks.findings)
 
 
 @plugin.wizard
@@ -104,10 +94,8 @@ def set_up(wizard: Wizard) -> None:
         "what is waiting in my work inbox?": {"account": "work"},
     },
 )
-async def email_list_unread(ctx: Context, account: str | None = None, page: PageNumber = 1) -> str:
+async def email_list_unread(ctx: EmailContext, account: str | None = None, page: PageNumber = 1) -> str:
     """List unread mail, newest first."""
-    from melian_email import reading
-
     return await reading.list_unread(ctx, account, page)
 
 
@@ -120,10 +108,8 @@ async def email_list_unread(ctx: Context, account: str | None = None, page: Page
         "has anything come in?": {},
     },
 )
-async def email_check(ctx: Context, account: str | None = None) -> str:
+async def email_check(ctx: EmailContext, account: str | None = None) -> str:
     """List mail that came since the last check."""
-    from melian_email import reading
-
     return await reading.check(ctx, account)
 
 
@@ -138,7 +124,7 @@ async def email_check(ctx: Context, account: str | None = None) -> str:
     },
 )
 async def email_search(
-    ctx: Context,
+    ctx: EmailContext,
     query: Annotated[str, "words that must all match"] = "",
     sender: str = "",
     when: Annotated[str | None, 'such as "since Monday"'] = None,
@@ -146,8 +132,6 @@ async def email_search(
     page: PageNumber = 1,
 ) -> str:
     """Search mail in every folder."""
-    from melian_email import reading
-
     return await reading.search(ctx, query, sender, when, account, page)
 
 
@@ -160,16 +144,12 @@ async def email_search(
         "read me the whole of mail #7": {"mail_id": 7},
     },
 )
-async def email_read(ctx: Context, mail_id: Id) -> str:
+async def email_read(ctx: EmailContext, mail_id: Id) -> str:
     """Read one mail. It stays unread."""
-    from melian_email import reading
-
     return await reading.read(ctx, mail_id)
 
 
-async def _which_mails(ctx: Context, args: dict[str, Any]) -> str:
-    from melian_email import reading
-
+async def _which_mails(ctx: EmailContext, args: dict[str, Any]) -> str:
     return await reading.headings(ctx, args["mail_ids"])
 
 
@@ -182,10 +162,8 @@ async def _which_mails(ctx: Context, args: dict[str, Any]) -> str:
         "file newsletter #9 away": {"mail_ids": [9]},
     },
 )
-async def email_archive(ctx: Context, mail_ids: Ids) -> str:
+async def email_archive(ctx: EmailContext, mail_ids: Ids) -> str:
     """Move mail from the inbox to the archive."""
-    from melian_email import reading
-
     return await reading.archive(ctx, mail_ids)
 
 
@@ -198,10 +176,8 @@ async def email_archive(ctx: Context, mail_ids: Ids) -> str:
         "stop showing #8 as unread": {"mail_ids": [8]},
     },
 )
-async def email_mark_read(ctx: Context, mail_ids: Ids) -> str:
+async def email_mark_read(ctx: EmailContext, mail_ids: Ids) -> str:
     """Mark mail as read."""
-    from melian_email import reading
-
     return await reading.mark_read(ctx, mail_ids)
 
 
@@ -219,7 +195,7 @@ async def email_mark_read(ctx: Context, mail_ids: Ids) -> str:
     },
 )
 async def email_send(
-    ctx: Context,
+    ctx: EmailContext,
     to: Annotated[People, "names or addresses"] = "",
     subject: str = "",
     body: str = "",
@@ -229,45 +205,23 @@ async def email_send(
     account: str | None = None,
 ) -> ToolResult:
     """Draft a mail or a reply, for email_approve_draft to send."""
-    from melian_email import drafts
-
     draft = await drafts.start(ctx, account, reply_to, revises, to=to)
     return await drafts.write(ctx, draft, to=to, cc=cc, subject=subject, body=body, revises=revises)
 
 
-async def _the_whole_draft(ctx: Context, args: dict[str, Any]) -> str:
-    from melian_email import drafts
-
-    return await drafts.preview(ctx, args["draft_id"])
-
-
-async def _its_recipients(ctx: Context, args: dict[str, Any]) -> str:
-    from melian_email import drafts
-
-    return await drafts.scope(ctx, args["draft_id"])
-
-
-async def _look_in_sent(ctx: Context, args: dict[str, Any]) -> ToolResult | None:
-    from melian_email import drafts
-
-    return await drafts.recover(ctx, args["draft_id"])
-
-
 @plugin.tool(
     effect=Effect.ACT,
-    preview=_the_whole_draft,
-    scope=_its_recipients,
-    recover=_look_in_sent,
+    preview=lambda ctx, args: drafts.preview(ctx, args["draft_id"]),
+    scope=lambda ctx, args: drafts.scope(ctx, args["draft_id"]),
+    recover=lambda ctx, args: drafts.recover(ctx, args["draft_id"]),
     examples={
         "send email draft 3": {"draft_id": 3},
         "mail draft 1 looks good, off it goes": {"draft_id": 1},
         "go ahead with the email in draft 5": {"draft_id": 5},
     },
 )
-async def email_approve_draft(ctx: Context, draft_id: Id) -> ToolResult:
+async def email_approve_draft(ctx: EmailContext, draft_id: Id) -> ToolResult:
     """Show the owner a draft, and send it if they agree."""
-    from melian_email import drafts
-
     return await drafts.send(ctx, draft_id)
 
 
@@ -279,8 +233,6 @@ async def email_approve_draft(ctx: Context, draft_id: Id) -> ToolResult:
         "scrap mail draft 1": {"draft_id": 1},
     },
 )
-async def email_discard_draft(ctx: Context, draft_id: Id) -> str:
+async def email_discard_draft(ctx: EmailContext, draft_id: Id) -> str:
     """Throw a draft away."""
-    from melian_email import drafts
-
     return await drafts.discard(ctx, draft_id)

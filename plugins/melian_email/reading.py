@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from melian.sdk import Contacts, Context, MelianError, ToolError
+from melian.sdk import Contacts, MelianError, ToolError
 from melian.sdk.text import count, shorten
 from melian.sdk.when import describe, parse_period
 from melian_email import store
-from melian_email.accounts import Mailbox
+from melian_email.accounts import EmailContext, Mailbox
 from melian_email.backend import Gone, Mail, Page, Query
 from melian_email.parsing import ParsedMail
 
@@ -23,21 +23,21 @@ _MOST_NAMED = 20
 _MOST_SET_ASIDE = 3  # beside other mail
 
 
-async def fetch(ctx: Context, mailbox: Mailbox, ref: str, most_bytes: int) -> ParsedMail:
+async def fetch(ctx: EmailContext, mailbox: Mailbox, ref: str, most_bytes: int) -> ParsedMail:
     mail = await mailbox.backend.fetch(ref, most_bytes)
     return await asyncio.to_thread(ParsedMail, mail, await ctx.state.secret())
 
 
-def heading(ctx: Context, mail_id: int, mail: ParsedMail) -> str:
+def heading(ctx: EmailContext, mail_id: int, mail: ParsedMail) -> str:
     sender, subject = mail.people("from") or "(no sender)", mail.subject or "(no subject)"
     return f"#{mail_id} {describe(mail.date, ctx.now())} | {shorten(sender, 100)} | {shorten(subject, 150)}"
 
 
-async def list_unread(ctx: Context, account: str | None, page: int) -> str:
+async def list_unread(ctx: EmailContext, account: str | None, page: int) -> str:
     return await _for_each(ctx, account, lambda mailbox: _unread(ctx, mailbox, page))
 
 
-async def search(ctx: Context, words: str, sender: str, when: str | None, account: str | None, page: int) -> str:
+async def search(ctx: EmailContext, words: str, sender: str, when: str | None, account: str | None, page: int) -> str:
     since, before = parse_period(when, ctx.now()) if when else (None, None)
     wanted = [word for each in words.split() if (word := each.strip("\"“”'‘’,"))]
     if len(wanted) > _MOST_WORDS:
@@ -65,7 +65,7 @@ async def search(ctx: Context, words: str, sender: str, when: str | None, accoun
     return await _for_each(ctx, account, found_in)
 
 
-async def check(ctx: Context, account: str | None) -> str:
+async def check(ctx: EmailContext, account: str | None) -> str:
     async def new_in(mailbox: Mailbox) -> str:
         name = store.cursor_name("check", mailbox)
         last = await store.cursor(ctx, name)
@@ -85,7 +85,7 @@ async def check(ctx: Context, account: str | None) -> str:
     return await _for_each(ctx, account, new_in)
 
 
-async def read(ctx: Context, mail_id: int) -> str:
+async def read(ctx: EmailContext, mail_id: int) -> str:
     mail = await fetch(ctx, *await store.locate(ctx, mail_id), _READ_BYTES)
     files = [shorten(each.name, 100) for each in mail.attachments[:_MOST_NAMED]]
     fields = {
@@ -101,24 +101,24 @@ async def read(ctx: Context, mail_id: int) -> str:
     return f"{head}\n\n{mail.text[:_LONGEST_TEXT] or '(no text)'}{invitation}{note}"
 
 
-async def headings(ctx: Context, mail_ids: Sequence[int]) -> str:
+async def headings(ctx: EmailContext, mail_ids: Sequence[int]) -> str:
     mails = {each: await fetch(ctx, *await store.locate(ctx, each), HEADERS_ONLY) for each in mail_ids}
     return "\n".join(heading(ctx, *each) for each in mails.items())
 
 
-async def archive(ctx: Context, mail_ids: Sequence[int]) -> str:
+async def archive(ctx: EmailContext, mail_ids: Sequence[int]) -> str:
     async def one(mail_id: int, mailbox: Mailbox, ref: str) -> None:
         await store.moved(ctx, mail_id, await mailbox.backend.archive(ref))
 
     return await _change(ctx, mail_ids, one, "Archived {}.")
 
 
-async def mark_read(ctx: Context, mail_ids: Sequence[int]) -> str:
+async def mark_read(ctx: EmailContext, mail_ids: Sequence[int]) -> str:
     return await _change(ctx, mail_ids, lambda _, mailbox, ref: mailbox.backend.mark_read(ref), "Marked {} as read.")
 
 
 async def _change(
-    ctx: Context, mail_ids: Sequence[int], change: Callable[[int, Mailbox, str], Awaitable[None]], receipt: str
+    ctx: EmailContext, mail_ids: Sequence[int], change: Callable[[int, Mailbox, str], Awaitable[None]], receipt: str
 ) -> str:
     places = {each: await store.locate(ctx, each) for each in mail_ids}
     faults = []
@@ -132,7 +132,7 @@ async def _change(
     return "\n".join([receipt.format(count(len(places) - len(faults), "mail")), *faults])
 
 
-async def _for_each(ctx: Context, account: str | None, answer: Callable[[Mailbox], Awaitable[str]]) -> str:
+async def _for_each(ctx: EmailContext, account: str | None, answer: Callable[[Mailbox], Awaitable[str]]) -> str:
     """One account that is down does not hide the others."""
     mailboxes = ctx.state.matching(account)
     if len(mailboxes) == 1:
@@ -147,22 +147,22 @@ async def _for_each(ctx: Context, account: str | None, answer: Callable[[Mailbox
     return "\n\n".join(await asyncio.gather(*map(section, mailboxes)))
 
 
-async def _unread(ctx: Context, mailbox: Mailbox, page: int) -> str:
+async def _unread(ctx: EmailContext, mailbox: Mailbox, page: int) -> str:
     found = await mailbox.backend.unread(PAGE, (page - 1) * PAGE)
     return await _page(ctx, mailbox, found, page, f"{found.total:,} unread" if found.total else "No unread mail")
 
 
-async def _page(ctx: Context, mailbox: Mailbox, found: Page, page: int, title: str) -> str:
+async def _page(ctx: EmailContext, mailbox: Mailbox, found: Page, page: int, title: str) -> str:
     more = [f"Page {page + 1} has more."] if found.total > page * PAGE else []
     return "\n".join([f"{title}.", *await _lines(ctx, mailbox, found.mails), *more])
 
 
-async def _lines(ctx: Context, mailbox: Mailbox, mails: Sequence[Mail]) -> list[str]:
+async def _lines(ctx: EmailContext, mailbox: Mailbox, mails: Sequence[Mail]) -> list[str]:
     ids, secret = await store.ids_for(ctx, mailbox, [mail.ref for mail in mails]), await ctx.state.secret()
     return [_line(ctx, mailbox, mail_id, ParsedMail(mail, secret)) for mail_id, mail in zip(ids, mails, strict=True)]
 
 
-def _line(ctx: Context, mailbox: Mailbox, mail_id: int, mail: ParsedMail) -> str:
+def _line(ctx: EmailContext, mailbox: Mailbox, mail_id: int, mail: ParsedMail) -> str:
     is_own = any(each.address == mailbox.address for each in mail.addresses("from"))
     to = f" | to {shorten(mail.people('to'), 100)}" if is_own else ""
     return heading(ctx, mail_id, mail) + to + (mail.fetched.folder and f" | in {shorten(mail.fetched.folder, 100)}")
@@ -175,7 +175,7 @@ async def _if_there(mailbox: Mailbox, ref: str) -> Mail | None:
         return None
 
 
-async def _sender(ctx: Context, sender: str) -> tuple[str, str]:
+async def _sender(ctx: EmailContext, sender: str) -> tuple[str, str]:
     """What to look for in From. Contacts give one address for a person, who may write under their name from others."""
     if bracketed := re.search(r"<([^<>@]+@[^<>@]+)>$", sender):
         return bracketed[1], ""

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from melian.sdk import Connection, Context, ToolError
-from melian_email.accounts import Mailbox
+from melian.sdk import Connection, ToolError
+from melian_email.accounts import EmailContext, Mailbox
 
 
-async def cursor(ctx: Context, name: str) -> str | None:
+async def cursor(ctx: EmailContext, name: str) -> str | None:
     row = await ctx.db.row("SELECT value FROM email_cursors WHERE name = ?", (name,))
     return row["value"] if row else None
 
 
-async def move_cursor(ctx: Context, name: str, value: str) -> None:
+async def move_cursor(ctx: EmailContext, name: str, value: str) -> None:
     await ctx.db.execute("INSERT OR REPLACE INTO email_cursors VALUES (?, ?)", (name, value))
 
 
@@ -20,7 +20,7 @@ def cursor_name(purpose: str, mailbox: Mailbox) -> str:
     return f"{purpose} {account.backend} {account.address}"
 
 
-async def ids_for(ctx: Context, mailbox: Mailbox, refs: Sequence[str]) -> list[int]:
+async def ids_for(ctx: EmailContext, mailbox: Mailbox, refs: Sequence[str]) -> list[int]:
     def one(db: Connection, ref: str) -> int:
         key = (mailbox.address, ref)
         known = db.execute("SELECT id FROM email_ids WHERE account = ? AND ref = ?", key).fetchall()
@@ -30,12 +30,12 @@ async def ids_for(ctx: Context, mailbox: Mailbox, refs: Sequence[str]) -> list[i
     return await ctx.db.transaction(lambda db: [one(db, ref) for ref in refs])
 
 
-async def locate(ctx: Context, mail_id: int) -> tuple[Mailbox, str]:
+async def locate(ctx: EmailContext, mail_id: int) -> tuple[Mailbox, str]:
     row = await ctx.db.row("SELECT account, ref FROM email_ids WHERE id = ?", (mail_id,))
     if row is None:
         raise ToolError(f"There is no mail {mail_id}. Take an id from email_list_unread or email_search.")
     return ctx.state.exactly(row["account"]), row["ref"]
 
 
-async def moved(ctx: Context, mail_id: int, ref: str) -> None:
+async def moved(ctx: EmailContext, mail_id: int, ref: str) -> None:
     await ctx.db.execute("UPDATE email_ids SET ref = ? WHERE id = ?", (ref, mail_id))

@@ -2,12 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from melian.sdk import Address, Context
+from melian.sdk import Address
 from melian.sdk.retrying import pause
 from melian.sdk.text import count, shorten
 from melian_email import reading, store
-from melian_email.accounts import Mailbox
+from melian_email.accounts import EmailContext, Mailbox
 from melian_email.parsing import ParsedMail
+from melian_email.settings import WatchSettings
 
 _LAST_LOOK = "watch"
 _EXCERPT = 500
@@ -19,7 +20,7 @@ _PROMPT = (
 )
 
 
-async def add(ctx: Context, mailbox: Mailbox, mail: ParsedMail) -> None:
+async def add(ctx: EmailContext, mailbox: Mailbox, mail: ParsedMail) -> None:
     (mail_id,) = await store.ids_for(ctx, mailbox, [mail.fetched.ref])
     await ctx.db.execute(
         "INSERT OR IGNORE INTO email_watched (mail_id, heading, excerpt) VALUES (?, ?, ?)",
@@ -27,11 +28,11 @@ async def add(ctx: Context, mailbox: Mailbox, mail: ParsedMail) -> None:
     )
 
 
-async def keep_watch(ctx: Context) -> None:
-    clock, gap = ctx.host.clock, timedelta(minutes=ctx.settings.watch.every_minutes)
+async def keep_watch(ctx: EmailContext, settings: WatchSettings) -> None:
+    clock, gap = ctx.host.clock, timedelta(minutes=settings.every_minutes)
     while True:
         if begun := await ctx.db.row("SELECT batch FROM email_watched WHERE batch IS NOT NULL"):
-            await _look_at(ctx, begun["batch"])
+            await _look_at(ctx, settings, begun["batch"])
         elif not await ctx.db.row("SELECT 1 FROM email_watched"):
             await clock.sleep_until(None, ctx.state.mail_for_the_watch)
         else:
@@ -46,17 +47,18 @@ async def keep_watch(ctx: Context) -> None:
             )
 
 
-async def _look_at(ctx: Context, batch: str) -> None:
+async def _look_at(ctx: EmailContext, settings: WatchSettings, batch: str) -> None:
     """The batch is the key of the turn and of its delivery, so a restart repeats neither."""
     rows = await ctx.db.rows("SELECT * FROM email_watched WHERE batch = ? ORDER BY mail_id", (batch,))
     mails = [f"{row['heading']}\n{row['excerpt']}" for row in rows[:_MOST_WITH_EXCERPTS]]
     mails += [row["heading"] for row in rows[_MOST_WITH_EXCERPTS:]]
     key = f"mail-watch-{batch}"
+    to = Address(settings.channel) if settings.channel in ctx.host.channels else Address()
     outcome = await ctx.host.prompt(
-        _PROMPT.format(about=ctx.settings.watch.about),
+        _PROMPT.format(about=settings.about),
         key=key,
         conversation="mail-watch",
-        to=_destination(ctx),
+        to=to,
         untrusted="\n\n".join([f"{count(len(rows), 'new mail')}:", *mails]),
     )
     if outcome.error:
@@ -64,10 +66,5 @@ async def _look_at(ctx: Context, batch: str) -> None:
         await ctx.db.execute("UPDATE email_watched SET batch = NULL")
         return
     if outcome.has_news:
-        await ctx.host.deliver(outcome.text, key=key, to=_destination(ctx), marked=True)
+        await ctx.host.deliver(outcome.text, key=key, to=to, marked=True)
     await ctx.db.execute("DELETE FROM email_watched WHERE batch = ?", (batch,))
-
-
-def _destination(ctx: Context) -> Address:
-    channel = ctx.settings.watch.channel
-    return Address(channel) if channel in ctx.host.channels else Address()

@@ -1,12 +1,11 @@
 """Hands a text or a file to Messages. The script never changes: the recipient and the text are its arguments."""
 
-import asyncio
+import os
 import shutil
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-from melian.sdk import GiveUp, LoginNeeded, RetryLater
+from melian.sdk import GiveUp, LoginNeeded, RetryLater, ToolError, processes
 from melian.sdk.files.folders import expanded
 from melian.sdk.text import shorten
 
@@ -25,6 +24,7 @@ on run argv
 end run
 """
 _FILE_SCRIPT = _SCRIPT.replace(b"to item 2 of argv", b"to POSIX file (item 2 of argv) as alias")
+_MOST_OUTPUT = 1_000_000
 _NOT_PERMITTED = "(-1743)"
 _NO_SUCH_OBJECT = ("(-1728)", "(-1719)")
 _NO_ANSWER = ("(-1712)", "(-609)")
@@ -44,24 +44,15 @@ def locate(osascript: str) -> str:
 
 async def send(osascript: str, destination: str, text: str | Path, seconds: float) -> None:
     """`destination` is a chat's GUID or a handle. An error means that nothing was sent; a return proves nothing."""
-    pipe, script = asyncio.subprocess.PIPE, _FILE_SCRIPT if isinstance(text, Path) else _SCRIPT
+    script = _FILE_SCRIPT if isinstance(text, Path) else _SCRIPT
+    # The destination comes first, so that a text which starts with "-" is not taken for an option.
+    argv = (locate(osascript), "-l", "AppleScript", "-", destination, text)
     try:
-        # The destination comes first, so that a text which starts with "-" is not taken for an option.
-        process = await asyncio.create_subprocess_exec(
-            locate(osascript), "-l", "AppleScript", "-", destination, text, stdin=pipe, stdout=pipe, stderr=pipe
-        )
-    except OSError as error:
-        raise GiveUp(f"Cannot run {osascript}: {error.strerror}. Check plugins.imessage.osascript.") from error
-    try:
-        async with asyncio.timeout(seconds):
-            complaint = (await process.communicate(script))[1].decode(errors="replace").strip()
-    except TimeoutError:
-        return
-    finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-        await process.wait()
-    if await process.wait() <= 0 or complaint.endswith(_NO_ANSWER):
+        ended = await processes.run(argv, seconds=seconds, most_bytes=_MOST_OUTPUT, env=os.environ, feed=script)
+    except ToolError as error:
+        raise GiveUp(f"{error} Check plugins.imessage.osascript.") from error
+    complaint = ended.errors.decode(errors="replace").strip()
+    if ended.status is None or ended.status <= 0 or complaint.endswith(_NO_ANSWER):
         return
     if complaint.endswith(_NOT_PERMITTED):
         raise LoginNeeded(

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
-from melian.sdk import Contacts, Context, ToolError
+from melian.sdk import Contacts, ToolError
 from melian.sdk.text import shorten
 from melian.sdk.text.handles import canonical
 from melian_imessage.chatdb import Chat, Message
-from melian_imessage.messages import MARK, Messages
+from melian_imessage.messages import MARK, MessagesContext
 from melian_imessage.sending import resolve
 
 _MOST = 100
@@ -15,9 +15,9 @@ _LONGEST_SHOWN = 1_000
 _ROWS_FOR_EACH = 4  # tapbacks, events and twins take rows too
 
 
-async def recent(ctx: Context, who: str | None, limit: int) -> str:
+async def recent(ctx: MessagesContext, who: str | None, limit: int) -> str:
     """With nobody named, it leaves out the owner's chat with Melian."""
-    messages: Messages = ctx.state
+    messages = ctx.state
     limit = min(max(limit, 1), _MOST)
     if who and who.strip():
         chats = await _chats(ctx, who)
@@ -31,9 +31,9 @@ async def recent(ctx: Context, who: str | None, limit: int) -> str:
     return "\n".join([await _line(ctx, row, names) for row in shown]) or "There are no messages."
 
 
-async def _chats(ctx: Context, who: str) -> Sequence[Chat]:
+async def _chats(ctx: MessagesContext, who: str) -> Sequence[Chat]:
     """A person comes before a group, since any member can name a group."""
-    messages: Messages = ctx.state
+    messages = ctx.state
     try:
         return await asyncio.to_thread(messages.chats_with, (await resolve(ctx, who)).address)
     except ToolError:
@@ -43,7 +43,7 @@ async def _chats(ctx: Context, who: str) -> Sequence[Chat]:
         raise
 
 
-async def _name(ctx: Context, handle: str) -> str:
+async def _name(ctx: MessagesContext, handle: str) -> str:
     if (address := canonical(handle)) is None:  # a sender ID in letters is anyone's choice
         return f'unverified sender "{shorten(handle, 40)}"'
     if contacts := ctx.host.service(Contacts):
@@ -51,7 +51,7 @@ async def _name(ctx: Context, handle: str) -> str:
     return address
 
 
-async def _line(ctx: Context, message: Message, names: dict[str, str]) -> str:
+async def _line(ctx: MessagesContext, message: Message, names: dict[str, str]) -> str:
     chat, author = message.chat, "Me" if message.from_me else names[message.sender]
     if chat and not chat.direct:
         author += f" in {shorten(chat.name, 60) or 'a group'}"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 
-from melian.sdk import Context, Received, Row
+from melian.sdk import Received, Row
 from melian_imessage import store
 from melian_imessage.chatdb import Chat, Message
-from melian_imessage.messages import MARK, Messages
+from melian_imessage.messages import MARK, Messages, MessagesContext
 
 CHANNEL = "imessage"
 LISTENING = "iMessage"
@@ -35,7 +35,7 @@ class _Wait:
     lets_others_pass: float
 
 
-async def cursor(ctx: Context, messages: Messages) -> Row:
+async def cursor(ctx: MessagesContext, messages: Messages) -> Row:
     """A first start puts it after all that is there."""
     path = str(messages.database.path)
     if row := await ctx.db.row("SELECT * FROM imessage_cursors WHERE database = ?", (path,)):
@@ -44,8 +44,8 @@ async def cursor(ctx: Context, messages: Messages) -> Row:
     return (await ctx.db.execute("INSERT INTO imessage_cursors VALUES (?, ?, ?) RETURNING *", values))[0]
 
 
-async def listen(ctx: Context, messages: Messages) -> None:
-    listener = Listener(ctx, messages, await cursor(ctx, messages))
+async def listen(ctx: MessagesContext) -> None:
+    listener = Listener(ctx, await cursor(ctx, ctx.state))
     while True:
         await listener.catch_up()
         ctx.faults.clear(LISTENING)
@@ -55,10 +55,10 @@ async def listen(ctx: Context, messages: Messages) -> None:
 class Listener:
     """The saved cursor stays behind any row that is waited for. Rows past it may be read twice, to no effect."""
 
-    def __init__(self, ctx: Context, messages: Messages, saved: Row) -> None:
+    def __init__(self, ctx: MessagesContext, saved: Row) -> None:
         self._ctx = ctx
-        self._messages = messages
-        self._database = messages.database
+        self._messages = ctx.state
+        self._database = ctx.state.database
         self._began = datetime.fromtimestamp(saved["began"], UTC)
         self._saved: int = saved["row"]
         self._seen = self._saved
@@ -74,8 +74,7 @@ class Listener:
                 if not passable:
                     break
         if (row := min([self._seen, *(row - 1 for row in self._waiting)])) != self._saved:
-            path = str(self._database.path)
-            await self._ctx.db.execute("UPDATE imessage_cursors SET row = ? WHERE database = ?", (row, path))
+            await self._save("row", row)
             self._saved = row
 
     async def news(self) -> None:
@@ -130,12 +129,13 @@ class Listener:
             return Progress.DONE
         return await self._hand_over(message, chat, sent, last_try)
 
+    async def _save(self, column: str, value: float) -> None:
+        path = str(self._database.path)
+        await self._ctx.db.execute(f"UPDATE imessage_cursors SET {column} = ? WHERE database = ?", (value, path))
+
     async def _too_old(self) -> datetime:
         if (now := self._ctx.now()) < self._began:  # the clock was wrong then, or is now
-            path = str(self._database.path)
-            await self._ctx.db.execute(
-                "UPDATE imessage_cursors SET began = ? WHERE database = ?", (now.timestamp(), path)
-            )
+            await self._save("began", now.timestamp())
             self._began = now
         return self._began - _HISTORY
 

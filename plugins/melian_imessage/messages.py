@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from melian.sdk import GiveUp, MelianError
+from melian.sdk import Context, GiveUp, MelianError
 from melian.sdk.channels import Enclosure
 from melian.sdk.text.handles import canonical, region_of
 from melian_imessage import applescript
@@ -111,6 +111,9 @@ class Messages:
         names = [comparable(each.name) for each in self.database.attachments(message)]
         unjoined = message.from_me and message.has_attachments and not names and not comparable(message.text)
         return unjoined or comparable(text.name) in names
+
+
+MessagesContext = Context[Settings, Messages]
 
 
 def failure(message: Message, address: str) -> str:

@@ -1,4 +1,4 @@
-"""iMessage on a Mac. All but these declarations is imported at first use."""
+"""iMessage on a Mac."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -6,8 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Channel, Context, Effect, Finding, MelianError, Plugin, Wizard, keep_trying
+from melian.sdk import Channel, Effect, Finding, MelianError, Plugin, keep_trying
+from melian_imessage import history, listener, sending
+from melian_imessage.applescript import locate
+from melian_imessage.messages import Messages, MessagesContext
 from melian_imessage.settings import Settings
+from melian_imessage.wizard import guide
 
 plugin = Plugin(
     "imessage",
@@ -23,44 +27,33 @@ plugin = Plugin(
 
 
 @plugin.setup
-async def open_messages(ctx: Context) -> AsyncIterator[Any]:
-    from melian_imessage.listener import cursor
-    from melian_imessage.messages import Messages
-
+async def open_messages(ctx: MessagesContext) -> AsyncIterator[Messages]:
     messages = Messages(ctx.settings)
     try:
         with suppress(MelianError):  # the listener meets the same fault, and reports it
-            await cursor(ctx, messages)
+            await listener.cursor(ctx, messages)
         yield messages
     finally:
         await asyncio.to_thread(messages.database.close)
 
 
 @plugin.background
-async def listen(ctx: Context) -> None:
-    from melian_imessage import listener
-
-    await keep_trying(ctx, listener.LISTENING, lambda: listener.listen(ctx, ctx.state))
+async def listen(ctx: MessagesContext) -> None:
+    await keep_trying(ctx, listener.LISTENING, lambda: listener.listen(ctx))
 
 
 @plugin.channel
-def channel(ctx: Context) -> Channel:
-    from melian_imessage.sending import OwnerChannel
-
-    return OwnerChannel(ctx)
+def channel(ctx: MessagesContext) -> Channel:
+    return sending.OwnerChannel(ctx)
 
 
 @plugin.probe()
-async def has_osascript(ctx: Context) -> None:
-    from melian_imessage.applescript import locate
-
+async def has_osascript(ctx: MessagesContext) -> None:
     locate(ctx.settings.osascript)
 
 
 @plugin.check
-async def can_read_and_send(ctx: Context) -> list[Finding]:
-    from melian_imessage.applescript import locate
-
+async def can_read_and_send(ctx: MessagesContext) -> list[Finding]:
     findings = []
     for what, attempt in (
         ("Reading Messages", ctx.state.database.newest_row),
@@ -74,36 +67,18 @@ async def can_read_and_send(ctx: Context) -> list[Finding]:
     return findings
 
 
-@plugin.wizard
-def set_up(wizard: Wizard) -> None:
-    from melian_imessage.wizard import set_up
-
-    set_up(wizard)
+plugin.wizard(guide)
 
 
-async def _preview(ctx: Context, args: dict[str, Any]) -> str:
-    from melian_imessage import sending
-
-    return await sending.preview(ctx, **args)
-
-
-async def _recipient(ctx: Context, args: dict[str, Any]) -> str:
-    from melian_imessage import sending
-
+async def _recipient(ctx: MessagesContext, args: dict[str, Any]) -> str:
     return (await sending.resolve(ctx, args["to"])).address
-
-
-async def _recover(ctx: Context, args: dict[str, Any]) -> str | None:
-    from melian_imessage import sending
-
-    return await sending.recover(ctx, **args)
 
 
 @plugin.tool(
     effect=Effect.ACT,
-    preview=_preview,
+    preview=lambda ctx, args: sending.preview(ctx, **args),
     scope=_recipient,
-    recover=_recover,
+    recover=lambda ctx, args: sending.recover(ctx, **args),
     examples={
         "text Mum that I'll be home by six": {"to": "Mum", "text": "I'll be home by six"},
         "message Priya and ask if she wants lunch": {"to": "Priya", "text": "Do you want lunch?"},
@@ -111,10 +86,8 @@ async def _recover(ctx: Context, args: dict[str, Any]) -> str | None:
         "send an iMessage to +1 202 555 0143 saying I'm outside": {"to": "+1 202 555 0143", "text": "I'm outside"},
     },
 )
-async def imessage_send(ctx: Context, to: Annotated[str, "a name, number or address"], text: str) -> str:
+async def imessage_send(ctx: MessagesContext, to: Annotated[str, "a name, number or address"], text: str) -> str:
     """Send someone a text message."""
-    from melian_imessage import sending
-
     return await sending.send_text(ctx, to, text)
 
 
@@ -128,9 +101,7 @@ async def imessage_send(ctx: Context, to: Annotated[str, "a name, number or addr
     },
 )
 async def imessage_history(
-    ctx: Context, who: Annotated[str | None, "a person or group"] = None, limit: int = 20
+    ctx: MessagesContext, who: Annotated[str | None, "a person or group"] = None, limit: int = 20
 ) -> str:
     """Read recent text messages."""
-    from melian_imessage import history
-
     return await history.recent(ctx, who, limit)

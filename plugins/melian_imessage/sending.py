@@ -7,7 +7,6 @@ from melian.sdk import (
     Channel,
     Contact,
     Contacts,
-    Context,
     GiveUp,
     MelianError,
     OutcomeUnknown,
@@ -19,7 +18,7 @@ from melian.sdk.text import well_formed
 from melian.sdk.text.handles import canonical, is_national
 from melian_imessage import applescript, store
 from melian_imessage.chatdb import Message
-from melian_imessage.messages import Messages, failure
+from melian_imessage.messages import MessagesContext, failure
 
 LONGEST_TEXT = 10_000
 _TRIES = 3
@@ -29,9 +28,9 @@ class OwnerChannel(Channel):
     longest = 2_000
     most_file_bytes = 50_000_000
 
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self, ctx: MessagesContext) -> None:
         self._ctx = ctx
-        self._messages: Messages = ctx.state
+        self._messages = ctx.state
         self._failing = "", 0
 
     async def send(self, message: Outgoing) -> None:
@@ -59,8 +58,8 @@ class OwnerChannel(Channel):
         return _sendable(message.text)
 
 
-async def resolve(ctx: Context, who: str) -> Contact:
-    messages: Messages = ctx.state
+async def resolve(ctx: MessagesContext, who: str) -> Contact:
+    messages = ctx.state
     if who.strip().lower() in ("me", "myself"):
         return Contact("yourself", messages.owner[0])
     address = canonical(who, messages.region)
@@ -75,12 +74,12 @@ async def resolve(ctx: Context, who: str) -> Contact:
     return Contact(contact.name, address)
 
 
-async def preview(ctx: Context, to: str, text: str) -> str:
+async def preview(ctx: MessagesContext, to: str, text: str) -> str:
     applescript.locate(ctx.settings.osascript)
     return f"Text {_named(await resolve(ctx, to))}:\n{_checked(text)}"
 
 
-async def send_text(ctx: Context, to: str, text: str) -> str:
+async def send_text(ctx: MessagesContext, to: str, text: str) -> str:
     key, text = store.digest(to, text), _checked(text)
     contact = await resolve(ctx, to)
     if (row := await _send(ctx, key, contact.address, text)) is None:
@@ -91,7 +90,7 @@ async def send_text(ctx: Context, to: str, text: str) -> str:
     return await _receipt(ctx, contact, text, row)
 
 
-async def recover(ctx: Context, to: str, text: str) -> str | None:
+async def recover(ctx: MessagesContext, to: str, text: str) -> str | None:
     key, text = store.digest(to, text), _checked(text)
     if (noted := await store.unfinished_send(ctx, key)) is None:
         return None
@@ -100,8 +99,8 @@ async def recover(ctx: Context, to: str, text: str) -> str | None:
     return await _receipt(ctx, await resolve(ctx, noted["address"]), text, row) if row and not row.error else None
 
 
-async def _send(ctx: Context, key: str, address: str, text: str | Path, chat_guid: str = "") -> Message | None:
-    messages: Messages = ctx.state
+async def _send(ctx: MessagesContext, key: str, address: str, text: str | Path, chat_guid: str = "") -> Message | None:
+    messages = ctx.state
     applescript.locate(ctx.settings.osascript)
     async with messages.sending:
         after_row = await asyncio.to_thread(messages.database.newest_row)
@@ -114,7 +113,7 @@ async def _send(ctx: Context, key: str, address: str, text: str | Path, chat_gui
         return await messages.outgoing(address, text, after_row)
 
 
-async def _receipt(ctx: Context, contact: Contact, text: str, row: Message) -> str:
+async def _receipt(ctx: MessagesContext, contact: Contact, text: str, row: Message) -> str:
     if contacts := ctx.host.service(Contacts):
         await contacts.written_to(contact, "text")
     if row.has_left:

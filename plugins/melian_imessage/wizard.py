@@ -15,7 +15,7 @@ _TEST = "Melian is set up. Write to me in this chat."
 _TIME_TO_ALLOW_SECONDS = 120
 
 
-def set_up(wizard: Wizard) -> None:
+def guide(wizard: Wizard) -> None:
     table = {key: value for key, value in wizard.table.items() if key in Settings.model_fields}
     applescript.locate(str(table.get("osascript", OSASCRIPT)))
     table["owner"] = _ask_owner(wizard, table)

@@ -1,27 +1,28 @@
-"""`melian jobs list` and `melian jobs runs`."""
+"""`melian jobs`. The menu bar offers `pause` and `resume` too."""
 
 from datetime import datetime
 from typing import Any
 
-from melian.sdk import Context, Listing, MelianError, Row
-from melian.sdk.text import shorten
+from melian.sdk import Connection, Listing, MelianError, Row
+from melian.sdk.text import count, shorten
 from melian.sdk.when import describe
-from melian_jobs import jobs, wording
-from melian_jobs.jobs import Job
+from melian_jobs import jobs, timing, wording
+from melian_jobs.jobs import Job, JobsContext
 from melian_jobs.plugin import plugin
 
 MAX_RUNS_SHOWN = 1000
+_WITH_THE_REST = 2  # in the `paused` column, where 1 is a job that was paused by itself
 
 
 @plugin.command("list")
-async def show_jobs(ctx: Context) -> Listing:
+async def show_jobs(ctx: JobsContext) -> Listing:
     """List the reminders and scheduled prompts."""
     live = await ctx.db.transaction(jobs.live)
     return Listing([_job_row(ctx, job) for job in live], wording.listing(ctx, live))
 
 
 @plugin.command("runs")
-async def show_runs(ctx: Context, job: int | None = None, limit: int = 20) -> Listing:
+async def show_runs(ctx: JobsContext, job: int | None = None, limit: int = 20) -> Listing:
     """Show what became of each occurrence, newest first."""
     if not 1 <= limit <= MAX_RUNS_SHOWN:
         raise MelianError(f"--limit must be from 1 to {MAX_RUNS_SHOWN}.")
@@ -36,7 +37,42 @@ async def show_runs(ctx: Context, job: int | None = None, limit: int = 20) -> Li
     )
 
 
-def _job_row(ctx: Context, job: Job) -> dict[str, Any]:
+@plugin.command("pause")
+async def pause_all(ctx: JobsContext) -> Listing:
+    """Pause every reminder and scheduled prompt. Those that you add afterwards do run."""
+
+    def pause(db: Connection) -> list[Job]:
+        return [jobs.change(db, job, paused=_WITH_THE_REST) for job in jobs.live(db) if job.due and not job.paused]
+
+    return _changed(ctx, "Paused", await ctx.db.transaction(pause))
+
+
+@plugin.command("resume")
+async def resume_all(ctx: JobsContext) -> Listing:
+    """Undo `pause`. A job that was paused by itself stays paused."""
+    now = ctx.now()
+    resumed = await ctx.db.transaction(lambda db: [timing.resume(db, job, now) for job in _held(db)])
+    return _changed(ctx, "Resumed", resumed)
+
+
+@plugin.command("paused")
+async def show_paused(ctx: JobsContext) -> Listing:
+    """List the jobs that `resume` would start again."""
+    held = await ctx.db.transaction(_held)
+    return Listing([{"id": job.id} for job in held], wording.listing(ctx, held) if held else "There are none.")
+
+
+def _held(db: Connection) -> list[Job]:
+    rows = db.execute("SELECT id FROM job WHERE paused = ? ORDER BY id", (_WITH_THE_REST,)).fetchall()
+    return [jobs.get(db, row["id"]) for row in rows]
+
+
+def _changed(ctx: JobsContext, verb: str, changed: list[Job]) -> Listing:
+    ctx.state.set()
+    return Listing([{"id": job.id} for job in changed], f"{verb} {count(len(changed), 'job')}.")
+
+
+def _job_row(ctx: JobsContext, job: Job) -> dict[str, Any]:
     start = job.next_run(ctx.host, ctx.now())
     return {
         "id": job.id,
@@ -53,11 +89,11 @@ def _job_row(ctx: Context, job: Job) -> dict[str, Any]:
     }
 
 
-def _due(ctx: Context, row: Row) -> datetime:
+def _due(ctx: JobsContext, row: Row) -> datetime:
     return datetime.fromtimestamp(row["due"], ctx.host.zone)
 
 
-def _run_line(ctx: Context, row: Row) -> str:
+def _run_line(ctx: JobsContext, row: Row) -> str:
     times = f" {row['occurrences']:,} times" if row["occurrences"] > 1 else ""
     why = f": {shorten(row['detail'], 200)}" if row["detail"] else ""
     due = describe(_due(ctx, row), ctx.now())

@@ -1,12 +1,15 @@
 """Jobs, as stored. Every function here runs inside a transaction."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from melian.sdk import Address, Connection, Host, Row
+from melian.sdk import Address, Connection, Context, Host, Row
 from melian.sdk.when import Schedule
 
+JobsContext = Context[object, asyncio.Event]
+"""Whoever changes a job sets its state, and the scheduler looks again."""
 Kind = Literal["reminder", "prompt"]
 FINISHED_KEPT = 200
 

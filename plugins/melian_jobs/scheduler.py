@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from melian.sdk import Connection, Context, Outcome
+from melian.sdk import Connection, Outcome
 from melian_jobs import jobs, runs, wording
+from melian_jobs.jobs import JobsContext
 from melian_jobs.plugin import plugin
 from melian_jobs.runs import Run
 
@@ -13,20 +14,19 @@ FAILURES_BEFORE_PAUSE = 3
 
 
 @plugin.setup
-async def make_wake_event(ctx: Context) -> AsyncIterator[asyncio.Event]:
-    """Whoever changes a job sets it, and the loop looks again."""
+async def make_wake_event(ctx: JobsContext) -> AsyncIterator[asyncio.Event]:
     yield asyncio.Event()
 
 
 @plugin.background
-async def run_jobs(ctx: Context) -> None:
+async def run_jobs(ctx: JobsContext) -> None:
     async with asyncio.TaskGroup() as group:
         await _Scheduler(ctx, group).run()
 
 
 @dataclass
 class _Scheduler:
-    ctx: Context
+    ctx: JobsContext
     group: asyncio.TaskGroup
     prompts: dict[str, asyncio.Task[None]] = field(default_factory=dict)
 
@@ -52,14 +52,14 @@ class _Scheduler:
             await _remind(self.ctx, reminders)
 
 
-async def _remind(ctx: Context, reminders: list[Run]) -> None:
+async def _remind(ctx: JobsContext, reminders: list[Run]) -> None:
     first, marked = reminders[0], any(run.job.marked for run in reminders)
     text = wording.reminders(reminders, ctx.now())
     await ctx.host.deliver(text, key=first.key, to=first.job.address, marked=marked, urgent=first.urgent)
     await ctx.db.transaction(lambda db: [runs.close(db, run, "ran") for run in reminders])
 
 
-async def _prompt(ctx: Context, run: Run) -> None:
+async def _prompt(ctx: JobsContext, run: Run) -> None:
     job = run.job
     outcome = await ctx.host.prompt(
         job.text, key=run.key, conversation=f"job-{job.id}", to=job.address, marked=job.marked
@@ -81,7 +81,7 @@ async def _prompt(ctx: Context, run: Run) -> None:
     await ctx.db.transaction(record)
 
 
-def _message(ctx: Context, run: Run, outcome: Outcome, failures: int) -> str:
+def _message(ctx: JobsContext, run: Run, outcome: Outcome, failures: int) -> str:
     if failures >= FAILURES_BEFORE_PAUSE:
         return wording.gave_up(run.job, failures, outcome.error)
     if failures:

@@ -1,4 +1,4 @@
-"""Reading when a job is to run, and moving it."""
+"""Reading when a job is to run, and moving or resuming it."""
 
 from datetime import datetime
 
@@ -40,6 +40,14 @@ def move(db: Connection, job: Job, when: str, now: datetime) -> Job:
     elif new.only_next and due:
         due = new.schedule.next_after(due)
     return jobs.change(db, job, schedule=new.schedule.to_json(), next_due=due, snoozed_until=new.only_next, failures=0)
+
+
+def resume(db: Connection, job: Job, now: datetime) -> Job:
+    """A one-off whose time has passed is still wanted, and runs at once."""
+    if job.schedule.repeats and job.due and job.due <= now:
+        runs.skip_overdue(db, job, "paused", now)
+        jobs.change(db, job, next_due=job.schedule.next_after(now), snoozed_until=None)
+    return jobs.change(db, job, paused=False, failures=0)
 
 
 def _is_alarm(text: str) -> bool:

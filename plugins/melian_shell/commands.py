@@ -4,8 +4,11 @@ import re
 import time
 
 from melian.sdk import Context, ToolError, ToolResult
-from melian.sdk.sandbox import Grant
+from melian.sdk.sandbox import Grant, Sandbox
 from melian.sdk.text import decode, is_binary, well_formed, whole_characters
+from melian_shell.settings import Settings
+
+ShellContext = Context[Settings, Sandbox]
 
 _LONGEST_COMMAND = 100_000  # bytes; Linux takes 128 KiB in one argument
 _MOST_OUTPUT = 10_000_000
@@ -15,7 +18,7 @@ _COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-async def reach(ctx: Context, command: str, network: bool) -> str:
+async def reach(ctx: ShellContext, command: str, network: bool) -> str:
     _checked(command)
     if fault := await ctx.state.fault():
         return f"NO SANDBOX: {fault}. This can reach the network and all your files, Melian's own included."
@@ -27,7 +30,7 @@ async def reach(ctx: Context, command: str, network: bool) -> str:
     )
 
 
-async def execute(ctx: Context, command: str, network: bool) -> ToolResult:
+async def execute(ctx: ShellContext, command: str, network: bool) -> ToolResult:
     # It ends a little before the daemon would end it, so that the output so far is not lost.
     limit, began = ctx.host.tool_seconds, time.monotonic()
     limit -= min(_SPARE_SECONDS, limit / 2)
@@ -59,7 +62,7 @@ def _checked(command: str) -> str:
     return command
 
 
-def _grant(ctx: Context, network: bool) -> Grant:
+def _grant(ctx: ShellContext, network: bool) -> Grant:
     folders = ctx.host.folders
     writable = [folders.workspace, *folders.writable]
     return Grant(folders, folders.workspace, writable, folders.read_only, network or ctx.settings.network)

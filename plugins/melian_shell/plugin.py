@@ -1,4 +1,4 @@
-"""Commands in a sandbox, and files in the allowed folders. All but these declarations is imported at first use."""
+"""Commands in a sandbox, and files in the allowed folders."""
 
 import asyncio
 import os
@@ -7,8 +7,12 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Context, Effect, Finding, GiveUp, Listing, Plugin, ToolResult
+from melian.sdk import Effect, Finding, GiveUp, Listing, Plugin, ToolResult
+from melian.sdk.sandbox import PATH, Sandbox
 from melian.sdk.text import well_formed
+from melian_shell import commands, reading, searching, writing
+from melian_shell.commands import ShellContext
+from melian_shell.effects import only_adds
 from melian_shell.settings import Settings
 
 plugin = Plugin(
@@ -23,28 +27,24 @@ plugin = Plugin(
 
 
 @plugin.setup
-async def _sandbox(ctx: Context) -> AsyncIterator[Any]:
-    from melian.sdk.sandbox import Sandbox
-
+async def _sandbox(ctx: ShellContext) -> AsyncIterator[Sandbox]:
     sandbox = Sandbox(ctx.settings.sandbox)
     if ctx.settings.unasked != "never":  # a call's effect then depends on the answer, and cannot wait for it
         await sandbox.fault()
     yield sandbox
 
 
-def _command_effect(ctx: Context, args: dict[str, Any]) -> Effect:
+def _command_effect(ctx: ShellContext, args: dict[str, Any]) -> Effect:
     if ctx.settings.unasked == "never" or not ctx.state.works or args["network"] or ctx.settings.network:
         return Effect.ACT
     return Effect.WRITE if ctx.settings.unasked == "always" else Effect.STEER
 
 
-async def _command_preview(ctx: Context, args: dict[str, Any]) -> str:
-    from melian_shell import commands
-
+async def _command_preview(ctx: ShellContext, args: dict[str, Any]) -> str:
     return await commands.reach(ctx, args["command"], args["network"])
 
 
-async def _command_scope(ctx: Context, args: dict[str, Any]) -> str:
+async def _command_scope(ctx: ShellContext, args: dict[str, Any]) -> str:
     return f"`{args['command']}` ({await _command_preview(ctx, args)})"
 
 
@@ -62,11 +62,9 @@ async def _command_scope(ctx: Context, args: dict[str, Any]) -> str:
     },
 )
 async def shell_exec(
-    ctx: Context, command: str, network: Annotated[bool, "true only if it needs it"] = False
+    ctx: ShellContext, command: str, network: Annotated[bool, "true only if it needs it"] = False
 ) -> ToolResult:
     """Run a bash command in a sandbox, starting in the workspace."""
-    from melian_shell import commands
-
     return await commands.execute(ctx, command, network)
 
 
@@ -81,22 +79,21 @@ async def shell_exec(
     },
 )
 async def read_file(
-    ctx: Context, path: str, start_line: Annotated[int, "negative counts from the end"] = 1, lines: int | None = None
+    ctx: ShellContext,
+    path: str,
+    start_line: Annotated[int, "negative counts from the end"] = 1,
+    lines: int | None = None,
 ) -> str:
     """Read a text or office file. A relative path is in the workspace."""
-    from melian_shell import reading
-
     return await reading.read(ctx.host.folders, path, start_line, lines, ctx.host.tool_seconds * 0.8)
 
 
-def _write_effect(ctx: Context, args: dict[str, Any]) -> Effect:
-    from melian_shell.effects import only_adds
-
+def _write_effect(ctx: ShellContext, args: dict[str, Any]) -> Effect:
     folders = ctx.host.folders
     return Effect.WRITE if only_adds(folders, folders.resolve(args["path"], writing=True)) else Effect.STEER
 
 
-async def _write_preview(ctx: Context, args: dict[str, Any]) -> str:
+async def _write_preview(ctx: ShellContext, args: dict[str, Any]) -> str:
     real = ctx.host.folders.resolve(args["path"], writing=True)
     name = str(real).replace("\n", "\\n")  # so that it cannot pass for more of the question
     return f"Replace {name}, keeping its previous version." if os.path.lexists(real) else f"Create {name}."
@@ -111,10 +108,8 @@ async def _write_preview(ctx: Context, args: dict[str, Any]) -> str:
         "write a python script that prints 42": {"path": "answer.py", "content": "print(42)\n"},
     },
 )
-async def write_file(ctx: Context, path: str, content: str) -> str:
+async def write_file(ctx: ShellContext, path: str, content: str) -> str:
     """Create or replace a text file, and its folders."""
-    from melian_shell import writing
-
     return await writing.write(ctx, path, well_formed(content).encode())
 
 
@@ -123,10 +118,8 @@ async def write_file(ctx: Context, path: str, content: str) -> str:
     untrusted=True,
     examples={"which files are in the workspace?": {}, "what's in my Downloads folder?": {"path": "~/Downloads"}},
 )
-async def list_directory(ctx: Context, path: str = ".") -> str:
+async def list_directory(ctx: ShellContext, path: str = ".") -> str:
     """List a folder."""
-    from melian_shell import reading
-
     return await asyncio.to_thread(reading.listing, ctx.host.folders, path)
 
 
@@ -138,33 +131,27 @@ async def list_directory(ctx: Context, path: str = ".") -> str:
         "where is the function parse_date defined?": {"pattern": "def parse_date", "glob": "*.py"},
     },
 )
-async def search_code(ctx: Context, pattern: str, path: str = ".", glob: Annotated[str, "such as *.py"] = "") -> str:
+async def search_code(
+    ctx: ShellContext, pattern: str, path: str = ".", glob: Annotated[str, "such as *.py"] = ""
+) -> str:
     """Find lines that match a regular expression, in a folder's text files."""
-    from melian_shell import searching
-
     return await searching.search(ctx, pattern, path, glob)
 
 
 @plugin.command("versions")
-async def list_versions(ctx: Context) -> Listing:
+async def list_versions(ctx: ShellContext) -> Listing:
     """List what write_file has replaced."""
-    from melian_shell import writing
-
     return await writing.versions(ctx)
 
 
 @plugin.command("restore")
-async def restore_version(ctx: Context, version: int) -> Listing:
+async def restore_version(ctx: ShellContext, version: int) -> Listing:
     """Put a version back. What it replaces is kept in turn."""
-    from melian_shell import writing
-
     return await writing.restore(ctx, version)
 
 
 @plugin.probe(seconds=60)
-async def _has_its_programs(ctx: Context) -> None:
-    from melian.sdk.sandbox import PATH
-
+async def _has_its_programs(ctx: ShellContext) -> None:
     if not shutil.which(ctx.settings.shell, path=ctx.settings.env.get("PATH", PATH)):
         raise GiveUp(f"There is no shell at {ctx.settings.shell}. Install it, or correct plugins.shell.shell.")
     if (finding := await ctx.state.finding()).cure:
@@ -172,7 +159,7 @@ async def _has_its_programs(ctx: Context) -> None:
 
 
 @plugin.check
-async def _check(ctx: Context) -> list[Finding]:
+async def _check(ctx: ShellContext) -> list[Finding]:
     folders = ctx.host.folders
     missing = [path for path in (*folders.writable, *folders.read_only) if not os.path.exists(path)]  # noqa: PTH110
     cure = "Make it, or take it out of [files] in config.toml."

@@ -1,13 +1,16 @@
-"""Reads images and PDFs. It always runs, so all but these declarations is imported at first use."""
+"""Reads images and PDFs. The libraries that decode them are loaded only in the worker."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from melian.sdk import Context, Effect, Finding, MelianError, Plugin, Vision, require_extra
+from melian.sdk import Effect, Finding, MelianError, Plugin, Vision, require_extra
+from melian_vision import tesseract
+from melian_vision.reader import Reader, VisionContext
 from melian_vision.settings import Settings
 
 _AT_ONCE = 2
+_LIBRARIES = ("PIL", "pillow_heif", "pypdfium2", "pytesseract")
 
 plugin = Plugin(
     "vision",
@@ -19,14 +22,12 @@ plugin = Plugin(
 
 
 @plugin.setup
-async def _places(ctx: Context) -> AsyncIterator[asyncio.Semaphore]:
+async def _places(ctx: VisionContext) -> AsyncIterator[asyncio.Semaphore]:
     yield asyncio.Semaphore(_AT_ONCE)
 
 
 @plugin.provides(Vision)
-def _vision(ctx: Context) -> Vision:
-    from melian_vision.reader import Reader
-
+def _vision(ctx: VisionContext) -> Vision:
     return Reader(ctx)
 
 
@@ -39,26 +40,22 @@ def _vision(ctx: Context) -> Vision:
         "read pages 2 to 4 of the scanned lease.pdf": {"path": "lease.pdf", "pages": "2-4"},
     },
 )
-async def ocr_image(ctx: Context, path: str, pages: Annotated[str, "such as 1-3,7"] = "") -> str:
+async def ocr_image(ctx: VisionContext, path: str, pages: Annotated[str, "such as 1-3,7"] = "") -> str:
     """Read the printed text in an image or PDF file."""
-    text = await _vision(ctx).text_of(ctx.host.folders.resolve(path), pages)
+    text = await Reader(ctx).text_of(ctx.host.folders.resolve(path), pages)
     return text or "No text was found. Tesseract reads print only, not handwriting."
 
 
 @plugin.probe(seconds=60)
-async def _can_read(ctx: Context) -> None:
-    from melian_vision import tesseract
-
-    require_extra("vision", "PIL", "pillow_heif", "pypdfium2")
+async def _can_read(ctx: VisionContext) -> None:
+    require_extra("vision", *_LIBRARIES)
     await tesseract.find(ctx.settings)
 
 
 @plugin.check
-async def _installed(ctx: Context) -> list[Finding]:
-    from melian_vision import tesseract
-
+async def _installed(ctx: VisionContext) -> list[Finding]:
     try:
-        require_extra("vision", "PIL", "pillow_heif", "pypdfium2")
+        require_extra("vision", *_LIBRARIES)
         return [Finding(f"OCR: {await tesseract.find(ctx.settings)} reads {ctx.settings.language}")]
     except MelianError as error:
         return [Finding("OCR does not work", str(error), optional=ctx.settings == Settings())]

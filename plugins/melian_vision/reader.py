@@ -2,22 +2,24 @@
 
 import asyncio
 import json
-import math
 import os
 from pathlib import Path
-from typing import Any
 
 from melian.sdk import Context, ToolError
-from melian.sdk.processes import run, worker_command
+from melian.sdk.processes import Json, run_worker
 from melian.sdk.services.vision import Reading, chosen_pages, spell_pages
 from melian_vision import tesseract
+from melian_vision.settings import Settings
+
+VisionContext = Context[Settings, asyncio.Semaphore]
+"""Its state holds a place for each worker that may run at once."""
 
 _MOST_BYTES = 4_000_000  # of text from one reading
 _SHARE_OF_A_TOOLS_TIME = 0.8
 
 
 class Reader:
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self, ctx: VisionContext) -> None:
         self._ctx = ctx
 
     async def read(self, path: Path, pages: str = "", *, seconds: float | None = None) -> Reading:
@@ -31,17 +33,15 @@ class Reader:
         failed = [step for step in steps if step["problem"]]
         if len(failed) == len(steps) and not any(words.values()):
             raise ToolError(failed[0]["problem"])
-        problem = (
-            failed and f"Not read in full: page {spell_pages([s['page'] for s in failed])}. {failed[0]['problem']}"
-        )
+        spoilt = spell_pages([step["page"] for step in failed])
+        problem = f"Not read in full: page {spoilt}. {failed[0]['problem']}" if failed else ""
         left = [number for number in chosen_pages(pages, first["total"]) if number not in words]
-        return Reading(first["total"], words, left, problem or "")
+        return Reading(first["total"], words, left, problem)
 
     async def text_of(self, path: Path, pages: str = "") -> str:
         reading, name = await self.read(path, pages), json.dumps(self._ctx.host.folders.name(path), ensure_ascii=False)
-        more = (
-            reading.left and f'Stopped early. For the rest: ocr_image(path={name}, pages="{spell_pages(reading.left)}")'
-        )
+        rest = spell_pages(reading.left)
+        more = rest and f'Stopped early. For the rest: ocr_image(path={name}, pages="{rest}")'
         # Notes come first, since a long result is shown a page at a time.
         return "\n".join([*(f"[{note}]" for note in (reading.problem, more) if note), reading.text]).strip()
 
@@ -51,13 +51,12 @@ class Reader:
     async def page_count(self, path: Path) -> int:
         return int((await self._work(path, {}))[0]["total"])
 
-    async def _work(self, path: Path, job: dict[str, str], seconds: float | None = None) -> list[dict[str, Any]]:
+    async def _work(self, path: Path, job: dict[str, str], seconds: float | None = None) -> list[Json]:
         """The file's page count, and then each page that was finished: one at least, if any were asked for."""
+        host = self._ctx.host
         if not os.path.isfile(path):  # noqa: PTH113 (never raises)
-            raise ToolError(
-                f"There is no file {self._ctx.host.folders.name(path)}. list_directory shows what there is."
-            )
-        seconds = seconds or self._ctx.host.tool_seconds * _SHARE_OF_A_TOOLS_TIME
+            raise ToolError(f"There is no file {host.folders.name(path)}. list_directory shows what there is.")
+        seconds = seconds or host.tool_seconds * _SHARE_OF_A_TOOLS_TIME
         loop, places = asyncio.get_running_loop(), self._ctx.state
         deadline = loop.time() + seconds
         try:
@@ -65,19 +64,15 @@ class Reader:
         except TimeoutError:
             raise ToolError("Other images are still being read. Try again in a minute.") from None
         try:
-            ended = await run(
-                worker_command("melian_vision.worker"),
+            ended, steps = await run_worker(
+                "melian_vision.worker",
+                job | {"path": path.absolute()},
                 seconds=deadline - loop.time(),
                 most_bytes=_MOST_BYTES,
-                env=tesseract.environment(),
-                cwd=Path("/"),
-                feed=json.dumps(job | {"path": str(path.absolute()), "cpu_seconds": math.ceil(seconds * 4)}).encode(),
+                variables=tesseract.VARIABLES,
             )
         finally:
             places.release()
-        steps = [json.loads(line) for line in ended.output.split(b"\n")[:-1]]
-        if steps and "error" in steps[-1]:
-            raise ToolError(steps[-1]["error"])
         if len(steps) > ("pages" in job):
             return steps
         if ended.stopped == "time":

@@ -7,11 +7,8 @@ from melian.sdk import ToolError
 from melian.sdk.processes import run, worker_environment
 from melian_vision.settings import Settings
 
+VARIABLES = ("PATH", "TESSDATA_PREFIX")
 _HOMEBREW = ("/opt/homebrew/bin", "/usr/local/bin")  # launchd leaves these out of PATH
-
-
-def environment() -> dict[str, str]:
-    return worker_environment("PATH", "TESSDATA_PREFIX")
 
 
 async def find(settings: Settings) -> str:
@@ -22,7 +19,8 @@ async def find(settings: Settings) -> str:
             f"OCR needs Tesseract, and {settings.tesseract} was not found. Run `brew install tesseract` on macOS, or "
             "`sudo apt install tesseract-ocr` on Debian, or set plugins.vision.tesseract to its path."
         )
-    ended = await run([program, "--list-langs"], seconds=20, most_bytes=100_000, env=environment(), merge_errors=True)
+    env = worker_environment(*VARIABLES)
+    ended = await run([program, "--list-langs"], seconds=20, most_bytes=100_000, env=env, merge_errors=True)
     if ended.status != 0:
         raise ToolError(f"{program} does not run as Tesseract does. Install it again, or set plugins.vision.tesseract.")
     installed = [line.strip() for line in ended.output.decode(errors="replace").splitlines()[1:]]

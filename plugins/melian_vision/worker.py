@@ -1,15 +1,11 @@
-"""A short-lived process that decodes one file. It takes a job as JSON, and prints a line of JSON for each step."""
+"""A short-lived process that decodes one file, and reads its pages with Tesseract."""
 
-import io
-import json
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from melian.sdk import MelianError, ToolError
-from melian.sdk.processes import limit_worker
+from melian.sdk import MelianError, ToolError, needing_extra
+from melian.sdk.processes import Json, work_on_job
 from melian.sdk.services.vision import chosen_pages
 
 _OCR_PIXELS = 12_000_000
@@ -18,7 +14,7 @@ _ONE_LINE_HEIGHT = 400  # once enlarged
 _DAMAGED = "The file is damaged, or is not an image or a PDF. Save it again as PNG, JPEG or PDF."
 
 
-def _steps(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _steps(job: Json) -> Iterator[Json]:
     from melian_vision.pages import fitted, opened
 
     file = opened(Path(job["path"]))
@@ -40,23 +36,27 @@ def _steps(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield {"page": number, "text": text, "problem": problem}
 
 
-def _ocr(image: Any, job: dict[str, Any]) -> str:
+def _ocr(image: Any, job: Json) -> str:
     from melian_vision.pages import for_ocr
 
     if all(low == high for low, high in image.getextrema()):
         return ""
     if job["unable"]:
         raise ToolError(job["unable"])
+    with needing_extra("vision"):
+        from pytesseract import pytesseract
+
+    pytesseract.tesseract_cmd = job["tesseract"]
     grey = for_ocr(image)
-    grey.save(data := io.BytesIO(), "PPM")
+    grey.format = "PPM"  # of the file that Tesseract is handed; a PNG takes far longer to write
     # Mode 1 finds columns and which way is up, but may pass over a lone word, which mode 6 reads.
-    for mode in ("1", "6") if grey.height <= _ONE_LINE_HEIGHT else ("1",):
-        argv = [job["tesseract"], "stdin", "stdout", "-l", job["language"], "--psm", mode, "--dpi", "300"]
-        ended = subprocess.run(argv, input=data.getvalue(), capture_output=True, check=False)
-        if ended.returncode:
-            raise ToolError(f"Tesseract failed: {' '.join(ended.stderr.decode(errors='replace').split())[-200:]}")
-        if text := ended.stdout.decode(errors="replace").strip():
-            return text
+    for mode in (1, 6) if grey.height <= _ONE_LINE_HEIGHT else (1,):
+        try:
+            text: str = pytesseract.image_to_string(grey, job["language"], f"--psm {mode} --dpi 300")
+        except pytesseract.TesseractError as error:
+            raise ToolError(f"Tesseract failed: {' '.join(error.message.split())[-200:]}") from error
+        if text.strip():
+            return text.strip()
     return ""
 
 
@@ -68,15 +68,5 @@ def _explained(error: Exception) -> str:
     return str(error) if isinstance(error, MelianError) else _DAMAGED
 
 
-def main() -> None:
-    job = json.load(sys.stdin)
-    limit_worker(job["cpu_seconds"])
-    try:
-        for step in _steps(job):
-            print(json.dumps(step), flush=True)
-    except Exception as error:
-        print(json.dumps({"error": _explained(error)}))
-
-
 if __name__ == "__main__":
-    main()
+    work_on_job(_steps, _explained)

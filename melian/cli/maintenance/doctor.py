@@ -5,10 +5,8 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -24,6 +22,7 @@ from melian.models import embedded
 from melian.models.providers.trial import try_out
 from melian.models.spending.prices import unpriced
 from melian.sdk import Finding, MelianError
+from melian.sdk.processes import in_own_thread
 from melian.sdk.retrying import in_words
 from melian.store.database import Store
 
@@ -70,23 +69,20 @@ def _begin(
     part: str, check: Callable[[], Iterable[Finding | tuple[str, Finding]]], seconds: float, what: str = "It"
 ) -> Callable[[], Found]:
     """Starts a check in a thread that cannot keep the command from ending. Returns a way to wait for it."""
-    result, deadline = Future[Found](), time.monotonic() + seconds
-
-    def work() -> None:
-        try:
-            result.set_result([each if isinstance(each, tuple) else (part, each) for each in check()])
-        except Exception as error:
-            cure = "Put that right, and run `melian doctor` again."
-            result.set_result([(part, Finding(f"It could not be checked: {in_words(error).rstrip('.')}.", cure))])
+    future = in_own_thread(lambda: [each if isinstance(each, tuple) else (part, each) for each in check()])
+    deadline = time.monotonic() + seconds
 
     def wait() -> Found:
         try:
-            return result.result(max(deadline - time.monotonic(), 0))
+            error = future.exception(max(deadline - time.monotonic(), 0))
         except TimeoutError:
             cure = "See that it is running and can be reached, or allow longer with --timeout."
             return [(part, Finding(f"{what} did not answer within {seconds:g} s.", cure))]
+        if error:
+            cure = "Put that right, and run `melian doctor` again."
+            return [(part, Finding(f"It could not be checked: {in_words(error).rstrip('.')}.", cure))]
+        return future.result()
 
-    threading.Thread(target=work, daemon=True).start()
     return wait
 
 

@@ -1,4 +1,6 @@
 import asyncio
+import threading
+from pathlib import Path
 
 import pytest
 
@@ -28,3 +30,43 @@ def test_limits():
 def test_a_missing_program_is_named():
     with pytest.raises(ToolError, match="/nowhere/x could not be started"):
         asyncio.run(processes.run(["/nowhere/x"], seconds=60, most_bytes=1, env={}))
+
+
+WORKER = """
+import tempfile, time
+from melian.sdk.processes import work_on_job
+
+def steps(job):
+    yield {"left": tempfile.mkstemp()[1]}
+    if job["then"] == "fail":
+        raise ValueError("no ink")
+    if job["then"] == "flood":
+        print("x" * 100_000, end="", flush=True)
+        time.sleep(600)
+
+work_on_job(steps, lambda error: f"It has {error}.")
+"""
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch):
+    (tmp_path / "odd_worker.py").write_text(WORKER)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    return lambda then: asyncio.run(processes.run_worker("odd_worker", {"then": then}, seconds=60, most_bytes=1_000))
+
+
+@pytest.mark.parametrize(("then", "status"), [("end", 0), ("flood", None)])
+def test_a_worker_gives_the_steps_that_it_finished_and_leaves_no_file(work, then, status):
+    ended, (step,) = work(then)
+    assert ended.status == status
+    assert not Path(step["left"]).parent.exists()
+
+
+def test_a_workers_error_is_raised_in_its_own_words(work):
+    with pytest.raises(ToolError, match="It has no ink"):
+        work("fail")
+
+
+def test_a_thread_of_its_own_gives_its_result_or_its_error():
+    assert processes.in_own_thread(lambda: threading.current_thread().daemon).result(60) is True
+    assert isinstance(processes.in_own_thread(lambda: 1 / 0).exception(60), ZeroDivisionError)

@@ -81,6 +81,12 @@ def test_a_label_on_a_line_of_its_own_tells_a_mobile_from_a_fax():
     assert ann.handles == (Handle("+12025550141", "mobile"), Handle("+12025550143", "mobile"), Handle("+12025550144"))
 
 
+def test_parameters_and_escapes_outside_the_standard_are_read():
+    android = "TEL;X-CUSTOM(CHARSET=UTF-8,ENCODING=QUOTED-PRINTABLE,=D0=94=D0=BE=D0=BC):+12025550141"
+    (ann,) = vcard.read(card("Work\\: Ann\\", android, "TEL;X-Ann's car;CELL;:+12025550142").encode()).cards
+    assert (ann.name, ann.handles) == ("Work: Ann\\", (Handle("+12025550141"), Handle("+12025550142", "mobile")))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32"])
 @pytest.mark.parametrize("ending", ["\r\n", "\r", "\r\r\n", "\n\n"])
 def test_the_encoding_and_the_line_endings_make_no_difference(encoding, ending):

@@ -6,8 +6,7 @@ import pytest
 
 from melian.sdk.testing import Call
 from melian.sdk.when import parse_schedule
-from melian_jobs import plugin
-from melian_jobs.tools import MAX_JOBS
+from melian_jobs.plugin import MAX_JOBS, plugin
 from tests.support.harness import START
 
 

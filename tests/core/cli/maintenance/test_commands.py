@@ -70,6 +70,7 @@ def test_the_other_shells_scripts_ask_what_the_command_answers(cli, monkeypatch,
 def test_a_new_plugin_installs_and_its_tests_pass_on_a_real_daemon(cli, tmp_path):
     assert cli("plugin", "new", "Bus-Times", cwd=tmp_path).returncode == 0
     package, site = tmp_path / "melian-bus-times", tmp_path / "site"
+    assert {path.name for path in package.glob("melian_bus_times/*")} == {"__init__.py", "plugin.py", "settings.py"}
     install_offline(package, site)
     environment = os.environ | {"PYTHONPATH": str(site)}
     tests = subprocess.run(
