@@ -6,6 +6,8 @@ from typing import Any, TypedDict
 
 from melian.sdk.errors import ToolError
 
+_MOST_LISTED = 10
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -43,3 +45,9 @@ class NeedsChoice(ToolError):
             Option(label=each.label, words=list(each.words), args=dict.fromkeys(names, each.value))
             for each in (self.choices if names else ())
         ]
+
+
+def which_one(question: str, candidates: Sequence[str]) -> ToolError:
+    """For a name that fits several things, or none exactly. The first few are listed under the question."""
+    more = [f"and {len(candidates) - _MOST_LISTED:,} more"] if len(candidates) > _MOST_LISTED else []
+    return ToolError("\n- ".join([question, *candidates[:_MOST_LISTED], *more]))

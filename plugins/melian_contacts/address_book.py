@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from melian.sdk import Contact, Context, Row, ToolError
+from melian.sdk.choices import which_one
 from melian.sdk.services.contacts import Medium
 from melian.sdk.text.handles import canonical, is_address
 from melian_contacts import aliases, cards
 from melian_contacts.people import Handle, Person, key, one_line, words
 from melian_contacts.settings import Settings
 
-MOST_SHOWN = 10
 _WANTED = {"email": "email address", "text": "number"}
 
 
@@ -98,9 +98,7 @@ class AddressBook:
 
 
 def which(who: str, choices: Sequence[str]) -> ToolError:
-    more = [f"and {len(choices) - MOST_SHOWN:,} more"] if len(choices) > MOST_SHOWN else []
-    lines = (f"- {line}" for line in (*choices[:MOST_SHOWN], *more))
-    return ToolError("\n".join([f"More than one fits “{who}”. Which do you mean?", *lines]))
+    return which_one(f"More than one fits “{who}”. Which do you mean?", choices)
 
 
 def _written(row: Row) -> Person:

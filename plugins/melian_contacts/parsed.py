@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 
+from melian.sdk import MelianError
 from melian.sdk.text import shorten
+from melian_contacts.cards import MOST_CARDS
 from melian_contacts.people import MOBILE, Handle, Person
 
 _MOST_HANDLES = 100
@@ -20,8 +22,12 @@ class ParsedCards:
     unreachable: int = 0
     """Sound cards with neither a number nor an address."""
     guessed_encoding: bool = False
+    seen: int = 0
 
     def add(self, line: int, name: str, handles: Sequence[Handle], nicknames: Iterable[str], fault: str = "") -> None:
+        self.seen += 1
+        if self.seen > MOST_CARDS:
+            raise MelianError(f"That file has over {MOST_CARDS:,} cards. Export fewer.")
         if len(handles) > _MOST_HANDLES:
             fault = f"it has over {_MOST_HANDLES} numbers and addresses"
         if fault:

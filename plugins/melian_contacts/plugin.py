@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from melian.sdk import Contacts, Context, Effect, Erasable, Listing, Plugin, ToolError, ToolResult
 from melian.sdk.text.handles import canonical
 from melian_contacts import aliases, cards
-from melian_contacts.address_book import MOST_SHOWN, AddressBook, which
+from melian_contacts.address_book import AddressBook, which
 from melian_contacts.people import Person, key, one_line
 from melian_contacts.settings import Settings
 
+_MOST_SHOWN = 10
 _NOBODY = ("", "none", "nobody", "no one")
 
 plugin = Plugin(
@@ -45,7 +46,7 @@ def address_book(ctx: Context[Settings]) -> Contacts:
 async def contacts_find(ctx: Context[Settings], who: str) -> ToolResult:
     """Look up someone's numbers and email addresses."""
     people = await AddressBook(ctx).find(who := one_line(who))
-    shown = people[:MOST_SHOWN]
+    shown = people[:_MOST_SHOWN]
     lines = [_line(person) for person in shown]
     lines += [f"And {len(people) - len(shown):,} more. Give more of the name."] if len(people) > len(shown) else []
     text = "\n".join(lines) or f"I don't know who “{who}” is. `melian contacts import FILE` reads a vCard file."

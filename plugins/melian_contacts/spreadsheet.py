@@ -9,7 +9,6 @@ from melian.sdk.readers.office import delimited
 from melian.sdk.text import decode_file, plain_words, shorten
 from melian.sdk.text.charsets import encoding_of
 from melian.sdk.text.handles import canonical
-from melian_contacts.cards import MOST_CARDS
 from melian_contacts.parsed import ParsedCards, is_fax, label_of, without_extension
 from melian_contacts.people import Handle, one_line
 
@@ -38,9 +37,7 @@ def read(data: bytes, region: str | None = None, encoding: str | None = None) ->
     rows = ((line, cells) for line, cells in delimited.rows(decode_file(data, encoding)) if any(cells))
     if not (columns := next(filter(None, (_columns(cells) for _, cells in islice(rows, _TOP_ROWS))), None)):
         raise MelianError(_NO_COLUMNS)
-    for number, (line, cells) in enumerate(rows):
-        if number == MOST_CARDS:
-            raise MelianError(f"That file has over {MOST_CARDS:,} cards. Export fewer.")
+    for line, cells in rows:
         if list(map(_key, cells[: len(columns)])) != columns:  # two exports may have been joined
             _take(parsed, line, columns, cells, region)
     return parsed

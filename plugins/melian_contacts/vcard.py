@@ -15,11 +15,9 @@ from dataclasses import dataclass, field, replace
 from vobject.base import ParseError, getLogicalLines, parseLine
 from vobject.icalendar import stringToTextValues
 
-from melian.sdk import MelianError
 from melian.sdk.text import decode
 from melian.sdk.text.charsets import encoding_of
 from melian.sdk.text.handles import canonical
-from melian_contacts.cards import MOST_CARDS
 from melian_contacts.parsed import ParsedCards, is_fax, label_of, without_extension
 from melian_contacts.people import Handle, one_line
 
@@ -38,6 +36,10 @@ class _Card:
     lines: list[str] = field(default_factory=list)
     fault: str = ""
 
+    @property
+    def awaits_an_agent(self) -> bool:
+        return next(filter(str.strip, reversed(self.lines)), "").strip().upper() == "AGENT:"
+
 
 @dataclass(frozen=True)
 class _Property:
@@ -55,9 +57,7 @@ def read(data: bytes, region: str | None = None, encoding: str | None = None) ->
     """`encoding` is for text that is not UTF-8 and does not say what it is."""
     parsed = ParsedCards()
     wide = _wide_encoding(data)
-    for number, card in enumerate(_cards(decode(data, wide).encode() if wide else data)):
-        if number == MOST_CARDS:
-            raise MelianError(f"That file has over {MOST_CARDS:,} cards. Export fewer.")
+    for card in _cards(decode(data, wide).encode() if wide else data):
         properties, fault = [], card.fault
         for line in filter(_READ.match, _unfolded(card)):
             try:
@@ -86,7 +86,7 @@ def _cards(data: bytes) -> Iterator[_Card]:
         line = raw.decode("latin-1")
         edge = _EDGE.fullmatch(line)
         begins = bool(edge and edge[1].upper() == "BEGIN")
-        if begins and card and (agents or "".join(card.lines[-2:]).upper().rstrip().endswith("AGENT:")):
+        if begins and card and (agents or card.awaits_an_agent):
             agents += 1  # version 2.1 nests an assistant's whole card
         elif agents:
             agents -= bool(edge)

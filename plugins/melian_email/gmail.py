@@ -5,7 +5,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email.parser import BytesHeaderParser
 from typing import Any
@@ -137,22 +137,18 @@ class Gmail:
 
     async def _metadata(self, ref: str, headers: list[str]) -> Json | None:
         """None for a message that was deleted after it was listed."""
-        try:
-            with _if_still_there():
-                return await self._api.call(
-                    "users.messages.get", userId="me", id=ref, format="metadata", metadataHeaders=headers
-                )
-        except Gone:
-            return None
+        with suppress(Gone), _if_still_there():
+            return await self._api.call(
+                "users.messages.get", userId="me", id=ref, format="metadata", metadataHeaders=headers
+            )
+        return None
 
     async def _has_thread(self, thread: str) -> bool:
         """Gmail refuses a reply to a thread that has been deleted, and a send is never tried twice."""
-        try:
-            with _if_still_there():
-                await self._api.call("users.threads.get", userId="me", id=thread, format="minimal")
-        except Gone:
-            return False
-        return True
+        with suppress(Gone), _if_still_there():
+            await self._api.call("users.threads.get", userId="me", id=thread, format="minimal")
+            return True
+        return False
 
     async def _remove_label(self, ref: str, label: str) -> Json:
         with _if_still_there():

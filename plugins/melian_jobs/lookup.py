@@ -4,12 +4,12 @@ import re
 from datetime import timedelta
 
 from melian.sdk import Connection, Context, ToolError
+from melian.sdk.choices import which_one
 from melian.sdk.text.matching import is_named, is_phrase, is_whole, resembles, whole_words
 from melian_jobs import jobs, wording
 from melian_jobs.jobs import Job
 
 RECENT = timedelta(days=1)
-_MOST_CANDIDATES = 10
 _AROUND_A_NAME = re.compile(
     r"^(?:that |this )?(?:(?:job|reminder|one)(?: to| about| for| of)?(?: |$))?| (?:job|reminder|one)$"
 )
@@ -64,9 +64,7 @@ def last_fired(db: Connection, ctx: Context) -> Job:
 def _which(ctx: Context, question: str, candidates: list[Job]) -> ToolError:
     # An error cannot mark the turn, so it must not carry a marked job's text.
     lines = [
-        f"- {wording.name(job)}, {wording.timing(ctx, job)}" if job.marked else f"- {wording.line(ctx, job)}"
-        for job in candidates[:_MOST_CANDIDATES]
+        f"{wording.name(job)}, {wording.timing(ctx, job)}" if job.marked else wording.line(ctx, job)
+        for job in candidates
     ]
-    if len(candidates) > _MOST_CANDIDATES:
-        lines.append(f"- and {len(candidates) - _MOST_CANDIDATES} more")
-    return ToolError("\n".join([question, *lines]))
+    return which_one(question, lines)

@@ -1,17 +1,16 @@
 """search_code. It runs as a process of its own, since nothing else can interrupt a pattern that backtracks for ever."""
 
 import fnmatch
-import json
 import os
 import re
-import signal
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from melian.sdk import Context, ToolError, processes
+from melian.sdk import Context, ToolError
+from melian.sdk.processes import Json, run_worker, work_on_job
+from melian.sdk.retrying import in_words
 from melian.sdk.text import decode, is_binary, shorten
 from melian_shell.opening import explained, file_in, folder_at, head_of, lines_of
 
@@ -29,13 +28,12 @@ async def search(ctx: Context, pattern: str, path: str, glob: str) -> str:
     real = folders.resolve(path)
     with explained("search", path):
         real.stat()
-    job = json.dumps([pattern, str(real), folders.name(real), glob, list(folders.private_identities())])
-    argv = [sys.executable, "-I", "-X", "utf8", "-u", "-m", __name__]
-    ended = await processes.run(argv, seconds=seconds, most_bytes=1_000_000, env={}, feed=job.encode())
+    private = list(folders.private_identities())
+    job = {"pattern": pattern, "root": real, "root_name": folders.name(real), "glob": glob, "private": private}
+    ended, matches = await run_worker(__name__, job, seconds=seconds, most_bytes=2_000_000)
     if ended.status:
-        said = decode(ended.errors).strip().rpartition("\n")[2] or "its process was killed. Try a smaller folder."
-        raise ToolError(f"The search failed: {shorten(said, 200)}")
-    lines = decode(ended.output).split("\n")[:-1]
+        raise ToolError("The search failed: its process was killed. Try a smaller folder.")
+    lines = [match["line"] for match in matches]
     if ended.stopped:
         lines.append(f"[Stopped after {seconds:.3g} s. Try a simpler pattern or a smaller folder.]")
     elif len(lines) > _MOST_MATCHES:
@@ -83,19 +81,19 @@ def _files(root: Path, private: list[list[int]]) -> Iterator[tuple[int, str, Pat
             yield from ((folder, name, Path(place, name)) for name in allowed(folder, names))
 
 
-def _matches(pattern: str, root: str, root_name: str, glob: str, private: list[list[int]]) -> Iterator[str]:
-    compiled, globs = _compiled(pattern), _globs(glob)
-    for folder, name, path in _files(Path(root), private):
+def _matches(job: Json) -> Iterator[Json]:
+    compiled, globs = _compiled(job["pattern"]), _globs(job["glob"])
+    for folder, name, path in _files(Path(job["root"]), job["private"]):
         if not any(fnmatch.filter((name.lower(), str(path).lower()), each) for each in globs):
             continue
         with suppress(OSError), file_in(folder, name) as file:
             for number, line in () if is_binary(head_of(file)) else lines_of(file):
                 if found := next(filter(None, (each.search(line) for each in compiled)), None):
                     near = shorten(line[max(found.start() - 100, 0) :], 240)
-                    yield f"{decode(bytes(root_name / path))}:{number}: {near}"
+                    yield {"line": f"{decode(bytes(job['root_name'] / path))}:{number}: {near}"}
 
 
 if __name__ == "__main__":
-    signal.alarm(_SECONDS * 2)  # in case the daemon dies first
-    for match in islice(_matches(*json.load(sys.stdin)), _MOST_MATCHES + 1):
-        print(match)
+    work_on_job(
+        lambda job: islice(_matches(job), _MOST_MATCHES + 1), lambda error: f"The search failed: {in_words(error)}"
+    )

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from melian.sdk import Context, ToolError
+from melian.sdk.choices import which_one
 from melian.sdk.text import plain_words
 from melian.sdk.text.matching import is_named, is_whole, resembles
 from melian.sdk.when import parse_day
@@ -27,7 +28,6 @@ _SAME_LIST = {
     "grocery": "groceries",
 }
 _FILLER = {"a", "an", "the", "my", "task", "item", "number"}
-_MOST_CANDIDATES = 10
 
 
 @dataclass(frozen=True)
@@ -138,5 +138,5 @@ async def find(ctx: Context, name: str, states: Sequence[State]) -> Task:
 
 def _which(question: str, candidates: Sequence[Task]) -> ToolError:
     # An error cannot mark the turn, so it must not carry a marked task's words.
-    lines = [f"- #{task.id}" + ("" if task.marked else f" {task.title} ({task.list})") for task in candidates]
-    return ToolError("\n".join([question, *lines[:_MOST_CANDIDATES]]))
+    lines = [f"#{task.id}" + ("" if task.marked else f" {task.title} ({task.list})") for task in candidates]
+    return which_one(question, lines)

@@ -1,9 +1,12 @@
 import sys
 from importlib.metadata import entry_points
+from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from melian.agent.tools.registry import Registry
+from melian.cli.app import app
 from melian.daemon.plugins.installed import installed
 from tests.support.harness import eventually
 
@@ -123,3 +126,14 @@ def test_every_built_in_plugin_passes_the_checks_that_others_meet_as_they_load()
     for plugin in installed().values():
         registry.add(plugin)
     assert len(registry.plugins) == len(entry_points(group="melian.plugins"))
+
+
+def test_a_commands_context_may_name_a_state_that_is_imported_only_for_type_checking(install, unstarted, monkeypatch):
+    install(
+        "from pathlib import Path\n"
+        "@plugin.command('where')\n"
+        "async def where(ctx: 'Context[None, NotImported]', file: 'Path') -> Listing:\n"
+        "    return Listing([], str(file))\n"
+    )
+    monkeypatch.setenv("MELIAN_HOME", str(unstarted.start().home.root))
+    assert CliRunner().invoke(app, ["odd", "where", "a.txt"]).output == f"{Path.cwd() / 'a.txt'}\n"
