@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +15,8 @@ import pytest
 import structlog
 from hypothesis import settings
 
+from melian.agent.tools import registry
+from melian.agent.tools.signatures import Signature
 from melian.config.home import embedder_folder, model_cache
 from melian.memory.embedding import onnx
 from melian.sdk.testing import Raw, ScriptedModel, delta
@@ -42,6 +45,24 @@ def scratch_environment(tmp_path_factory):
         if not embedder_folder().is_dir():
             onnx.fetch()
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_parts(scratch_environment):
+    """What each daemon in this process would build afresh, and never changes, is built once."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(onnx, "OnnxEncoder", cache(onnx.OnnxEncoder))
+        patch.setattr(registry, "Sentence", cache(registry.Sentence))
+        patch.setattr(registry, "Signature", shared_signature)
+        yield
+
+
+_signatures = cache(Signature)
+
+
+def shared_signature(function):
+    """A closure holds its daemon, which a cache would keep alive."""
+    return Signature(function) if function.__closure__ else _signatures(function)
 
 
 @pytest.fixture

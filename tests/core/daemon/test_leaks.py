@@ -4,7 +4,15 @@ import gc
 import weakref
 from pathlib import Path
 
+import pytest
+
+from melian.memory.embedding import onnx
 from tests.support.harness import eventually
+
+
+@pytest.fixture(autouse=True)
+def own_embedder(monkeypatch):
+    monkeypatch.setattr(onnx, "OnnxEncoder", onnx.OnnxEncoder.__wrapped__)
 
 
 def mapped_weights():
