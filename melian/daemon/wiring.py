@@ -84,7 +84,7 @@ class Daemon:
         self.inbox = Inbox(store, self.lanes, self.outbox, clock, self.memory.embedder.expect)
         self.approvals, self.pages = Approvals(store, clock, config), Pages(store, clock, config)
         self.attachments = Attachments(self.pages, self.registry, self._folders, config)
-        self.sight = Images(self.pool, self._folders, config)
+        self.images = Images(self.pool, self._folders, config)
         self.host = DaemonHost(
             store,
             self.memory,
@@ -96,7 +96,7 @@ class Daemon:
             self.outbox,
             self.approvals,
             self.attachments,
-            self.sight,
+            self.images,
             self.pool,
             config,
         )
@@ -129,7 +129,7 @@ class Daemon:
             samples=self.samples,
             memory=self.memory,
             personality=self.personality,
-            images=self.sight,
+            images=self.images,
             transcript=self.transcript,
             approvals=self.approvals,
             pages=self.pages,

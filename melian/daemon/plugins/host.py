@@ -52,7 +52,7 @@ class DaemonHost:
     _outbox: Outbox
     _approvals: Approvals
     _attachments: Attachments
-    _sight: Images
+    _images: Images
     _pool: Pool
     _config: Callable[[], Config]
 
@@ -151,7 +151,7 @@ class DaemonHost:
         return said.text
 
     async def look(self, images: Sequence[Path], question: str) -> str | None:
-        return await self._sight.look(images, question)
+        return await self._images.look(images, question)
 
     async def draw(self, model: ImageModel, prompt: str, size: str = "") -> bytes | str:
         return await self._pool.draw(model, prompt, size)

@@ -1,5 +1,6 @@
 """The one way in. A message is committed before anything is done about it, and is answered once."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
@@ -98,13 +99,14 @@ class Inbox:
             await send(done)
 
     async def outcome(self, turn: int) -> Outcome:
-        while True:
-            settling = self._lanes.next_settling()
-            if row := await self._store.run(turns.outcome, turn):
-                chunks = load_chunks(row["answer"])
-                errors = [chunk.message for chunk in chunks if isinstance(chunk, ErrorChunk)]
-                return Outcome(final_text(chunks), bool(row["marked"]), " ".join(errors))
-            await settling.wait()
+        """Waits until the turn is done, through any questions."""
+        with self._lanes.waking(changed := asyncio.Event()):
+            while (row := await self._store.run(turns.outcome, turn)) is None:
+                await changed.wait()
+                changed.clear()
+        chunks = load_chunks(row["answer"])
+        errors = [chunk.message for chunk in chunks if isinstance(chunk, ErrorChunk)]
+        return Outcome(final_text(chunks), bool(row["marked"]), " ".join(errors))
 
     async def _relay(self, turn: int, send: Callable[[RouterChunk], Awaitable[None]]) -> DoneChunk:
         async for chunk in self._chunks(turn):

@@ -55,7 +55,6 @@ class Lanes:
         self._queues: dict[str, deque[Run]] = {}
         self._workers: set[asyncio.Task[None]] = set()
         self._work: Callable[[Run], Awaitable[None]] | None = None
-        self._settled = asyncio.Event()
         self._watchers: set[asyncio.Event] = set()
 
     @contextmanager
@@ -85,10 +84,6 @@ class Lanes:
             self._changed()
         return self.live[turn]
 
-    def next_settling(self) -> asyncio.Event:
-        """Is set when any turn next ends or starts to wait."""
-        return self._settled
-
     async def close(self) -> None:
         """Let turns that are nearly done finish. The others stay in the inbox."""
         self._work = None
@@ -115,6 +110,4 @@ class Lanes:
             await self._work(queue[0])
             del self.live[queue.popleft().turn]
             self._changed()
-            self._settled.set()
-            self._settled = asyncio.Event()
         del self._queues[lane]

@@ -38,7 +38,7 @@ log = structlog.get_logger()
 class Runner:
     _store: Store
     _transcript: Transcript
-    _router: AgentLoop
+    _loop: AgentLoop
     _commands: Commands
     _embedder: Embedder
     _meter: Meter
@@ -109,11 +109,11 @@ class Runner:
             return ending
         gap = "\n\n" if final_text(run.chunks) else ""
         if run.stopped or isinstance(failure, asyncio.CancelledError):
-            return [TextChunk(gap + await self._router.cut_short(context, "Stopped."))]
+            return [TextChunk(gap + await self._loop.cut_short(context, "Stopped."))]
         if not isinstance(failure, MelianError):
             log.error("turn_crashed", turn=run.turn, exc_info=failure)
         why = str(failure) if isinstance(failure, MelianError) else _BUG.format(type(failure).__name__)
-        account = await self._router.cut_short(context, "I could not finish this.")
+        account = await self._loop.cut_short(context, "I could not finish this.")
         return [*([TextChunk(gap + account)] if context.turn.steps else []), ErrorChunk(why)]
 
     async def _stream(self, run: Run, context: TurnContext, ending: list[RouterChunk]) -> None:
@@ -122,7 +122,7 @@ class Runner:
             return
         await asyncio.sleep(run.pause)
         await self._embedder.settled()
-        if question := await self._router.run(context, run.publish):
+        if question := await self._loop.run(context, run.publish):
             ending.append(question.chunk())
 
 
