@@ -1,16 +1,20 @@
 """Govee lights, plugs and sensors, through Govee's cloud."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import Annotated
 
 from melian.sdk import Effect, Finding, Listing, Plugin, ToolError
-from melian.sdk.services.lights import LightDriver, add_brand_tools
-from melian.sdk.text import count
-from melian_govee import account
-from melian_govee.cloud import Cloud, GoveeContext
+from melian.sdk.services.lights import Device, LightDriver, add_brand_tools, lights
+from melian.sdk.text import count, shorten
+from melian_govee.account import connected, in_words, units_of
+from melian_govee.cloud import NO_SENSORS, Cloud, GoveeContext
 from melian_govee.settings import BRAND, Settings
 from melian_govee.wizard import guide
+
+_NONE = "Govee lists no devices for this key. Only those on Wi-Fi, or behind a gateway, appear in its API."
 
 plugin = Plugin(
     "govee",
@@ -18,11 +22,12 @@ plugin = Plugin(
     keywords="govee",
     settings=Settings,
 )
+plugin.wizard(guide)
 
 
 @plugin.setup
 async def _open(ctx: GoveeContext) -> AsyncIterator[Cloud]:
-    async with account.connected(ctx.settings, ctx.host.clock, ctx.faults) as cloud:
+    async with connected(ctx.settings, ctx.host.clock, ctx.faults) as cloud:
         yield cloud
 
 
@@ -34,7 +39,7 @@ def _driver(ctx: GoveeContext) -> LightDriver:
 @plugin.tool(effect=Effect.READ, examples={"what's in my Govee account?": {}})
 async def govee_discover(ctx: GoveeContext) -> str:
     """List the Govee account's devices."""
-    return (await account.discover(ctx)).text
+    return (await _discover(ctx)).text
 
 
 @plugin.tool(effect=Effect.STEER, examples={"register every Govee device": {"device": "all"}})
@@ -45,7 +50,29 @@ async def govee_register_device(
     room: str | None = None,
 ) -> str:
     """Register a Govee device, so that it can be controlled."""
-    return await account.register(ctx, device, name, room)
+    devices, known = await ctx.state.devices(), await _registered(ctx)
+    if not devices:
+        raise ToolError(_NONE)
+
+    async def add(each: Device) -> str:
+        called = name or known.get(each.id, each).name
+        return await lights(ctx).register(ctx, replace(each, name=called, room=room or ""))
+
+    if device.strip().casefold() != "all":
+        found = lights(ctx).named(device, devices)
+        if len(found) != 1:
+            choices = ", ".join(f"{each.name} ({each.id})" for each in found or devices)
+            raise ToolError(f"“{shorten(device, 60)}” is not the name or id of one Govee device. There are: {choices}.")
+        return await add(found[0])
+    if name:
+        raise ToolError("One name cannot go to all devices. Leave it out to keep their names from the Govee app.")
+    lines = []
+    for each in devices:
+        try:
+            lines += [] if each.id in known else [await add(each)]
+        except ToolError as error:
+            lines.append(f"Skipped {shorten(each.name, 60)} ({each.id}): {error}")
+    return "\n".join(lines) or "All of them are registered already."
 
 
 add_brand_tools(plugin, BRAND)
@@ -61,10 +88,43 @@ add_brand_tools(plugin, BRAND)
 )
 async def govee_read_sensor(ctx: GoveeContext, name: Annotated[str, "a sensor, a room or 'all'"] = "all") -> str:
     """Read indoor temperature and humidity sensors."""
-    return await account.read_sensors(ctx, name)
+    if ctx.settings.api == "legacy":
+        raise ToolError(NO_SENSORS)
+    everything, known = name.strip().casefold() in ("", "all"), await _registered(ctx)
+
+    def chosen(devices: list[Device]) -> list[Device]:
+        sensors = [device for device in devices if device.details["senses"]]
+        return sensors if everything else lights(ctx).named(name, sensors)
+
+    if everything or not (found := chosen(list(known.values()))):
+        devices = [known.get(each.id, each) for each in await ctx.state.devices()]
+        if not (found := chosen(devices)):
+            there = ", ".join(device.label for device in devices if device.details["senses"]) or "none"
+            raise ToolError(f"No Govee sensor matches “{shorten(name, 60)}”. There are: {there}.")
+
+    async def read(device: Device) -> tuple[bool, str]:
+        try:
+            readings = await ctx.state.readings(device)
+            return True, f"{device.label}: {in_words(readings, units_of(device, ctx.settings))}."
+        except ToolError as error:
+            return False, f"{device.label}: {error}."
+
+    worked, lines = zip(*await asyncio.gather(*map(read, found)), strict=True)
+    if not any(worked):
+        raise ToolError("\n".join(lines))
+    return "\n".join(lines)
 
 
-plugin.command("discover")(account.discover)
+@plugin.command("discover")
+async def _discover(ctx: GoveeContext) -> Listing:
+    """List the account's devices."""
+    devices, known = await ctx.state.devices(), await _registered(ctx)
+    lines = [
+        f"- {each.name}: {each.details['model']} {each.kind}, {each.id}, "
+        + (f"registered as {known[each.id].label}" if each.id in known else "not registered")
+        for each in devices
+    ]
+    return Listing([asdict(each) | {"registered": each.id in known} for each in devices], "\n".join(lines) or _NONE)
 
 
 @plugin.command("add")
@@ -87,4 +147,5 @@ async def _key_works(ctx: GoveeContext) -> list[Finding]:
         return [Finding("Govee's devices cannot be listed.", f"{error}.")]
 
 
-plugin.wizard(guide)
+async def _registered(ctx: GoveeContext) -> dict[str, Device]:
+    return {device.id: device for device in await lights(ctx).devices(ctx, BRAND)}

@@ -12,17 +12,13 @@ from melian_govee.settings import Settings
 
 
 def guide(wizard: Wizard) -> None:
-    def tried(key: str) -> tuple[str, list[Device]]:
-        return key, asyncio.run(_devices(Settings.model_validate(wizard.table | {"api_key": key})))
+    async def tried(key: str) -> tuple[str, list[Device]]:
+        async with connected(Settings.model_validate(wizard.table | {"api_key": key}), Clock(), Faults()) as cloud:
+            return key, await cloud.devices()
 
     wizard.say("In the Govee Home app, open your profile's settings and apply for an API key. It comes by email.")
-    key, devices = ask_until_valid(wizard, "The API key", tried, secret=True)
+    key, devices = ask_until_valid(wizard, "The API key", lambda answer: asyncio.run(tried(answer)), secret=True)
     wizard.save(wizard.table | {"api_key": secret_reference(wizard, "govee", key)})
     wizard.say(
         f"Govee lists {count(len(devices), 'device')}. Say “add my Govee devices”, or run `melian govee add all`."
     )
-
-
-async def _devices(settings: Settings) -> list[Device]:
-    async with connected(settings, Clock(), Faults()) as cloud:
-        return await cloud.devices()

@@ -2,17 +2,19 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 from xml.etree import ElementTree
 
 import httpx
 
-from melian.sdk import LoginNeeded, ToolError
+from melian.sdk import Context, LoginNeeded, ToolError
 from melian.sdk.network.client import TooLarge, open_client, read_body, retry_after
 from melian.sdk.retrying import Backoff
 from melian.sdk.secrets import read_secret
-from melian_pubmed.state import PubMedContext
+from melian_pubmed.settings import Settings
 
 _SECONDS = 20
 _PART = "NCBI"
@@ -21,9 +23,28 @@ _TRIES = 3
 _FIRST_WAIT = timedelta(seconds=0.5)
 _LONGEST_WAIT = 10
 _LARGEST_REPLY = 20_000_000  # bytes
-_TOO_LARGE = f"PubMed's reply is over {_LARGEST_REPLY // 1_000_000} MB, so it was not read."
 _RECORDS = ("PubmedArticleSet", "pmc-articleset")
 _UNREADABLE = "PubMed's reply could not be read. Try again later."
+_A_LITTLE_UNDER = 1.1  # requests that leave evenly do not arrive evenly
+
+
+@dataclass
+class State:
+    asking_consent: asyncio.Lock = field(default_factory=asyncio.Lock)
+    next_slot: float = 0.0
+    """When NCBI's limit on the rate allows another request."""
+
+    async def wait_for_slot(self, a_second: int) -> None:
+        now = time.monotonic()
+        start = max(now, self.next_slot)
+        self.next_slot = start + _A_LITTLE_UNDER / a_second
+        await asyncio.sleep(start - now)
+
+    def back_off(self, seconds: float) -> None:
+        self.next_slot = max(self.next_slot, time.monotonic() + seconds)
+
+
+PubMedContext = Context[Settings, State]
 
 
 async def search(ctx: PubMedContext, term: str, most: int, since_year: int | None) -> tuple[int, list[str]]:
@@ -57,11 +78,8 @@ async def fetch(ctx: PubMedContext, database: str, ids: Sequence[str]) -> Elemen
 async def _post(ctx: PubMedContext, utility: str, **fields: str) -> bytes:
     settings, problem = ctx.settings, ""
     key = await asyncio.to_thread(read_secret, settings.api_key.get_secret_value()) if settings.api_key else None
-    form = {
-        name: value
-        for name, value in {**fields, "tool": "melian", "email": settings.email, "api_key": key}.items()
-        if value
-    }
+    fields |= {"tool": "melian", "email": settings.email, "api_key": key or ""}
+    form = {name: value for name, value in fields.items() if value}
     url = f"{settings.api_base.rstrip('/')}/{utility}.fcgi"
     async with await open_client(url, timeout=_SECONDS) as client:
         for tries in range(1, _TRIES + 1):
@@ -70,7 +88,7 @@ async def _post(ctx: PubMedContext, utility: str, **fields: str) -> bytes:
                 async with client.stream("POST", url, data=form) as response:
                     body = await read_body(response, _LARGEST_REPLY)
             except TooLarge:
-                raise ToolError(_TOO_LARGE) from None
+                raise ToolError(f"PubMed's reply is over {_LARGEST_REPLY // 10**6} MB, so it was not read.") from None
             except httpx.HTTPError as error:
                 raise ToolError(f"PubMed could not be reached ({type(error).__name__}). Try again later.") from None
             # Its refusals repeat the key, so they are never passed on.

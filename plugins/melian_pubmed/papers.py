@@ -45,13 +45,8 @@ class Paper:
 
     @property
     def heading(self) -> str:
-        facts = [
-            self.evidence,
-            self.authors,
-            f"{self.journal} {self.year}".strip(),
-            self.doi and f"doi:{self.doi}",
-            self.pmc,
-        ]
+        published = f"{self.journal} {self.year}".strip()
+        facts = [self.evidence, self.authors, published, self.doi and f"doi:{self.doi}", self.pmc]
         return f"PMID {self.pmid}: {'RETRACTED. ' * self.retracted}{self.title} [{'; '.join(filter(None, facts))}]"
 
     def source(self, shown: str) -> Source:
@@ -82,23 +77,23 @@ def _paper(record: Element) -> Paper:
     types = [_text(each).lower() for each in own.iter("PublicationType")]
     names = [_text(each.find("LastName")) or _text(each.find("CollectiveName")) for each in own.iter("Author")]
     year = re.search(r"\d{4}", _text(own.find(".//PubDate")))
+    book = _text(own.find(".//BookTitle"))
     return Paper(
         pmid=_text(own.find("PMID")),
-        title=_text(own.find(".//ArticleTitle")) or _text(own.find(".//BookTitle")),
+        title=_text(own.find(".//ArticleTitle")) or book,
         authors=", ".join(filter(None, names[:_AUTHORS_NAMED])) + " et al." * (len(names) > _AUTHORS_NAMED),
-        journal=_text(own.find(".//ISOAbbreviation"))
-        or _text(own.find(".//Journal/Title"))
-        or _text(own.find(".//BookTitle")),
+        journal=_text(own.find(".//ISOAbbreviation")) or _text(own.find(".//Journal/Title")) or book,
         year=year[0] if year else "",
         evidence=next((name for name, kinds in EVIDENCE.items() if any(re.fullmatch(kinds, t) for t in types)), ""),
         retracted="retracted publication" in types,
-        abstract=[
-            f"{part.get('Label')}: {_text(part)}" if part.get("Label") else _text(part)
-            for part in own.findall(".//Abstract/AbstractText")
-        ],
+        abstract=[_labelled(part) for part in own.findall(".//Abstract/AbstractText")] or ["It has no abstract."],
         doi=ids.get("doi", ""),
         pmc=ids.get("pmc", ""),
     )
+
+
+def _labelled(part: Element) -> str:
+    return f"{part.get('Label')}: {_text(part)}" if part.get("Label") else _text(part)
 
 
 def _lines(elements: Iterable[Element], depth: int = 0) -> Iterator[str]:

@@ -56,6 +56,5 @@ def matching(name: str, notebooks: Sequence[Notebook]) -> list[Notebook]:
 
 def _is_called(notebook: Notebook, words: list[str]) -> bool:
     name = re.sub(r" \(\d+\)$", "", notebook.name)  # so that a namesake is not passed over in silence
-    return words in (plain_words(name), plain_words(notebook.name)) or sorted(words) == sorted(
-        plain_words(notebook.path)
-    )
+    is_path = sorted(words) == sorted(plain_words(notebook.path))
+    return is_path or words in (plain_words(name), plain_words(notebook.name))

@@ -39,6 +39,9 @@ class Bot:
         """The bot's number, which is the public half of its token."""
         return (await self._secret()).partition(":")[0]
 
+    async def name(self) -> str:
+        return str((await self.call("getMe"))["username"])
+
     async def call(self, method: str, upload: Enclosure | None = None, **fields: Any) -> Any:
         form = upload and {"data": fields, "files": {"document": (upload.name, io.BytesIO(upload.data))}}
         response = await self._request("POST", f"/bot{await self._secret()}/{method}", **form or {"json": fields})

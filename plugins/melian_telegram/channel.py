@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from melian.sdk import Channel, Context, Finding, GiveUp, MelianError, Outgoing, Received, RetryLater, keep_trying
+from melian.sdk import Channel, Context, GiveUp, MelianError, Outgoing, Received, RetryLater
 from melian_telegram.bot import LONG_POLL_SECONDS, Bot, Unconfirmed
 from melian_telegram.settings import Settings
 
 Json = dict[str, Any]
 _MEDIA = ("voice", "audio", "video", "video_note", "sticker", "location", "contact", "poll")
 _LARGEST_FILE = 20_000_000  # the most that a bot may download
-_LISTENING = "Telegram"
+LISTENING = "Telegram"
 _AGAIN = "(Sent again, since the first try's outcome is unknown.)"
 
 
@@ -26,7 +26,7 @@ class Telegram(Channel):
 
     def __init__(self, ctx: Context[Settings, Any], bot: Bot) -> None:
         self._ctx = ctx
-        self._bot = bot
+        self.bot = bot
         self._owner = ctx.settings.owner
 
     async def send(self, message: Outgoing) -> None:
@@ -45,40 +45,31 @@ class Telegram(Channel):
     async def _send_again(self, message: Outgoing) -> None:
         text = f"{message.text}\n\n{_AGAIN}"
         if message.files or len(text.encode("utf-16-le")) > 2 * self.longest:
-            await self._bot.call("sendMessage", chat_id=self._owner, text=_AGAIN)
+            await self.bot.call("sendMessage", chat_id=self._owner, text=_AGAIN)
             text = message.text
         await self._send(replace(message, text=text))
 
     async def _send(self, message: Outgoing) -> None:
         if message.files:
-            await self._bot.call("sendDocument", message.files[0], chat_id=self._owner)
+            await self.bot.call("sendDocument", message.files[0], chat_id=self._owner)
             return
         fields: Json = {"chat_id": self._owner, "text": message.text, "link_preview_options": {"is_disabled": True}}
         if message.approval:
             buttons = [{"text": word, "callback_data": f"{word.lower()} {message.approval}"} for word in ("Yes", "No")]
             fields["reply_markup"] = {"inline_keyboard": [buttons]}
-        await self._bot.call("sendMessage", **fields)
+        await self.bot.call("sendMessage", **fields)
 
-    async def finding(self) -> Finding:
-        try:
-            return Finding(f"The bot @{(await self._bot.call('getMe'))['username']} answers.")
-        except MelianError as error:
-            return Finding("The bot cannot be used.", str(error))
-
-    async def listen(self) -> None:
-        await keep_trying(self._ctx, _LISTENING, self._poll)
-
-    async def _poll(self) -> None:
+    async def poll(self) -> None:
         """An update is confirmed, by the next poll's offset, only once it is in the inbox."""
         history_ends, confirming, faults = await self._first_started(), Json(), self._ctx.faults
         while True:
             kinds = ["message", "callback_query"]
-            seconds = 0 if history_ends or _LISTENING in faults.present else LONG_POLL_SECONDS
-            updates = await self._bot.call("getUpdates", timeout=seconds, allowed_updates=kinds, **confirming)
-            faults.clear(_LISTENING)
+            seconds = 0 if history_ends or LISTENING in faults.present else LONG_POLL_SECONDS
+            updates = await self.bot.call("getUpdates", timeout=seconds, allowed_updates=kinds, **confirming)
+            faults.clear(LISTENING)
             if history_ends and not updates:  # all that comes now is new, even if the clock was wrong at the start
                 sql, history_ends = "UPDATE telegram_bots SET first_started = 0 WHERE id = ?", 0
-                await self._ctx.db.execute(sql, (await self._bot.identity(),))
+                await self._ctx.db.execute(sql, (await self.bot.identity(),))
             for update in updates:
                 with suppress(KeyError, TypeError, ValueError):  # one that makes no sense must not block the rest
                     if "callback_query" in update:
@@ -91,7 +82,7 @@ class Telegram(Channel):
     async def _first_started(self) -> float:
         rows = await self._ctx.db.execute(
             "INSERT INTO telegram_bots VALUES (?, ?) ON CONFLICT DO UPDATE SET id = id RETURNING first_started",
-            (await self._bot.identity(), int(self._ctx.now().timestamp())),
+            (await self.bot.identity(), int(self._ctx.now().timestamp())),
         )
         return float(rows[0]["first_started"])
 
@@ -113,7 +104,7 @@ class Telegram(Channel):
         with tempfile.TemporaryDirectory() as folder:
             received = Received(
                 "telegram",
-                f"{await self._bot.identity()}:{message['message_id']}",
+                f"{await self.bot.identity()}:{message['message_id']}",
                 "/help" if text.partition(" ")[0] == "/start" else text,
                 datetime.fromtimestamp(message["date"], UTC),
                 quoted="\n".join(quoted),
@@ -126,7 +117,7 @@ class Telegram(Channel):
         path = folder / (re.sub(r"[^\w.-]", "_", document.get("file_name", ""))[-60:].lstrip(".") or "file")
         if document.get("file_size", 0) <= _LARGEST_FILE:
             with suppress(GiveUp):
-                await asyncio.to_thread(path.write_bytes, await self._bot.download(document["file_id"]))
+                await asyncio.to_thread(path.write_bytes, await self.bot.download(document["file_id"]))
         return path
 
     async def _pressed(self, press: Json) -> None:
@@ -134,7 +125,7 @@ class Telegram(Channel):
             return
         await self._ctx.host.receive(Received("telegram", f"press:{press['id']}", press["data"], self._ctx.now()))
         with suppress(GiveUp, RetryLater):  # only for looks, and refused when the press is old
-            await self._bot.call("answerCallbackQuery", callback_query_id=press["id"])
-            await self._bot.call(
+            await self.bot.call("answerCallbackQuery", callback_query_id=press["id"])
+            await self.bot.call(
                 "editMessageReplyMarkup", chat_id=self._owner, message_id=press["message"]["message_id"]
             )

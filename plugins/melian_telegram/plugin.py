@@ -2,15 +2,14 @@
 
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from melian.sdk import Channel, Context, Finding, Plugin, Wizard
+from melian.sdk import Channel, Context, Finding, MelianError, Plugin, keep_trying
+from melian_telegram.bot import Bot
+from melian_telegram.channel import LISTENING, Telegram
 from melian_telegram.settings import Settings
+from melian_telegram.wizard import guide
 
-if TYPE_CHECKING:
-    from melian_telegram.channel import Telegram
-
-TelegramContext = Context[Settings, "Telegram"]
+TelegramContext = Context[Settings, Telegram]
 
 plugin = Plugin(
     "telegram",
@@ -18,13 +17,11 @@ plugin = Plugin(
     settings=Settings,
     migrations=Path(__file__).parent / "migrations",
 )
+plugin.wizard(guide)
 
 
 @plugin.setup
-async def _open(ctx: TelegramContext) -> AsyncIterator["Telegram"]:
-    from melian_telegram.bot import Bot
-    from melian_telegram.channel import Telegram
-
+async def _open(ctx: TelegramContext) -> AsyncIterator[Telegram]:
     async with Bot(ctx.settings.api_base, ctx.settings.token.get_secret_value()) as bot:
         yield Telegram(ctx, bot)
 
@@ -36,16 +33,12 @@ def _channel(ctx: TelegramContext) -> Channel:
 
 @plugin.background
 async def _listen(ctx: TelegramContext) -> None:
-    await ctx.state.listen()
+    await keep_trying(ctx, LISTENING, ctx.state.poll)
 
 
 @plugin.check
 async def _bot_answers(ctx: TelegramContext) -> list[Finding]:
-    return [await ctx.state.finding()]
-
-
-@plugin.wizard
-def _guide(wizard: Wizard) -> None:
-    from melian_telegram.wizard import guide
-
-    guide(wizard)
+    try:
+        return [Finding(f"The bot @{await ctx.state.bot.name()} answers.")]
+    except MelianError as error:
+        return [Finding("The bot cannot be used.", str(error))]

@@ -14,22 +14,19 @@ _PATIENCE_SECONDS = 300
 def guide(wizard: Wizard) -> None:
     wizard.say("In Telegram, send /newbot to @BotFather. It gives you a token.")
     api_base = wizard.table.get("api_base", Settings.model_fields["api_base"].default)
-    token, name = ask_until_valid(
-        wizard, "The bot's token", lambda answer: (answer, asyncio.run(_name_of_bot(api_base, answer))), secret=True
-    )
-    owner = asyncio.run(_meet(wizard, api_base, token, name))
-    reference = secret_reference(wizard, "telegram", token)
-    wizard.save(wizard.table | {"token": reference, "owner": owner})
+
+    async def named(token: str) -> tuple[str, str]:
+        async with Bot(api_base, token) as bot:
+            return token, await bot.name()
+
+    token, name = ask_until_valid(wizard, "The bot's token", lambda answer: asyncio.run(named(answer)), secret=True)
+    owner = asyncio.run(_meet(wizard, Bot(api_base, token), name))
+    wizard.save(wizard.table | {"token": secret_reference(wizard, "telegram", token), "owner": owner})
 
 
-async def _name_of_bot(api_base: str, token: str) -> str:
-    async with Bot(api_base, token) as bot:
-        return str((await bot.call("getMe"))["username"])
-
-
-async def _meet(wizard: Wizard, api_base: str, token: str, name: str) -> int:
+async def _meet(wizard: Wizard, bot: Bot, name: str) -> int:
     code = f"{secrets.randbelow(10**8):08}"
-    async with Bot(api_base, token) as bot:
+    async with bot:
         wizard.say(f"Now send {code} to @{name}, or open https://t.me/{name}?start={code}. Waiting...")
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):

@@ -1,10 +1,17 @@
-"""Searching and reading the web, with no browser. All but these declarations is imported at first use."""
+"""Searching and reading the web, with no browser."""
 
 from typing import Annotated, Any, Literal
 
-from melian.sdk import Effect, Finding, GiveUp, Plugin, RetryLater, Search, ToolResult, require_extra
-from melian.sdk.network.addresses import site_of, web_url
+from melian.sdk import Effect, Finding, GiveUp, Plugin, RetryLater, Search, ToolError, ToolResult, require_extra
+from melian.sdk.fetching import fetch
+from melian.sdk.fetching.articles import LARGEST_PAGE, Article, read_article
+from melian.sdk.network.addresses import AddressRule, destination, is_private_host, not_echoed, site_of, web_url
+from melian.sdk.text import decode, is_binary, shorten, tidy, whole_characters
+from melian_web.searching import MOST_RESULTS, ask_ddgs, ask_searxng
 from melian_web.settings import Settings, WebContext
+
+_LONGEST_QUERY = 500
+_ACCEPT = "text/html,application/xhtml+xml,text/plain;q=0.9,*/*;q=0.5"
 
 plugin = Plugin(
     "web",
@@ -48,9 +55,20 @@ async def web_search(
     within: Literal["day", "week", "month", "year"] | None = None,
 ) -> ToolResult:
     """Search the web."""
-    from melian_web.searching import search
-
-    return await search(ctx, query, within)
+    query = " ".join(tidy(query).split())
+    if not 0 < len(query) <= _LONGEST_QUERY:
+        raise ToolError(f"Give some words to search for, of {_LONGEST_QUERY} characters at most.")
+    try:
+        found = await (ask_searxng if ctx.settings.searxng else ask_ddgs)(ctx.settings, query, within)
+    except ToolError as error:
+        raise ToolError(f"The search failed. {error}") from None
+    hits = list({hit.url: hit for hit in found if hit.url.startswith(("http://", "https://"))}.values())[:MOST_RESULTS]
+    entries = [
+        f"{place}. {shorten(hit.title, 120)}\n{shorten(hit.url, 2_000)}\n{shorten(hit.snippet, 300)}".strip()
+        for place, hit in enumerate(hits, 1)
+    ]
+    text = "\n\n".join(entries) or "Nothing was found. Try other words."
+    return ToolResult(text, links=not_echoed((hit.url for hit in hits), [query]))
 
 
 async def _site(ctx: WebContext, args: dict[str, Any]) -> str:
@@ -75,9 +93,26 @@ async def _preview(ctx: WebContext, args: dict[str, Any]) -> str:
 )
 async def web_extract(ctx: WebContext, url: str) -> ToolResult:
     """Read a web page's text. Quicker than the browser."""
-    from melian_web.reading import extract
-
-    return await extract(ctx, url)
+    require_extra("web", "trafilatura")
+    rule = AddressRule(ctx.settings.allow_hosts, "plugins.web.allow_hosts")
+    seconds = min(ctx.settings.page_seconds, ctx.host.tool_seconds / 2)
+    page = await fetch(url, rule, seconds=seconds, most_bytes=LARGEST_PAGE, accept=_ACCEPT)
+    if is_binary(page.body[:4_096]) or page.body.startswith(b"%PDF") or page.kind.startswith(("image/", "audio/")):
+        raise ToolError(f"That is a file ({shorten(page.kind, 80) or 'binary'}), not a page. browser_open saves it.")
+    body = whole_characters(page.body) if page.cut else page.body
+    if "html" in page.kind or (not page.kind and page.body.lstrip().startswith(b"<")):
+        article = await read_article(body, page.url, charset=page.charset, seconds=ctx.host.tool_seconds * 0.45)
+    else:
+        article = Article("", decode(body, page.charset), [])
+    cut = page.cut and f"[This is only the start of the page: {page.cut}.]"
+    text = article.text.strip() or "[The page has no text. If it needs scripts, try browser_open.]"
+    own = is_private_host(*destination(page.url), ctx.settings.allow_hosts, ctx.settings.public_hosts)
+    return ToolResult(
+        "\n".join(filter(None, [article.title, shorten(page.url, 300), cut])) + f"\n\n{text}",
+        receipt=f"Read a page on {site_of(page.url)}.",
+        links=not_echoed(article.links, [url, page.url]),
+        public=not (own or ctx.caller.private_link),
+    )
 
 
 @plugin.probe(seconds=600)
@@ -89,13 +124,14 @@ async def can_search(ctx: WebContext) -> None:
 
 @plugin.check
 async def check(ctx: WebContext) -> list[Finding]:
-    from melian_web.searching import check_searxng
-
     try:
         require_extra("web", "trafilatura")
         if ctx.settings.searxng:
-            return [await check_searxng(ctx.settings)]
+            await ask_searxng(ctx.settings, "test", None)
+            return [Finding("SearXNG answers searches")]
         require_extra("web", "ddgs")
     except GiveUp as error:
         return [Finding("Searching and reading the web lacks a library", str(error), optional=True)]
+    except ToolError as error:
+        return [Finding("SearXNG does not answer searches", str(error))]
     return [Finding(f"Searches go to {ctx.settings.engines}, through ddgs")]

@@ -5,14 +5,13 @@ import json
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from melian.sdk import Finding, ToolError, ToolResult, needing_extra
+from melian.sdk import ToolError, needing_extra
 from melian.sdk.fetching import HttpError, fetch
-from melian.sdk.network.addresses import AddressRule, destination, host_and_port, not_echoed
-from melian.sdk.text import shorten, tidy
-from melian_web.settings import Settings, WebContext
+from melian.sdk.network.addresses import AddressRule, destination, host_and_port
+from melian.sdk.text import shorten
+from melian_web.settings import Settings
 
-_LONGEST_QUERY = 500
-_MOST_RESULTS = 8
+MOST_RESULTS = 8
 _LARGEST_REPLY = 5_000_000
 _SEARXNG_CURES = {
     403: "Add json to search.formats in its settings.yml, since that is off by default.",
@@ -27,32 +26,7 @@ class Hit:
     snippet: str
 
 
-async def search(ctx: WebContext, query: str, within: str | None) -> ToolResult:
-    query = " ".join(tidy(query).split())
-    if not 0 < len(query) <= _LONGEST_QUERY:
-        raise ToolError(f"Give some words to search for, of {_LONGEST_QUERY} characters at most.")
-    try:
-        found = await (_searxng if ctx.settings.searxng else _ddgs)(ctx.settings, query, within)
-    except ToolError as error:
-        raise ToolError(f"The search failed. {error}") from None
-    hits = list({hit.url: hit for hit in found if hit.url.startswith(("http://", "https://"))}.values())[:_MOST_RESULTS]
-    entries = [
-        f"{place}. {shorten(hit.title, 120)}\n{shorten(hit.url, 2_000)}\n{shorten(hit.snippet, 300)}".strip()
-        for place, hit in enumerate(hits, 1)
-    ]
-    text = "\n\n".join(entries) or "Nothing was found. Try other words."
-    return ToolResult(text, links=not_echoed((hit.url for hit in hits), [query]))
-
-
-async def check_searxng(settings: Settings) -> Finding:
-    try:
-        await _searxng(settings, "test", None)
-    except ToolError as error:
-        return Finding("SearXNG does not answer searches", str(error))
-    return Finding("SearXNG answers searches")
-
-
-async def _searxng(settings: Settings, query: str, within: str | None) -> list[Hit]:
+async def ask_searxng(settings: Settings, query: str, within: str | None) -> list[Hit]:
     # "!!g words" would redirect to another engine, which the owner did not choose.
     words = " ".join(word.lstrip("!") for word in query.split())
     fields = {"q": words, "format": "json", "time_range": within, "language": settings.region}
@@ -73,12 +47,12 @@ async def _searxng(settings: Settings, query: str, within: str | None) -> list[H
     return hits
 
 
-async def _ddgs(settings: Settings, query: str, within: str | None) -> list[Hit]:
+async def ask_ddgs(settings: Settings, query: str, within: str | None) -> list[Hit]:
     def ask() -> list[Hit]:
         with needing_extra("web"):
             from melian_web import engines
 
-        rows = engines.search(settings, query, within, _MOST_RESULTS)
+        rows = engines.search(settings, query, within, MOST_RESULTS)
         return [Hit(*(str(row.get(key) or "") for key in ("title", "href", "body"))) for row in rows]
 
     try:

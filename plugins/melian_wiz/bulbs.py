@@ -1,20 +1,19 @@
-"""Talks to bulbs. Anyone on the network can answer, so no text of theirs is passed on."""
+"""Talks to bulbs. Anyone on the network can answer, so no text of theirs is passed on.
+
+Every use begins with `discovery`, which says what to install if pywizlight is missing.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
-from melian.sdk import LoginNeeded, ToolError, needing_extra
+from melian.sdk import LoginNeeded, ToolError
 from melian.sdk.secrets import read_secret
 from melian.sdk.services.lights import Device, LightState, lights
 from melian_wiz import discovery
 from melian_wiz.settings import BRAND, WizContext, is_signing_key
-
-with needing_extra("wiz"):
-    from pywizlight import PilotBuilder, PilotParser, wizlight
-    from pywizlight.exceptions import WizLightConnectionError, WizLightError, WizLightTimeOutError
-    from pywizlight.utils import percent_to_hex
 
 SILENT = "no answer. Check that the wall switch is on, and that this computer is on the same network"
 _NEW_KEY = "Export your home for local integration in the WiZ app, and give its udp_signing_key to `melian setup wiz`"
@@ -52,26 +51,34 @@ async def describe(ctx: WizContext, mac: str, address: str) -> Device:
     )
 
 
-async def read(ctx: WizContext, device: Device) -> LightState:
-    async with _connected(ctx, await _locate(ctx, device)) as bulb:
-        pilot = PilotParser((await bulb.send({"method": "getPilot", "params": {}}))["result"])
-        percent, kelvin = int(pilot.pilotResult.get("dimming", 0)), pilot.get_colortemp()
-        red, green, blue = bytes(int(part or 0) for part in pilot.get_rgb())
-    rgb = (red, green, blue) if red + green + blue and not kelvin else None
-    return LightState(bool(pilot.get_state()), (percent or None) if device.dims else None, rgb, kelvin or None)
+@dataclass
+class Driver:
+    ctx: WizContext
+    brand: str = BRAND
 
+    async def read(self, device: Device) -> LightState:
+        async with _connected(self.ctx, await _locate(self.ctx, device)) as bulb:
+            from pywizlight import PilotParser
 
-async def apply(ctx: WizContext, device: Device, change: LightState) -> LightState:
-    async with _connected(ctx, address := await _locate(ctx, device)) as bulb:
-        if change.on:
-            if change.brightness:
-                change = replace(change, brightness=max(change.brightness, await bulb.get_min_dimming()))
-            level = percent_to_hex(change.brightness) if change.brightness else None
-            await bulb.turn_on(PilotBuilder(brightness=level, rgb=change.rgb, colortemp=change.kelvin))
-        else:
-            await bulb.turn_off()
-    ctx.faults.clear(_part(address))
-    return change
+            pilot = PilotParser((await bulb.send({"method": "getPilot", "params": {}}))["result"])
+            percent, kelvin = int(pilot.pilotResult.get("dimming", 0)), pilot.get_colortemp()
+            red, green, blue = bytes(int(part or 0) for part in pilot.get_rgb())
+        rgb = (red, green, blue) if red + green + blue and not kelvin else None
+        return LightState(bool(pilot.get_state()), (percent or None) if device.dims else None, rgb, kelvin or None)
+
+    async def apply(self, device: Device, change: LightState) -> LightState:
+        async with _connected(self.ctx, address := await _locate(self.ctx, device)) as bulb:
+            from pywizlight import PilotBuilder, utils
+
+            if change.on:
+                if change.brightness:
+                    change = replace(change, brightness=max(change.brightness, await bulb.get_min_dimming()))
+                level = utils.percent_to_hex(change.brightness) if change.brightness else None
+                await bulb.turn_on(PilotBuilder(brightness=level, rgb=change.rgb, colortemp=change.kelvin))
+            else:
+                await bulb.turn_off()
+        self.ctx.faults.clear(_part(address))
+        return change
 
 
 async def _locate(ctx: WizContext, device: Device) -> str:
@@ -85,7 +92,10 @@ async def _locate(ctx: WizContext, device: Device) -> str:
 
 
 @asynccontextmanager
-async def _connected(ctx: WizContext, address: str) -> AsyncIterator[wizlight]:
+async def _connected(ctx: WizContext, address: str) -> AsyncIterator[Any]:
+    from pywizlight import wizlight
+    from pywizlight.exceptions import WizLightConnectionError, WizLightError, WizLightTimeOutError
+
     settings = ctx.settings
     bulb = wizlight(address, settings.port, signing_key=await signing_key(ctx))
     try:

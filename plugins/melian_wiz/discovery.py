@@ -11,9 +11,6 @@ from ipaddress import IPv4Address, IPv4Network
 from melian.sdk import ToolError, needing_extra
 from melian_wiz.settings import Settings
 
-with needing_extra("wiz"):
-    from pywizlight.discovery import REGISTER_MESSAGE
-
 _LOCAL = [IPv4Network(network) for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8")]
 _RESEND_SECONDS = 0.4
 _MOST_BULBS = 500
@@ -48,6 +45,9 @@ async def address_of(settings: Settings, mac: str, last_seen: str | None = None)
 
 
 async def _ask(settings: Settings, first: str, later: str, enough: Callable[[dict[str, str]], bool]) -> dict[str, str]:
+    with needing_extra("wiz"):
+        from pywizlight.discovery import REGISTER_MESSAGE
+
     found: dict[str, str] = {}
     loop, fault, sent = asyncio.get_running_loop(), None, False
     deadline, addresses = loop.time() + settings.timeout_seconds, {first}

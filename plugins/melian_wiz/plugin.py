@@ -1,38 +1,25 @@
-"""WiZ bulbs and plugs, on the local network. It always runs, so all but these declarations is imported at first use."""
+"""WiZ bulbs and plugs, on the local network. pywizlight is imported late: an owner of other brands needs none."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import replace
 from typing import Annotated
 
-from melian.sdk import Effect, Finding, Listing, Plugin
-from melian.sdk.services.lights import Device, LightDriver, LightState, add_brand_tools, lights
+from melian.sdk import Effect, Finding, Listing, Plugin, ToolError, require_extra
+from melian.sdk.services.lights import LightDriver, add_brand_tools, lights
+from melian.sdk.text import shorten
+from melian_wiz import bulbs, discovery
 from melian_wiz.settings import BRAND, Settings, WizContext
 from melian_wiz.wizard import guide
 
-plugin = Plugin(
-    "wiz",
-    summary="WiZ smart bulbs on the home network",
-    keywords="wiz",
-    settings=Settings,
+_NONE = (
+    "No WiZ bulb answered. They must have power, be paired in the WiZ app, and share this computer's network. "
+    "Where broadcasts do not get through, add one by the IP address that the app shows."
 )
+_NEXT = "Give each new one a name and a room. To tell them apart, switch just one on in the WiZ app and look again."
 
-
-@plugin.provides(LightDriver)
-@dataclass
-class _Driver:
-    """It imports `bulbs` late, so that an owner of other brands alone needs no pywizlight."""
-
-    ctx: WizContext
-    brand: str = BRAND
-
-    async def read(self, device: Device) -> LightState:
-        from melian_wiz import bulbs
-
-        return await bulbs.read(self.ctx, device)
-
-    async def apply(self, device: Device, change: LightState) -> LightState:
-        from melian_wiz import bulbs
-
-        return await bulbs.apply(self.ctx, device, change)
+plugin = Plugin("wiz", summary="WiZ smart bulbs on the home network", keywords="wiz", settings=Settings)
+plugin.provides(LightDriver)(bulbs.Driver)
+plugin.wizard(guide)
 
 
 @plugin.tool(effect=Effect.READ, examples={"discover WiZ bulbs": {}, "scan the network for new smart bulbs": {}})
@@ -55,9 +42,21 @@ async def wiz_register_device(
     ctx: WizContext, address: Annotated[str, "IP or MAC"], name: str, room: str | None = None
 ) -> str:
     """Name a WiZ bulb, so that it can be controlled."""
-    from melian_wiz import registering
-
-    return await registering.register(ctx, address, name, room)
+    bulb = address.strip()
+    ip: str | None = bulb
+    if mac := discovery.as_mac(bulb):
+        ip = await discovery.address_of(ctx.settings, mac)
+    elif discovery.is_local(bulb):
+        mac = await discovery.mac_at(ctx.settings, bulb)
+    else:
+        raise ToolError(f"“{shorten(bulb, 60)}” is neither a MAC nor a home network's address, such as 192.168.1.20.")
+    try:
+        if not (mac and ip):
+            raise ToolError(bulbs.SILENT)
+        device = await bulbs.describe(ctx, mac, ip)
+    except ToolError as error:
+        raise ToolError(f"{bulb}: {error}.") from None
+    return await lights(ctx).register(ctx, replace(device, name=name, room=room or ""))
 
 
 add_brand_tools(plugin, BRAND)
@@ -66,9 +65,20 @@ add_brand_tools(plugin, BRAND)
 @plugin.command("discover")
 async def _discover(ctx: WizContext) -> Listing:
     """List the bulbs that answer on this network."""
-    from melian_wiz import registering
+    names = {device.id: device.label for device in await lights(ctx).devices(ctx, BRAND)}
 
-    return await registering.discover(ctx)
+    async def look(mac: str, address: str) -> dict[str, str]:
+        try:
+            device = await bulbs.describe(ctx, mac, address)
+            about = f"{'colour ' * device.shows_colors}{device.kind}, {await bulbs.Driver(ctx).read(device)}"
+        except ToolError as error:
+            about = str(error)
+        return {"mac": mac, "address": address, "name": names.get(mac, ""), "about": about}
+
+    found = await discovery.everyone(ctx.settings)
+    rows = await asyncio.gather(*(look(mac, address) for mac, address in sorted(found.items())))
+    lines = [f"- {row['name'] or 'New'}: {row['address']}, MAC {row['mac']}, {row['about']}" for row in rows]
+    return Listing(rows, "\n".join(lines + [_NEXT] * bool(found.keys() - names)) or _NONE)
 
 
 @plugin.command("add")
@@ -80,18 +90,19 @@ async def _add(ctx: WizContext, address: str, name: str, room: str | None = None
 @plugin.probe()
 async def _has_its_key(ctx: WizContext) -> None:
     if ctx.settings.signing_key:
-        from melian_wiz.bulbs import signing_key
-
-        await signing_key(ctx)
+        require_extra("wiz", "pywizlight")
+        await bulbs.signing_key(ctx)
 
 
 @plugin.check
 async def _answering(ctx: WizContext) -> list[Finding]:
-    if not (devices := await lights(ctx).devices(ctx, BRAND)):
-        return []
-    from melian_wiz import registering
-
-    return await registering.check(ctx, devices)
-
-
-plugin.wizard(guide)
+    devices = await lights(ctx).devices(ctx, BRAND)
+    found = await asyncio.gather(
+        *(discovery.address_of(ctx.settings, each.id, each.details["address"]) for each in devices)
+    )
+    return [
+        Finding(f"{device.label} answers.")
+        if address
+        else Finding(f"{device.label} does not answer.", "Check that its wall switch is on.", optional=True)
+        for device, address in zip(devices, found, strict=True)
+    ]
