@@ -20,7 +20,7 @@ from melian.models.messages import ModelError
 from melian.models.providers.assembler import Assembler
 from melian.sdk import MelianError, when
 from melian.sdk.readers.html import mail_text
-from melian.sdk.readers.mail_headers import decode_words
+from melian.sdk.readers.mail import decode_words
 from melian.sdk.testing import delta
 from melian.sdk.text import front_matter
 from melian_contacts import vcard

@@ -102,7 +102,7 @@ async def run(
 
 
 def worker_command(module: str) -> list[str]:
-    """Runs a module that decodes what anyone may have written. It should call `limit_worker` first."""
+    """Runs a module that decodes what anyone may have written."""
     return [sys.executable, "-P", "-W", "ignore", "-m", module]  # -P: no imports from the cwd
 
 
@@ -111,19 +111,16 @@ def worker_environment(*also: str) -> dict[str, str]:
     return {name: os.environ[name] for name in ("HOME", "PYTHONPATH", "TMPDIR", *also) if name in os.environ} | _FRUGAL
 
 
-def limit_worker(cpu_seconds: int) -> None:
-    """Limits this process and its children, so that they end even if the daemon has been killed."""
-    limits = {resource.RLIMIT_AS: _WORKER_BYTES, resource.RLIMIT_CPU: cpu_seconds, resource.RLIMIT_CORE: 0}
-    for kind, most in limits.items():
-        with suppress(ValueError, OSError):  # macOS has no limit on memory
-            resource.setrlimit(kind, (most, most))
+def job_line(job: Json, cpu_seconds: int) -> bytes:
+    """What `work_on_job` reads first."""
+    return json.dumps({**job, "cpu_seconds": cpu_seconds}, default=str).encode() + b"\n"
 
 
 async def run_worker(
-    module: str, job: Mapping[str, object], *, seconds: float, most_bytes: int, variables: Sequence[str] = ()
+    module: str, job: Json, *, seconds: float, most_bytes: int, variables: Sequence[str] = (), data: bytes = b""
 ) -> tuple[Ended, list[Json]]:
     """Gives a job to a module that calls `work_on_job`. Returns how it ended, and the steps that it finished."""
-    feed = json.dumps({**job, "cpu_seconds": math.ceil(seconds * 2)}, default=str).encode()
+    feed = job_line(job, cpu_seconds=math.ceil(seconds * 2)) + data
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # a killed worker cannot tidy up
         argv, env = worker_command(module), worker_environment(*variables) | {"TMPDIR": scratch}
         ended = await run(argv, seconds=seconds, most_bytes=most_bytes, env=env, cwd=Path("/"), feed=feed)
@@ -134,9 +131,16 @@ async def run_worker(
 
 
 def work_on_job(steps: Callable[[Json], Iterable[Json]], explained: Callable[[Exception], str]) -> None:
-    """The child's side of `run_worker`. It prints a line of JSON for each step, or for the error that ends them."""
-    job = json.load(sys.stdin)
-    limit_worker(job["cpu_seconds"])
+    """The child's side of `run_worker`. It prints a line of JSON for each step, or for the error that ends them.
+
+    Its limits hold for its children too, and end it even if the daemon has been killed.
+    """
+    job = json.loads(sys.stdin.buffer.readline())
+    limits = {resource.RLIMIT_AS: _WORKER_BYTES, resource.RLIMIT_CPU: job["cpu_seconds"], resource.RLIMIT_CORE: 0}
+    for kind, most in limits.items():
+        with suppress(ValueError, OSError):  # macOS has no limit on memory
+            resource.setrlimit(kind, (most, most))
+    job["data"] = sys.stdin.buffer.read()
     try:
         for step in steps(job):
             print(json.dumps(step), flush=True)

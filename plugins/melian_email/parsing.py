@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from email.utils import getaddresses, parsedate_to_datetime
 
 from melian.sdk import Contact
-from melian.sdk.readers.mail import LONGEST_HEADER, Attachment, Parts
-from melian.sdk.readers.mail_headers import decode_words
+from melian.sdk.readers.mail import LONGEST_HEADER, Attachment, Parts, decode_words
 from melian_email.backend import Mail
 
 _HIDDEN = "[hidden]"

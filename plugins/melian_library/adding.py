@@ -46,7 +46,8 @@ class Outcome:
         return " ".join([f"{verb}: {self.title} ({Path(self.path).name}).", *notes, self.problem]).strip()
 
 
-async def add(ctx: LibraryContext, path: Path, collection: str) -> Listing:
+async def add(ctx: LibraryContext, path: Path, collection: str = "") -> Listing:
+    """Add a file, or every file in a folder. It can be searched when this returns."""
     sql = "INSERT INTO library_imports (path, collection) VALUES (?, ?) RETURNING *"
     outcomes = await _run(ctx, (await ctx.db.execute(sql, (_spelt(path), citable(collection).lower())))[0])
     lines = [str(each) for each in outcomes if each.status != "unchanged" or len(outcomes) == 1]

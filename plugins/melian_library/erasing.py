@@ -12,9 +12,8 @@ async def traces(ctx: Context, phrase: Phrase) -> list[Trace]:
         for row in db.execute("SELECT * FROM library_documents").fetchall():
             if any(phrase.is_in(row[name]) for name in ("title", "path", "collection")):
                 command = "remove NAME" if row["replaced"] is None else f"discard {row['id']}"
-                found.append(
-                    Trace("documents", row["path"], remark=f"It is in its name. Run `melian library {command}`.")
-                )
+                remark = f"It is in its name. Run `melian library {command}`."
+                found.append(Trace("documents", row["path"], remark=remark))
             elif any(text and phrase.is_in(text) for text in store.texts(db, row["id"])):
                 found.append(Trace("documents", row["path"], remark="The library read this file. Edit or delete it."))
         return found

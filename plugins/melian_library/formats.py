@@ -8,7 +8,6 @@ from melian.sdk import ToolError, readers
 
 FORMATS = readers.FORMATS | {".pdf": "PDF"}
 KINDS = "PDF, EPUB, DOCX, XLSX, PPTX, OpenDocument, RTF, CSV, EML, Markdown, HTML and text"
-PARSING_SECONDS = 300
 _MEGABYTES = {"PDF": 1_000, "EPUB": 500, "DOCX": 500, "PPTX": 500, "OpenDocument": 500}
 _MEGABYTES_OF_TEXT = 50
 _MOST_FILES = 50_000

@@ -30,10 +30,8 @@ def claims(text: str, draft: Draft) -> Iterator[Claim]:
     """Other links are checked only after a lookup. Otherwise they are no citation, and the daemon's own rule holds."""
     evidence, checking_links = _evidence(draft), looked_up(draft.results)
     for start, end, key in _found(text):
-        if checking_links or not key.startswith("link "):
-            yield Claim(start, end, evidence.get(key))
-        else:
-            yield Claim(start, end, ())
+        is_checked = checking_links or not key.startswith("link ")
+        yield Claim(start, end, evidence.get(key) if is_checked else ())
 
 
 def _evidence(draft: Draft) -> dict[str, list[Source]]:

@@ -5,7 +5,7 @@ from itertools import groupby
 from melian.sdk import Listing, Row
 from melian.sdk.text import count
 from melian.sdk.views import Action, Item, Section, View
-from melian_library import replaced
+from melian_library import replaced as earlier
 from melian_library.formats import KINDS
 from melian_library.store import LibraryContext, Store
 
@@ -13,7 +13,10 @@ _EMPTY = "The library is empty. Add a file or a folder with `melian library add 
 _FIELDS = ("title", "collection", "path", "pages", "problem")
 
 
-async def listing(ctx: LibraryContext, collection: str) -> Listing:
+async def listing(ctx: LibraryContext, collection: str = "", replaced: bool = False) -> Listing:
+    """Show the documents. With --replaced, those that made way for another at their path."""
+    if replaced:
+        return await earlier.listing(ctx, collection)
     rows = [row for row in await Store(ctx).documents() if collection.strip().lower() in ("", row["collection"])]
     lines = [f"{row['collection'] and row['collection'] + ': '}{row['title']}  ({_about(row)})" for row in rows]
     data = [{name: row[name] for name in _FIELDS} | {"ready": bool(row["ready"])} for row in rows]
@@ -22,11 +25,12 @@ async def listing(ctx: LibraryContext, collection: str) -> Listing:
 
 
 async def _still_kept(ctx: LibraryContext) -> str:
-    kept = len(await replaced.every(ctx))
+    kept = len(await earlier.every(ctx))
     return f"\nKept aside: {count(kept, 'replaced document')}. See `melian library list --replaced`." if kept else ""
 
 
 async def remove(ctx: LibraryContext, name: str) -> Listing:
+    """Forget a document, by its title or its file's name. The file stays."""
     store = Store(ctx)
     async with ctx.state:
         title = (await store.named(name, exactly=True))["title"]
@@ -43,7 +47,7 @@ async def view(ctx: LibraryContext) -> View:
 
     groups = groupby(await Store(ctx).documents(), lambda row: row["collection"])
     sections = [Section(name.capitalize() or "Documents", [item(row) for row in rows]) for name, rows in groups]
-    return View(f"What Melian can cite: {KINDS}.", [*sections, await replaced.section(ctx)], _EMPTY.replace("`", ""))
+    return View(f"What Melian can cite: {KINDS}.", [*sections, await earlier.section(ctx)], _EMPTY.replace("`", ""))
 
 
 def _about(row: Row) -> str:

@@ -52,11 +52,10 @@ def _lines(page: Any) -> Iterator[Line]:
     margin, above, printed = (high - low) * _MARGIN, math.inf, list(lines(page))
     for place, (words, (size, height), last, is_row, columns) in enumerate(printed):
         outermost = place < 3 or place >= len(printed) - 3
-        at_edge = outermost and not low + margin < height < high - margin
+        is_wide_row = words.count(" | ") >= 2  # a table's head is repeated too, and is no running head
+        at_edge = outermost and not is_wide_row and not low + margin < height < high - margin
         opens = is_row or not -size < above - height < size * 1.45
-        yield Line(
-            words, min(size, last.size), opens, at_edge and words.count(" | ") < 2, columns
-        )  # a table's head is repeated too
+        yield Line(words, min(size, last.size), opens, at_edge, columns)
         above = math.inf if is_row else last.height
 
 

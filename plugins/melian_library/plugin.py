@@ -5,17 +5,8 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
 
-from melian.sdk import (
-    Effect,
-    Finding,
-    GiveUp,
-    Listing,
-    Plugin,
-    ToolResult,
-    require_extra,
-)
-from melian_library import adding, checking, erasing, listing, searching
-from melian_library import replaced as earlier
+from melian.sdk import Effect, Finding, GiveUp, Plugin, ToolResult, require_extra
+from melian_library import adding, checking, erasing, listing, replaced, searching
 from melian_library.store import LibraryContext
 
 plugin = Plugin(
@@ -76,36 +67,11 @@ plugin.briefing(checking.brief)
 plugin.reply_check(checking.check)
 plugin.eraser(tables=["library_documents"])(erasing.traces)
 plugin.view(icon="M5 4h4v16H5zM9 7h4v13H9zM14 8l4-1 3 12-4 1z")(listing.view)
-
-
-@plugin.command("add")
-async def _add(ctx: LibraryContext, path: Path, collection: str = "") -> Listing:
-    """Add a file, or every file in a folder. It can be searched when this returns."""
-    return await adding.add(ctx, path, collection)
-
-
-@plugin.command("list")
-async def _list(ctx: LibraryContext, collection: str = "", replaced: bool = False) -> Listing:
-    """Show the documents. With --replaced, those that made way for another at their path."""
-    return await (earlier.listing if replaced else listing.listing)(ctx, collection)
-
-
-@plugin.command("remove")
-async def _remove(ctx: LibraryContext, name: str) -> Listing:
-    """Forget a document, by its title or its file's name. The file stays."""
-    return await listing.remove(ctx, name)
-
-
-@plugin.command("restore")
-async def _restore(ctx: LibraryContext, number: int) -> Listing:
-    """Bring back a replaced document, by its number."""
-    return await earlier.restore(ctx, number)
-
-
-@plugin.command("discard")
-async def _discard(ctx: LibraryContext, number: int) -> Listing:
-    """Forget a replaced document for good, by its number."""
-    return await earlier.discard(ctx, number)
+plugin.command("add")(adding.add)
+plugin.command("list")(listing.listing)
+plugin.command("remove")(listing.remove)
+plugin.command("restore")(replaced.restore)
+plugin.command("discard")(replaced.discard)
 
 
 @plugin.check

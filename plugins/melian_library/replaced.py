@@ -8,7 +8,6 @@ from melian.sdk.when import describe
 from melian_library.store import LibraryContext, Store
 
 MOST_KEPT = 10  # for each path
-_LISTED_BY = "`melian library list --replaced`"
 
 
 async def every(ctx: LibraryContext) -> list[Row]:
@@ -16,24 +15,24 @@ async def every(ctx: LibraryContext) -> list[Row]:
 
 
 async def drop_oldest(ctx: LibraryContext, path: str) -> list[Row]:
-    sql = (
-        "SELECT * FROM library_documents WHERE replaced AND path = ? ORDER BY replaced DESC, id DESC LIMIT -1 OFFSET ?"
-    )
-    for row in (oldest := await ctx.db.rows(sql, (path, MOST_KEPT))):
+    oldest = [row for row in await every(ctx) if row["path"] == path][MOST_KEPT:]
+    for row in oldest:
         await Store(ctx).remove(row["id"])
     return oldest
 
 
 async def restore(ctx: LibraryContext, number: int) -> Listing:
-    """It loses its path, or adding the file that is there now would replace it again."""
+    """Bring back a replaced document, by its number."""
     async with ctx.state:
         title = await Store(ctx).free_title((await _numbered(ctx, number))["title"])
+        # It loses its path, or adding the file that is there now would replace it again.
         sql = "UPDATE library_documents SET ready = 1, replaced = NULL, path = '', title = ? WHERE id = ?"
         await ctx.db.execute(sql, (title, number))
     return Listing({"restored": title}, f"Restored {title}. The document that replaced it was not touched.")
 
 
 async def discard(ctx: LibraryContext, number: int) -> Listing:
+    """Forget a replaced document for good, by its number."""
     async with ctx.state:
         title = (await _numbered(ctx, number))["title"]
         await Store(ctx).remove(number)
@@ -58,7 +57,7 @@ async def section(ctx: LibraryContext) -> Section:
 
 async def _numbered(ctx: LibraryContext, number: int) -> Row:
     if not (found := [row for row in await every(ctx) if row["id"] == number]):
-        raise ToolError(f"No replaced document has the number {number}. {_LISTED_BY} shows them.")
+        raise ToolError(f"No replaced document has the number {number}. `melian library list --replaced` shows them.")
     return found[0]
 
 

@@ -12,6 +12,8 @@ from melian.sdk.text import estimate_tokens
 from melian_library.store import Kept, Store, Unnamed
 
 SHOWN = 5
+_EMPTY = "The library is empty, so it has no source for this. `melian library add PATH` fills it."
+_NO_SOURCE = "The library has no source for this. Try other words, or say that you do not know."
 _CANDIDATES = 30
 _EMBEDDED_FIRST = 20
 _READ_TOKENS = 1_800  # under the size at which a result is cut into pages
@@ -67,8 +69,7 @@ async def search(ctx: Context, query: str, within: str) -> ToolResult:
     store = Store(ctx)
     documents = await store.documents()
     if not (chosen := [row for row in documents if row["ready"]]):
-        empty = "The library is empty, so it has no source for this. `melian library add PATH` fills it."
-        return ToolResult(empty, public=True)
+        return ToolResult(_EMPTY, public=True)
     if within.strip():
         collection = [row for row in chosen if row["collection"] == within.strip().lower()]
         try:
@@ -84,9 +85,7 @@ async def search(ctx: Context, query: str, within: str) -> ToolResult:
         if each.relevance >= 1 and len(best) < SHOWN:
             best.setdefault(_where(each.kept), [each.kept])
     if not best:
-        return ToolResult(
-            "The library has no source for this. Try other words, or say that you do not know.", public=True
-        )
+        return ToolResult(_NO_SOURCE, public=True)
     top = next(iter(best.values()))[0]
     around = await store.by_entry([top.entry - 1, top.entry + 1])
     room = _READ_TOKENS - sum(_tokens(same[0]) for same in best.values())

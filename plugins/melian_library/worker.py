@@ -1,21 +1,16 @@
 """A short-lived process that parses one file. It prints a line of JSON about the whole, and then one for each part."""
 
-import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from melian.sdk import MelianError
-from melian.sdk.processes import limit_worker
-from melian.sdk.readers import DAMAGED
-from melian.sdk.readers.worker import read
-from melian_library.formats import FORMATS, PARSING_SECONDS
+from melian.sdk.processes import Json, work_on_job
+from melian.sdk.readers.worker import explained, read
 from melian_library.passages import Packer
 
 
-def _steps(path: Path) -> Iterator[dict[str, Any]]:
-    if FORMATS[path.suffix.lower()] == "PDF":
+def _steps(job: Json) -> Iterator[Json]:
+    path = Path(job["path"])
+    if path.suffix.lower() == ".pdf":
         from melian_library import pdf
 
         yield from pdf.read(path)
@@ -26,14 +21,5 @@ def _steps(path: Path) -> Iterator[dict[str, Any]]:
     yield from ({"passages": [passage]} for passage in passages)
 
 
-def main() -> None:
-    limit_worker(PARSING_SECONDS)
-    try:
-        for step in _steps(Path(sys.argv[1])):
-            print(json.dumps(step))
-    except Exception as error:
-        print(json.dumps({"error": str(error) if isinstance(error, MelianError) else DAMAGED}))
-
-
 if __name__ == "__main__":
-    main()
+    work_on_job(_steps, explained)

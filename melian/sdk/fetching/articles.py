@@ -1,15 +1,12 @@
 """A page's readable article. It is found in a child process, which can be stopped and takes its memory with it."""
 
-import json
-import math
 import re
-import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from urllib.parse import urljoin
 
-from melian.sdk import processes
 from melian.sdk.errors import ToolError
+from melian.sdk.processes import Json, run_worker, work_on_job
 from melian.sdk.readers.blocks import Style, written
 from melian.sdk.text import decode
 from melian.sdk.text.charsets import declared_in
@@ -29,20 +26,21 @@ class Article:
 
 async def read_article(html: bytes, url: str, *, charset: str | None, seconds: float) -> Article:
     """`charset` is what the server said, if anything. It needs trafilatura: see `require_extra`."""
-    feed = json.dumps([url, charset, math.ceil(seconds * 2)]).encode() + b"\n" + html
-    argv, env = processes.worker_command(__name__), processes.worker_environment()
-    ended = await processes.run(argv, seconds=seconds, most_bytes=_MOST_OUTPUT, env=env, feed=feed)
-    if ended.status != 0:
-        raise ToolError(f"The page is too large or tangled to be read within {seconds:.0f} s. Try another source.")
-    return Article(*json.loads(ended.output))
+    with suppress(ToolError):  # however it failed, the cure is the same
+        job = {"url": url, "charset": charset}
+        _, steps = await run_worker(__name__, job, data=html, seconds=seconds, most_bytes=_MOST_OUTPUT)
+        if steps:
+            return Article(**steps[0])
+    raise ToolError(f"The page is too large or tangled to be read within {seconds:.0f} s. Try another source.")
 
 
-def _extract(html: str, url: str) -> tuple[str, str, list[str]]:
+def _extract(job: Json) -> Article:
     import trafilatura
 
+    url, html = job["url"], decode(job["data"], job["charset"] or declared_in(job["data"]))
     tree = trafilatura.load_html(html if re.search("<html", html[:2_000], re.I) else f"<html><body>{html}</html>")
     if tree is None:
-        return "", "", []
+        return Article("", "", [])
     title, links = " ".join((tree.findtext(".//title") or "").split())[:300], []
     with suppress(ValueError):
         url = urljoin(url, next(iter(tree.xpath("//base/@href")), ""))
@@ -59,11 +57,8 @@ def _extract(html: str, url: str) -> tuple[str, str, list[str]]:
     text = trafilatura.extract(tree, output_format="markdown", include_links=True, include_comments=False)
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, (text or trafilatura.html2txt(tree)).splitlines())))
     shown = set(re.findall(r"\]\(<?((?:[^\s<>()]|\([^\s<>()]*\))+)", text))
-    return title, text, [link for link in links if link in shown]
+    return Article(title, text, [link for link in links if link in shown])
 
 
 if __name__ == "__main__":
-    address, label, cpu_seconds = json.loads(sys.stdin.buffer.readline())
-    processes.limit_worker(cpu_seconds)
-    page = sys.stdin.buffer.read()
-    json.dump(_extract(decode(page, label or declared_in(page)), address), sys.stdout)
+    work_on_job(lambda job: [asdict(_extract(job))], str)

@@ -1,10 +1,9 @@
 """Files as their reader sees them: one reader for each format, shared by attachments, the library and read_file."""
 
-import json
 from pathlib import PurePath
 
-from melian.sdk import processes
 from melian.sdk.errors import ToolError
+from melian.sdk.processes import run_worker
 
 FORMATS = {
     suffix: kind
@@ -40,12 +39,10 @@ async def text_of(data: bytes, name: str, seconds: float = _SECONDS) -> str:
     """Anyone may have written the file, so it is read in a child process."""
     if len(data) > LARGEST_DOCUMENT:
         raise ToolError(f"It is over {LARGEST_DOCUMENT // 1_000_000} MB. Split it, or add it to the library.")
-    argv = [*processes.worker_command(f"{__name__}.worker"), PurePath(name).suffix, str(_SECONDS)]
-    env = processes.worker_environment()
-    ended = await processes.run(argv, seconds=min(seconds, _SECONDS), most_bytes=_MOST_TEXT, env=env, feed=data)
+    job, seconds = {"suffix": PurePath(name).suffix}, min(seconds, _SECONDS)
+    ended, steps = await run_worker(f"{__name__}.worker", job, data=data, seconds=seconds, most_bytes=_MOST_TEXT)
     if ended.stopped:
         raise ToolError("It holds too much to be read at once. Split it, or add it to the library.")
-    answer: dict[str, str] = {"error": DAMAGED} if ended.status else json.loads(ended.output)
-    if "error" in answer:
-        raise ToolError(answer["error"])
-    return answer["text"]
+    if ended.status:
+        raise ToolError(DAMAGED)
+    return str(steps[0]["text"])

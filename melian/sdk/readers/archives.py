@@ -19,9 +19,6 @@ class Archive:
         self._zip, self._unpacked = ZipFile(io.BytesIO(data)), 0
         self.names = dict.fromkeys(self._zip.namelist()).keys()
 
-    def __contains__(self, name: str) -> bool:
-        return name in self.names
-
     def read(self, name: str) -> bytes:
         member = self._zip.getinfo(name)
         self._unpacked += member.file_size
@@ -34,7 +31,7 @@ class Archive:
 
     def xml(self, name: str) -> Element:
         """Without namespaces, and empty if there is no such part."""
-        root = fromstring(self.read(name) if name in self else "<missing/>")
+        root = fromstring(self.read(name) if name in self.names else "<missing/>")
         for element in root.iter():
             element.tag = element.tag.rpartition("}")[2]
             element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}

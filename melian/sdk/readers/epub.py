@@ -20,7 +20,8 @@ def read(data: bytes) -> Document:
         for item in package.iter("item")
     }
     locked = {unquote(each.get("URI", "")) for each in archive.xml("META-INF/encryption.xml").iter("CipherReference")}
-    sheets = [name for name in files.values() if name.endswith(".css") and name in archive and name not in locked]
+    readable = archive.names - locked
+    sheets = [name for name in files.values() if name.endswith(".css") and name in readable]
     classes = html.classes_in("".join(decode(archive.read(name)) for name in sheets))
     blocks = []
     for chapter in package.iter("itemref"):

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from email.errors import HeaderParseError
+from email.header import decode_header
 from email.message import Message
 from email.parser import BytesParser
+from itertools import islice
 
 from melian.sdk.errors import ToolError
 from melian.sdk.readers import html, invitations
 from melian.sdk.readers.blocks import Block, Document
-from melian.sdk.readers.mail_headers import decode_words
 from melian.sdk.text import decode, decode_file, is_wide, whole_characters
 from melian.sdk.text.charsets import declared_in
 
@@ -20,6 +22,8 @@ _CALENDAR = "text/calendar"
 _REPORT = re.compile(r"message/(?:global-)?(?:delivery-status|disposition-notification)")
 _REPORTED = ("final-recipient", "action", "status", "diagnostic-code", "will-retry-until", "disposition")
 _SHOWN = ("from", "to", "cc", "date", "subject")
+_ENCODED_WORD = r"=\?[\w*.:-]+\?[bq]\?[ ->@-~]*\?="
+_ENCODED_RUN = re.compile(rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD})*", re.IGNORECASE | re.ASCII)
 _MOST_MULTIPARTS = 50
 _MOST_PARTS = 200
 _LOGO_BYTES = 20_000
@@ -43,7 +47,7 @@ class Parts:
         self.headers = [(name.lower(), _as_text(value)) for name, value in message.raw_items()]
         self.summary = _fields(message, _SHOWN)
         with suppress(RecursionError):
-            for _, part in zip(range(_MOST_PARTS), self._leaves(message), strict=False):
+            for part in islice(self._leaves(message), _MOST_PARTS):
                 self._take(part)
         self.text = "\n\n".join(text.strip("\n") for text in self._texts if text.strip())
 
@@ -123,6 +127,18 @@ def read(data: bytes) -> Document:
     lines += [] if mail.is_whole else ["(It has too many parts, so its text was not read.)"]
     subject = next((value for name, value in mail.headers if name == "subject"), "")
     return Document(decode_words(subject[:LONGEST_HEADER]), [Block(line) for line in lines if line])
+
+
+def decode_words(header: str) -> str:
+    """A header on one line, with RFC 2047's encoded words read."""
+
+    def read(run: re.Match[str]) -> str:
+        try:
+            return "".join(decode(data, label) for data, label in decode_header(run[0]) if isinstance(data, bytes))
+        except HeaderParseError:
+            return run[0]
+
+    return " ".join(_ENCODED_RUN.sub(read, header).split())
 
 
 def _unflowed(text: str, drops_space: bool) -> str:

@@ -59,9 +59,8 @@ def _lines(page: Any) -> Iterator[tuple[PrintedLine, list[Piece]]]:
         if after and abs(_type(text, after.end()).height - _type(text, base).height) < 1:
             joins.update((end, end + 1))
     breaks = [found.start() for found in re.finditer("\r\n", whole) if found.start() not in joins]
-    breaks = sorted(
-        [*breaks, *(at for line in pairwise([0, *breaks, len(whole)]) for at in _missed(whole, text, *line))]
-    )
+    missed = [at for line in pairwise([0, *breaks, len(whole)]) for at in _missed(whole, text, *line)]
+    breaks = sorted(breaks + missed)
 
     def spelt(places: range) -> str:
         if styles.keys().isdisjoint(places):
@@ -101,9 +100,8 @@ def _words_in(whole: str, line: range) -> list[range]:
 
 def _box(text: Any, offset: int) -> tuple[float, float]:
     """A letter's left and right."""
-    raw.FPDFText_GetLooseCharBox(
-        text.raw, raw.FPDFText_GetCharIndexFromTextIndex(text.raw, offset), box := raw.FS_RECTF()
-    )
+    index, box = raw.FPDFText_GetCharIndexFromTextIndex(text.raw, offset), raw.FS_RECTF()
+    raw.FPDFText_GetLooseCharBox(text.raw, index, box)
     return box.left, box.right
 
 

@@ -1,11 +1,9 @@
-"""Picks a file's reader. As a process, it reads the file on its input and prints its text, or an error, as JSON."""
+"""Picks a file's reader. As a process, it is the worker of `text_of`."""
 
-import json
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from melian.sdk.errors import MelianError
-from melian.sdk.processes import limit_worker
+from melian.sdk.processes import Json, work_on_job
 from melian.sdk.readers import DAMAGED, FORMATS, epub, html, mail, plain
 from melian.sdk.readers.blocks import Document
 from melian.sdk.readers.office import opendocument, rtf, sheets, slides, word
@@ -32,15 +30,15 @@ def read(data: bytes, suffix: str) -> Document:
     return _READERS[FORMATS[suffix.lower()]](data)
 
 
-def _text(document: Document) -> str:
-    lines = [f"\n# {block.text}" if block.is_heading else block.text for block in document.blocks if block.text.strip()]
-    return well_formed("\n".join(lines).strip()).replace("\0", "")
+def explained(error: Exception) -> str:
+    return str(error) if isinstance(error, MelianError) else DAMAGED
+
+
+def _steps(job: Json) -> Iterator[Json]:
+    blocks = read(job["data"], job["suffix"]).blocks
+    lines = [f"\n# {block.text}" if block.is_heading else block.text for block in blocks if block.text.strip()]
+    yield {"text": well_formed("\n".join(lines).strip()).replace("\0", "")}
 
 
 if __name__ == "__main__":
-    limit_worker(int(sys.argv[2]))
-    try:
-        answer = {"text": _text(read(sys.stdin.buffer.read(), sys.argv[1]))}
-    except Exception as error:
-        answer = {"error": str(error) if isinstance(error, MelianError) else DAMAGED}
-    json.dump(answer, sys.stdout)
+    work_on_job(_steps, explained)

@@ -28,9 +28,8 @@ class _Loader(yaml.SafeLoader):
 
 def _scalar(loader: _Loader, node: yaml.ScalarNode) -> Any:
     text = loader.construct_scalar(node)
-    return (
-        yaml.SafeLoader.yaml_constructors[node.tag](loader, node) if _PLAIN_VALUE.fullmatch(text) else well_formed(text)
-    )
+    construct = yaml.SafeLoader.yaml_constructors[node.tag]
+    return construct(loader, node) if _PLAIN_VALUE.fullmatch(text) else well_formed(text)
 
 
 for _kind in ("str", "bool", "int", "float"):

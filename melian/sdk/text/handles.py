@@ -38,7 +38,7 @@ def is_address(handle: str) -> bool:
 
 
 def is_national(handle: str) -> bool:
-    """Whether a tidy_handle handle is a number that means different people in different countries."""
+    """Whether a tidied handle is a number that means different people in different countries."""
     return handle.isdigit() and len(handle) > _LONGEST_SHORT_CODE
 
 

@@ -10,7 +10,7 @@ from melian.agent.review import style
 from melian.agent.safety import answers, links
 from melian.daemon.backup.redaction import looks_secret
 from melian.sdk.readers.html import mail_text
-from melian.sdk.readers.mail_headers import decode_words
+from melian.sdk.readers.mail import decode_words
 from melian.web import markdown
 from melian_email import quoting
 from melian_knowledge import parsing

@@ -40,9 +40,7 @@ class _State:
         if word in ("up", "dn"):
             return replace(self, moved=moved_by("-" * (word == "dn") + (number or "6")))
         if word in _SHIFTS:
-            return replace(
-                self, style=self.style & Style.STRUCK | _SHIFTS[word] if is_on else self.style & Style.STRUCK
-            )
+            return replace(self, style=self.style & Style.STRUCK | (_SHIFTS[word] if is_on else Style.PLAIN))
         if word in ("strike", "striked"):
             return replace(self, style=self.style | Style.STRUCK if is_on else self.style & ~Style.STRUCK)
         if word in ("deleted", "v"):
