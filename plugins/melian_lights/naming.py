@@ -15,11 +15,6 @@ _LIGHT = {"light"}  # these two hold stems
 _FITTING = {"lamp", "bulb"}
 _SEVERAL = re.compile(r"\s*,\s*(?:and\s+)?|\s+(?:and|&)\s+", re.I)
 
-SET_UP = (
-    "For WiZ, say “find my WiZ bulbs”, or run `melian wiz discover`. "
-    "For Govee, run `melian setup govee`, then say “add my Govee devices”."
-)
-
 
 def _words(text: str) -> list[str]:
     text = re.sub(r"['’]|\bon (?=the\b)", "", text, flags=re.I)
@@ -59,8 +54,6 @@ def is_light(device: Device) -> bool:
 
 def find(target: str, devices: list[Device], sure: bool = False) -> list[Device]:
     """With `sure`, the words might be about something else, so a part of a name counts only beside "light"."""
-    if not devices:
-        raise ToolError(f"No lights are set up yet. {SET_UP}")
     target = target[:_LONGEST_TARGET].strip()
     loosely = not sure or mentions_light(target)
     if found := _match(target, devices, loosely):

@@ -1,12 +1,12 @@
 """What the model and the command line can do with devices of any brand."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
-from melian.sdk import Context, Effect, Listing, Plugin
+from melian.sdk import Context, Effect, Listing, Plugin, ToolError
 from melian.sdk.services.lights import Brightness, Color, Lights, Power, Target
-from melian_lights import service, table
+from melian_lights import naming, service, table
 
 plugin = Plugin(
     "lights",
@@ -75,13 +75,18 @@ async def lights_rename(
     ctx: Context, name: str, new_name: str | None = None, room: Annotated[str | None, "or 'none'"] = None
 ) -> str:
     """Rename a light, or move it to another room."""
-    return await table.rename(ctx, name, new_name, room)
+    if not new_name and not room:
+        raise ToolError("Give a new name, a room, or both.")
+    device = naming.one(name, await table.devices(ctx))
+    return await table.register(ctx, replace(device, name=new_name or device.name, room=room or ""))
 
 
 @plugin.tool(effect=Effect.STEER, examples={"remove the old bulb from my smart lights": {"name": "old bulb"}})
 async def lights_forget(ctx: Context, name: str) -> str:
     """Remove a registered light, plug or sensor."""
-    return await table.forget(ctx, name)
+    device = naming.one(name, await table.devices(ctx))
+    await ctx.db.execute("DELETE FROM lights_devices WHERE brand = ? AND id = ?", (device.brand, device.id))
+    return f"Forgot {device.label}."
 
 
 @plugin.command("list")

@@ -15,6 +15,10 @@ __all__ = ["control", "devices", "listing", "named", "register", "save_details",
 
 _STEP = 25
 _MIDDLE_KELVIN = 4000
+_SET_UP = (
+    "For WiZ, say “find my WiZ bulbs”, or run `melian wiz discover`. "
+    "For Govee, run `melian setup govee`, then say “add my Govee devices”."
+)
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,8 @@ async def control(
         raise ToolError("Brightness is a percentage, from 0 to 100.")
     on = power != "off" and brightness != 0
     asked = _Request(on, brightness, colors.read(color) if color and on else colors.Shade(), naming.means_all(target))
-    if ctx.caller.marked and (
-        others := [each for each in chosen if each.kind == "switch" and not naming.is_light(each)]
-    ):
+    others = [each for each in chosen if each.kind == "switch" and not naming.is_light(each)]
+    if ctx.caller.marked and others:
         ctx.require_approval(f"Turn {'on' if on else 'off'} {_listed(others)}, which may not be a light.")
     return await _for_each(ctx, chosen, lambda driver, device: _change(driver, device, asked))
 
@@ -51,7 +54,7 @@ async def status(ctx: Context, target: str) -> str:
 
 async def listing(ctx: Context, brand: str = "") -> str:
     lines = [f"- {each.label}: {each.brand} {each.kind}, {each.id}" for each in await devices(ctx, brand)]
-    return "\n".join(lines) or f"No {brand and brand + ' '}devices are set up yet. {naming.SET_UP}"
+    return "\n".join(lines) or f"No {brand and brand + ' '}devices are set up yet. {_SET_UP}"
 
 
 async def _chosen(ctx: Context, target: str, brand: str = "") -> list[Device]:

@@ -49,19 +49,6 @@ async def save_details(ctx: Context, device: Device) -> None:
     )
 
 
-async def forget(ctx: Context, name: str) -> str:
-    device = naming.one(name, await devices(ctx))
-    await ctx.db.execute("DELETE FROM lights_devices WHERE brand = ? AND id = ?", (device.brand, device.id))
-    return f"Forgot {device.label}."
-
-
-async def rename(ctx: Context, name: str, new_name: str | None, room: str | None) -> str:
-    if not new_name and not room:
-        raise ToolError("Give a new name, a room, or both.")
-    device = naming.one(name, await devices(ctx))
-    return await register(ctx, replace(device, name=new_name or device.name, room=room or ""))
-
-
 def _tidy(name: str) -> str:
     name = "".join(filter(str.isprintable, " ".join(name.split())))
     if len(name) > _LONGEST_NAME or not plain_words(name):

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import accumulate, chain
 from typing import TYPE_CHECKING
 
 from melian.sdk import Memory, Opening
 from melian.sdk.text import spaced_words
-from melian_skills.catalogue import MOST_SKILLS
 from melian_skills.skill import Skill
 
 if TYPE_CHECKING:
@@ -85,7 +83,7 @@ async def _nearest(memory: Memory, skills: Mapping[str, Skill], request: str) ->
 
 def _margin(skill: Skill, said: str, examples: "Vector | None", request: "Vector | None") -> float:
     """Above zero for a match. Without an embedder, a keyword is enough."""
-    has_keyword = any(map(said.__contains__, _each_spaced(tuple(skill.keywords))))
+    has_keyword = any(keyword in said for keyword in skill.keywords)
     if examples is None or request is None or examples.shape[1:] != request.shape:
         return float(has_keyword)
     split = len(examples) - len(skill.not_for)
@@ -112,8 +110,3 @@ async def _examples(memory: Memory, skills: Sequence[Skill]) -> dict[str, "Vecto
         _vectors.clear()
         _vectors[key] = {name: rows[end - len(phrases[name]) : end] for name, end in zip(phrases, ends, strict=True)}
     return _vectors.get(key, {})
-
-
-@lru_cache(maxsize=MOST_SKILLS)
-def _each_spaced(keywords: tuple[str, ...]) -> list[str]:
-    return [*map(spaced_words, keywords)]

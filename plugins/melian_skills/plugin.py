@@ -1,10 +1,12 @@
 """Agent Skills: folders with a SKILL.md, which cost no tokens until one matches or is asked for."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
-from melian.sdk import Briefing, Context, Draft, Effect, Finding, Listing, Opening, Plugin, ToolResult, Verdict
-from melian_skills import demands, matching, reading
+from melian.sdk import Briefing, Context, Draft, Effect, Finding, Listing, Opening, Plugin, ToolError, Verdict
+from melian.sdk.text import plain_words, shorten
+from melian_skills import demands, matching
 from melian_skills.catalogue import Catalogue
+from melian_skills.skill import Skill
 
 SkillsContext = Context[None, Catalogue]
 
@@ -22,10 +24,14 @@ async def open_catalogue(ctx: SkillsContext) -> AsyncIterator[Catalogue]:
 
 
 @plugin.tool(effect=Effect.READ)
-async def skill_read(ctx: SkillsContext, name: str | None = None, file: str | None = None) -> ToolResult:
+async def skill_read(ctx: SkillsContext, name: str | None = None, file: str | None = None) -> str:
     """List the skills, or read one, or a file in its folder."""
     skills = await ctx.state.skills()
-    return reading.read(skills, name, file) if name else ToolResult(reading.listed(skills))
+    if not name:
+        return _listed(skills)
+    if (skill := skills.get("-".join(plain_words(name.replace("_", " "))))) is None:
+        raise ToolError(f"There is no skill {shorten(name, 64)}. There are: {', '.join(skills) or 'none'}.")
+    return skill.read(file) if file else skill.body
 
 
 @plugin.briefing
@@ -45,7 +51,7 @@ async def list_skills(ctx: SkillsContext) -> Listing:
     """List the skills, and any that cannot be read."""
     skills = await ctx.state.skills()
     rows = [{"name": each.name, "description": each.description, "path": str(each.folder)} for each in skills.values()]
-    return Listing(rows, "\n".join([reading.listed(skills), *ctx.state.problems]))
+    return Listing(rows, "\n".join([_listed(skills), *ctx.state.problems]))
 
 
 @plugin.check
@@ -53,3 +59,8 @@ async def check_skills(ctx: SkillsContext) -> list[Finding]:
     skills = await ctx.state.skills()
     faults = [Finding(problem, "Put it right, or remove its folder.") for problem in ctx.state.problems]
     return [Finding(f"Skills: {', '.join(skills) or 'none'}"), *faults]
+
+
+def _listed(skills: Mapping[str, Skill]) -> str:
+    lines = [f"- {skill.name}: {shorten(skill.description, 200)}" for skill in skills.values()]
+    return "\n".join(lines) or "There are no skills. Put a folder with a SKILL.md in skills/ in Melian's home."

@@ -1,15 +1,17 @@
 """One SKILL.md. What Melian adds to the format is under `metadata`, where other hosts ignore it."""
 
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from melian.sdk import MelianError, needing_extra
-from melian.sdk.text import decode
+from melian.sdk import MelianError, ToolError, needing_extra
+from melian.sdk.text import decode, is_binary, shorten, spaced_words
 
-LARGEST_FILE = 1_000_000  # bytes
+_LARGEST_FILE = 1_000_000  # bytes
 _LONGEST_DESCRIPTION = 1_024
 _MOST_LISTED = 200
 _NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
@@ -24,20 +26,32 @@ class Skill:
     folder: Path
     has_files: bool
     only_by_name: bool
+    keywords: Sequence[str]
+    """As `spaced_words` gives them."""
     examples: Sequence[str]
     not_for: Sequence[str]
-    keywords: Sequence[str]
     plugins: Sequence[str]
     lookup: Sequence[str]
     then_lookup: Sequence[str]
     sourced_units: Sequence[str]
     urgent: Sequence[str]
 
+    def read(self, file: str) -> str:
+        """A text file in its folder."""
+        with suppress(OSError, ValueError):
+            folder = self.folder.resolve()
+            path = Path(os.path.realpath(folder / file, strict=True))
+            if path.is_relative_to(folder) and path.is_file():
+                if path.stat().st_size > _LARGEST_FILE or is_binary(data := path.read_bytes()):
+                    raise ToolError(f"{file} is not a text file of 1 MB or less.")
+                return decode(data)
+        raise ToolError(f"The folder of the {self.name} skill has no file {shorten(file, 100)}.")
+
 
 def load(path: Path) -> Skill:
     with needing_extra("skills"):
         from melian.sdk.text import front_matter
-    if path.stat().st_size > LARGEST_FILE:
+    if path.stat().st_size > _LARGEST_FILE:
         raise MelianError("It is over 1 MB. Move the detail into other files in its folder.")
     source, body = front_matter.cut(decode(path.read_bytes()).lstrip())
     try:
@@ -59,11 +73,9 @@ def load(path: Path) -> Skill:
         path.parent,
         any(other != path and not other.name.startswith(".") for other in path.parent.iterdir()),
         str(head.get("disable-model-invocation")).lower() in ("true", "yes", "on"),
+        [spaced_words(keyword) for keyword in _listed(extras.get("keywords"))],
         *(_listed(extras.get(key), "\n") for key in ("examples", "not-for")),
-        *(
-            _listed(extras.get(key), "[\n,]")
-            for key in ("keywords", "plugins", "lookup", "then-lookup", "sourced-units", "urgent")
-        ),
+        *(_listed(extras.get(key)) for key in ("plugins", "lookup", "then-lookup", "sourced-units", "urgent")),
     )
 
 
@@ -72,7 +84,7 @@ def _by_plain_key(table: object) -> dict[str, Any]:
     return {str(key).lower().replace("_", "-"): value for key, value in pairs}
 
 
-def _listed(value: object, separator: str) -> list[str]:
+def _listed(value: object, separator: str = "[\n,]") -> list[str]:
     """The format allows only text here, but people write lists too."""
     parts = map(str, value) if isinstance(value, list) else re.split(separator, str(value or ""))
     return [part.strip() for part in parts if part.strip()][:_MOST_LISTED]
