@@ -12,9 +12,8 @@ import structlog
 from melian.agent.tools.registry import Registry, Tool
 from melian.agent.turn import StepResult, TurnContext
 from melian.models.messages import ToolCall, new_call_id
-from melian.sdk.context import Context
+from melian.sdk import Briefing, Context, Draft, Opening, Retrieved, Verdict
 from melian.sdk.plugin import Effect, Plugin, ReplyCheck
-from melian.sdk.replies import Briefing, Draft, Opening, Retrieved, Verdict
 
 T = TypeVar("T")
 _SECONDS = 10

@@ -32,7 +32,7 @@ from melian.config.schema import Config
 from melian.models.messages import Message, ToolCall
 from melian.models.routes import Route, routes
 from melian.models.spending.allowance import Allowance, OutOfCalls, OutOfTime
-from melian.sdk.chunks import RetractChunk, RouteChunk, RouterChunk, TextChunk
+from melian.sdk import RetractChunk, RouteChunk, RouterChunk, TextChunk
 from melian.sdk.errors import MelianError, StoreError
 
 

@@ -13,7 +13,7 @@ from melian.models.messages import Completion, Request, ToolCall, new_call_id
 from melian.models.pool import Attempt, Pool
 from melian.models.routes import Route
 from melian.models.spending.allowance import Allowance
-from melian.sdk.chunks import RetractChunk, TextChunk
+from melian.sdk import RetractChunk, TextChunk
 
 Announce = Callable[[Route, frozenset[str]], None]
 """Is told of each model that is asked, and the tools that it is offered."""

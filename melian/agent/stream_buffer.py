@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from melian.agent.turn import Emit
-from melian.sdk.chunks import RetractChunk, RouterChunk, TextChunk
+from melian.sdk import RetractChunk, RouterChunk, TextChunk
 
 _LONGEST_TRIGGER = 40  # characters
 

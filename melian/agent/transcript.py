@@ -9,10 +9,7 @@ from melian.agent.forced_modes import forced
 from melian.agent.turn import CallResult, Entry, Routing, Turn, TurnContext
 from melian.config.schema import Config
 from melian.models.messages import Message, ToolCall
-from melian.sdk.chunks import Source
-from melian.sdk.context import Address
-from melian.sdk.host.clock import Clock
-from melian.sdk.host.database import Connection, Row
+from melian.sdk import Address, Clock, Connection, Row, Source
 from melian.store import conversations, messages, model_use, turns
 from melian.store.database import Store
 

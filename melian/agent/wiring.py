@@ -39,7 +39,7 @@ from melian.models.meter import Meter
 from melian.models.pool import Pool
 from melian.models.ranking.melons import Melons
 from melian.models.samples import Samples
-from melian.sdk.host.clock import Clock
+from melian.sdk import Clock
 from melian.store.database import Store
 
 

@@ -20,8 +20,7 @@ from melian.memory.words import asks_to_forget, content_words, is_question, stem
 from melian.models.messages import Completion, Message, ModelError, Request, object_schema
 from melian.models.pool import Pool
 from melian.models.routes import routes
-from melian.sdk.host.database import Connection, Row
-from melian.sdk.host.memory import Hit
+from melian.sdk import Connection, Hit, Row
 from melian.sdk.text import estimate_tokens, first_tokens, shorten
 from melian.store import conversations
 from melian.store.database import Store

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from melian.agent.tools.registry import Tool
 from melian.memory.words import figures, stems, words
-from melian.sdk.plugin import Effect
+from melian.sdk import Effect
 from melian.sdk.text.stemming import stem
 from melian.sdk.when import AmbiguousTime, WhenError, mentions_time, parse_duration, parse_schedule
 from melian.sdk.when.times import PART

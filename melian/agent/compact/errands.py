@@ -15,8 +15,7 @@ from melian.agent.tools.registry import Registry, Tool
 from melian.agent.turn import Turn, TurnContext
 from melian.config.schema import Config
 from melian.memory.words import asks_for_information
-from melian.sdk.host.clock import Clock
-from melian.sdk.plugin import Effect
+from melian.sdk import Clock, Effect
 from melian.sdk.when import mentions_time
 
 _NO_TOOL = "I have no tool for that, so I have not done it."

@@ -11,7 +11,7 @@ from melian.agent.turn import Turn, TurnContext
 from melian.memory.search.later import LATER_TOKENS
 from melian.memory.words import asks_about_themselves
 from melian.models.messages import Message
-from melian.sdk.host.memory import Hit
+from melian.sdk import Hit
 
 _HISTORY_TOKENS = 700  # a small machine takes seconds for each hundred
 _MOST_RECALLED = 3

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from melian.agent.selection.similarity import CHAT, Examples, leaders
 from melian.agent.tools.registry import Tool
 from melian.memory.words import asks_for_information
-from melian.sdk.plugin import Effect
+from melian.sdk import Effect
 
 _LIKELY = 0.4
 _BEHIND_THE_BEST = 0.2

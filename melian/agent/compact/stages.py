@@ -11,7 +11,7 @@ from melian.agent.review.reviewer import Accept, Candidate
 from melian.agent.turn import StepResult
 from melian.memory.search.later import LONGEST_SHOWN
 from melian.memory.words import stems
-from melian.sdk.host.memory import Hit
+from melian.sdk import Hit
 from melian.sdk.text import shorten
 
 _WORTH_A_REMARK = 0.15  # the strength of a tie between two facts

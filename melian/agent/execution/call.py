@@ -16,12 +16,9 @@ from melian.config.schema import Config
 from melian.models.messages import ToolCall
 from melian.models.meter import Meter
 from melian.models.spending.allowance import Allowance
+from melian.sdk import Clock, Effect, Models, RouterChunk, Subtask, ToolResult, ToolResultChunk
 from melian.sdk.choices import NeedsChoice
-from melian.sdk.chunks import RouterChunk, ToolResultChunk
 from melian.sdk.errors import ApprovalNeeded, MelianError, NeverBegan, OutcomeUnknown, ToolError
-from melian.sdk.host.clock import Clock
-from melian.sdk.host.delegation import Models, Subtask
-from melian.sdk.plugin import Effect, ToolResult
 from melian.sdk.text import shorten, well_formed
 from melian.store import journal
 from melian.store.database import Store, StoreError

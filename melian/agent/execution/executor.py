@@ -20,9 +20,7 @@ from melian.agent.turn import CallResult, Emit, Entry, TurnContext
 from melian.config.schema import Config
 from melian.models.messages import Message, ToolCall
 from melian.models.spending.allowance import Allowance
-from melian.sdk.chunks import ToolCallChunk
-from melian.sdk.errors import MelianError, ToolError
-from melian.sdk.plugin import Effect
+from melian.sdk import Effect, MelianError, ToolCallChunk, ToolError
 from melian.sdk.text import shorten
 from melian.store.database import StoreError
 

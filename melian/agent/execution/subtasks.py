@@ -5,9 +5,7 @@ from dataclasses import replace
 from melian.agent.tools import limits
 from melian.agent.turn import Routing, TurnContext
 from melian.config.schema import Config
-from melian.sdk.errors import ToolError
-from melian.sdk.host.delegation import Subtask
-from melian.sdk.plugin import ToolResult
+from melian.sdk import Subtask, ToolError, ToolResult
 
 
 def context_for(subtask: Subtask, call_id: str, parent: TurnContext, config: Config) -> TurnContext:

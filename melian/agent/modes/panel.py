@@ -13,7 +13,7 @@ from melian.config.schema import Config
 from melian.memory.embedding.embedder import Embedder
 from melian.models.ranking.order import Ranking
 from melian.models.routes import Route, routes
-from melian.sdk.errors import MelianError
+from melian.sdk import MelianError
 from melian.sdk.text import estimate_tokens, shorten
 
 Draw = Callable[[Sequence[Route]], Awaitable[StepResult]]

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from melian.sdk.errors import MelianError
+from melian.sdk import MelianError
 from melian.sdk.text import count
 
 T = TypeVar("T")

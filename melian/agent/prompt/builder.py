@@ -16,8 +16,7 @@ from melian.memory.search.later import LATER_TOKENS
 from melian.models.messages import IMAGE_TOKENS, Message, ModelError, Request
 from melian.models.providers.transports import EMBEDDED_CONTEXT_TOKENS
 from melian.models.routes import sees
-from melian.sdk.host.clock import Clock
-from melian.sdk.host.memory import Hit
+from melian.sdk import Clock, Hit
 from melian.sdk.text import estimate_tokens
 
 _FEW_TRAIT_TOKENS = 50

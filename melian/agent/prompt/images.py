@@ -11,8 +11,7 @@ from melian.config.schema import Config
 from melian.models.messages import Message, Request
 from melian.models.pool import Pool
 from melian.models.routes import routes, sees
-from melian.sdk.errors import ToolError
-from melian.sdk.files.folders import Folders
+from melian.sdk import Folders, ToolError
 from melian.sdk.text import count
 
 MOST_IMAGES = 4  # in one request; the latest are kept

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from melian.memory.facts import same_words
 from melian.memory.recall import OWNER
 from melian.memory.search.later import LONGEST_SHOWN, within_budget
-from melian.sdk.host.memory import Hit
+from melian.sdk import Hit
 from melian.sdk.text import estimate_tokens, shorten
 
 _HEADING = "[Notes from memory, oldest first:\n"

@@ -10,7 +10,7 @@ import structlog
 from melian.agent.reflexes.templates import Sentence, Words
 from melian.memory.words import asks_for_information
 from melian.models.messages import ToolCall, new_call_id
-from melian.sdk.context import Caller, Context
+from melian.sdk import Caller, Context
 from melian.sdk.plugin import ReflexDeclaration
 from melian.sdk.when import mentions_time
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from melian.sdk.errors import GiveUp
+from melian.sdk import GiveUp
 
 _PIECE = re.compile(r"\{\w+(?:\.\.\.)?\}|[()\[\]|]|[^\s()\[\]|{}]+|\S")
 _CLOSING = {"(": ")", "[": "]"}

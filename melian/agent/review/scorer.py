@@ -13,7 +13,7 @@ from melian.memory.embedding.embedder import Embedder
 from melian.models.messages import ToolCall
 from melian.models.ranking.melons import Melons
 from melian.models.samples import Samples
-from melian.sdk.errors import ToolError
+from melian.sdk import ToolError
 
 # One clause only, so that no claim can ride along after it.
 _SAYS_IT_DID_NOT = re.compile(

@@ -17,7 +17,7 @@ from melian.models.messages import Message, Request, object_schema
 from melian.models.pool import Pool
 from melian.models.routes import routes
 from melian.models.spending.allowance import Allowance
-from melian.sdk.errors import MelianError
+from melian.sdk import MelianError
 from melian.sdk.text import first_tokens
 
 Source = Literal["pattern", "meaning", "model", "owner", "default"]

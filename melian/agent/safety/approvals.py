@@ -7,10 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from melian.config.schema import Config
-from melian.sdk.chunks import ApprovalChunk
-from melian.sdk.errors import MelianError
-from melian.sdk.host.clock import Clock
-from melian.sdk.host.database import Connection, Row
+from melian.sdk import ApprovalChunk, Clock, Connection, MelianError, Row
 from melian.store import approvals
 from melian.store.database import Store
 

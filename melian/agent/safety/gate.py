@@ -12,8 +12,7 @@ from melian.agent.tools.registry import Tool
 from melian.agent.turn import Status, TurnContext
 from melian.config.schema import Config
 from melian.models.messages import ToolCall
-from melian.sdk.context import Context
-from melian.sdk.plugin import Effect, Search
+from melian.sdk import Context, Effect, Search
 from melian.sdk.text import count, shorten
 from melian.store import journal
 from melian.store.database import Store

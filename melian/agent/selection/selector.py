@@ -11,7 +11,7 @@ from melian.agent.tools.registry import CORE, Registry, Tool
 from melian.agent.turn import Turn, TurnContext
 from melian.config.schema import Config
 from melian.memory.words import stems
-from melian.sdk.plugin import Effect
+from melian.sdk import Effect
 
 FIND_TOOLS = "find_tools"
 READ_RESULT = "read_result"

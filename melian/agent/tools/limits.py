@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from melian.agent.tools.registry import Tool
 from melian.agent.turn import Turn
 from melian.config.schema import Config
-from melian.sdk.errors import ToolError
+from melian.sdk import ToolError
 from melian.sdk.text import count
 
 _FEW_MODEL_CALLS = 3

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from melian.config.schema import Config
-from melian.sdk.errors import ToolError
-from melian.sdk.host.clock import Clock
-from melian.sdk.plugin import ToolResult
+from melian.sdk import Clock, ToolError, ToolResult
 from melian.sdk.text import estimate_tokens, first_tokens
 from melian.store import messages
 from melian.store.database import Store

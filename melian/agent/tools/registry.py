@@ -11,9 +11,7 @@ from melian.agent.reflexes.matching import Reflex
 from melian.agent.reflexes.templates import Sentence
 from melian.agent.tools.signatures import GivenSignature, Signature
 from melian.models.messages import json_tokens
-from melian.sdk.channels import Channel
-from melian.sdk.context import Context
-from melian.sdk.errors import GiveUp
+from melian.sdk import Channel, Context, GiveUp
 from melian.sdk.plugin import Effect, Plugin, ToolDeclaration
 
 T = TypeVar("T")
