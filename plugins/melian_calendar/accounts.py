@@ -19,6 +19,7 @@ from melian_calendar.settings import Settings
 _SHORTEST_COOLDOWN = timedelta(seconds=5)
 _CALENDARS_KEPT = timedelta(minutes=5)
 _SECONDS_AN_ACCOUNT = 25
+_NO_CALENDARS = "Your accounts have no calendars. Make one in your calendar program."
 
 
 @dataclass(frozen=True)
@@ -140,9 +141,7 @@ class Accounts:
         names = dict.fromkeys(source.account for source in only) if only else self._settings.accounts
         await asyncio.gather(*(self._read_into(agenda, name, only, start, end) for name in names))
         if not agenda.sources:
-            raise ToolError(
-                " ".join(agenda.gaps) or "Your accounts have no calendars. Make one in your calendar program."
-            )
+            raise ToolError(" ".join(agenda.gaps) or _NO_CALENDARS)
         agenda.entries.sort(key=lambda entry: _order(entry.event, start))
         return agenda
 
@@ -205,7 +204,7 @@ class Accounts:
             try:
                 with self._ctx.faults.watching(_called(name)):
                     if name not in self._backends:
-                        self._backends[name] = await asyncio.to_thread(open_backend, self._settings.accounts[name])
+                        self._backends[name] = open_backend(self._settings.accounts[name])
                     yield self._backends[name]
             except (LoginNeeded, GiveUp) as error:
                 self._faults[name] = error, None

@@ -50,6 +50,10 @@ def later(moment: Moment, length: timedelta) -> Moment:
     return (instant(moment, zone) + length).astimezone(zone) if zone else moment + length
 
 
+def instants(details: Details, zone: tzinfo | None) -> tuple[datetime, datetime]:
+    return instant(details.start, zone), instant(details.end, zone)
+
+
 def length_of(details: Details) -> timedelta:
     return instant(details.end, UTC) - instant(details.start, UTC)
 
@@ -66,6 +70,6 @@ def same(one: Moment, other: Moment) -> bool:
 
 def overlaps(details: Details, start: datetime, end: datetime) -> bool:
     """What has no zone is in that of `start`. An event of no length is in the span that it starts."""
-    begins, ends = instant(details.start, start.tzinfo), instant(details.end, start.tzinfo)
+    begins, ends = instants(details, start.tzinfo)
     first, last = start.astimezone(UTC), end.astimezone(UTC)
     return begins < last and (ends > first or begins >= first)

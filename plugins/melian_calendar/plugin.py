@@ -46,8 +46,6 @@ EventId = Annotated[str, "its id, such as e12"]
 End = Annotated[str, 'a time, a last day, a length, or "all day"']
 Repeat = Annotated[str, 'such as "every Monday until 1 June"']
 Zone = Annotated[str, "IANA name, if not the owner's"]
-
-
 _MY_CALENDAR = "(my|the) (calendar|diary|agenda|schedule)"
 
 plugin.wizard(guide)

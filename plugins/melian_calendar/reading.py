@@ -11,7 +11,7 @@ from melian.sdk.when.wall import on_the_clock
 from melian_calendar import ids, wording
 from melian_calendar.accounts import Agenda, CalendarContext, Entry
 from melian_calendar.events import Details
-from melian_calendar.moments import DAY, instant, wall
+from melian_calendar.moments import DAY, instant, instants, wall
 from melian_calendar.settings import WEEKDAYS, WorkingHours
 from melian_calendar.spans import Span, read_span
 
@@ -117,11 +117,7 @@ async def find_free_time(ctx: CalendarContext, when: str, length: str, outside_w
         text = f"None of {_span_in_words(start, end, now)} that is still to come is in your {limit}."
         return ToolResult(f"{text} To look there anyway, set outside_work.", receipt=text)
     agenda = await ctx.state.agenda(start, end)
-    busy = [
-        (instant(entry.event.details.start, now.tzinfo), instant(entry.event.details.end, now.tzinfo))
-        for entry in agenda.entries
-        if entry.takes_time
-    ]
+    busy = [instants(entry.event.details, now.tzinfo) for entry in agenda.entries if entry.takes_time]
     gaps = [gap for window in windows for gap in _gaps(window, busy) if gap[1] - gap[0] >= _to_the_minute(needed)]
     within = "" if outside_work else f" in your {limit}"
     heading = f"Free{within}:" if gaps else f"No gap is that long{within} for {_span_in_words(start, end, now)}."

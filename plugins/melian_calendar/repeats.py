@@ -12,7 +12,7 @@ from melian.sdk.text import shorten
 from melian.sdk.when import AmbiguousTime, parse_day, parse_schedule
 from melian.sdk.when.words import MONTH_NAMES, WEEKDAY_NAMES, ordinal, tidy
 from melian_calendar.events import Moment
-from melian_calendar.moments import carried, instant, is_all_day, like, same, wall, zone_of
+from melian_calendar.moments import DAY, carried, instant, is_all_day, like, same, wall, zone_of
 from melian_calendar.spans import day_from
 
 Parts: TypeAlias = dict[str, str]
@@ -67,7 +67,7 @@ def read_rule(text: str, start: Moment, now: datetime, old: str = "") -> str:
             raise ToolError(f"I can't use that rule. Try {_FORMS}.")
         pattern, ending = _pattern(parts), {name: parts[name] for name in _ENDINGS if name in parts}
         if "UNTIL" in ending:
-            ending = _until(_last_day(ending["UNTIL"], start), start)
+            ending = _until(_last_moment(ending["UNTIL"], start).date(), start)
         return _joined(pattern | ending)
     words, ending = _take_ending(tidy(text), start, now, {name: kept[name] for name in _ENDINGS if name in kept})
     pattern = _read_pattern(words, start, now) if words else _pattern(kept)
@@ -91,19 +91,16 @@ def _take_ending(words: str, start: Moment, now: datetime, old: Parts) -> tuple[
     if found := re.search(r"(?:^| )for ((?:\d+|an?) (?:day|week|month|year)s?)$", words):
         first = wall(start).replace(tzinfo=now.tzinfo)
         end = parse_day(f"in {found[1]}", first)[0]
-        return words[: found.start()], _until(date.fromordinal(end.toordinal() - 1), start)
+        return words[: found.start()], _until(end - DAY, start)
     return words, old
 
 
 def _until(day: date, start: Moment) -> Parts:
-    return {"UNTIL": _stamp(like(start, datetime.combine(day, time(23, 59, 59))))}
-
-
-def _stamp(moment: Moment) -> str:
     """UNTIL is a date for an all-day series, floats for a floating one, and is otherwise in UTC."""
-    if zone_of(moment):
-        return f"{instant(moment, UTC):%Y%m%dT%H%M%SZ}"
-    return f"{moment:%Y%m%d}" if is_all_day(moment) else f"{moment:%Y%m%dT%H%M%S}"
+    last = like(start, datetime.combine(day, time(23, 59, 59)))
+    if zone_of(last):
+        return {"UNTIL": f"{instant(last, UTC):%Y%m%dT%H%M%SZ}"}
+    return {"UNTIL": f"{last:%Y%m%d}" if is_all_day(last) else f"{last:%Y%m%dT%H%M%S}"}
 
 
 def _last_moment(until: str, start: Moment) -> datetime:
@@ -112,10 +109,6 @@ def _last_moment(until: str, start: Moment) -> datetime:
         return wall(datetime.fromisoformat(until if "T" in until else f"{until}T235959"), zone_of(start))
     except (ValueError, OverflowError):
         raise ToolError("The repeat ends on a date that does not exist.") from None
-
-
-def _last_day(until: str, start: Moment) -> date:
-    return _last_moment(until, start).date()
 
 
 def _read_pattern(words: str, start: Moment, now: datetime) -> Parts:
@@ -190,7 +183,7 @@ def moved(rule: str, old_start: Moment, new_start: Moment, *, keep_last_day: boo
         parts["BYDAY"] = _DAYS[new_start.weekday()]
     if re.fullmatch(_PLAIN["UNTIL"], parts.get("UNTIL", "")):
         last = _last_moment(parts["UNTIL"], old_start)
-        last_day = last.date() if last.time() >= wall(old_start).time() else date.fromordinal(last.toordinal() - 1)
+        last_day = last.date() if last.time() >= wall(old_start).time() else last.date() - DAY
         final = carried(datetime.combine(last_day, wall(old_start).time()), old_start, new_start)
         parts |= _until(last_day if keep_last_day else wall(final).date(), new_start)
     return _joined(parts)
@@ -219,7 +212,7 @@ def _pattern_in_words(parts: Parts) -> str:
 
 def _ending_in_words(parts: Parts, start: Moment) -> str:
     if "UNTIL" in parts:
-        last = _last_day(parts["UNTIL"], start)
+        last = _last_moment(parts["UNTIL"], start)
         return f", until {last.day} {last:%b %Y}"
     return f", {parts['COUNT']} times" if "COUNT" in parts else ""
 

@@ -112,9 +112,8 @@ def _read_one(words: str, now: datetime) -> Span:
     if days := _read_days(words, now.date()):
         return _at(days[0], now), _at(days[1], now)
     if (found := re.fullmatch(r"(?:the )?(?:next|coming) (.+)", words)) and (length := read_duration(found[1])):
-        return (
-            (now, length.after(now)) if length.seconds else (_at(now.date(), now), length.after(_at(now.date(), now)))
-        )
+        start = now if length.seconds else _at(now.date(), now)
+        return start, length.after(start)
     day_words, part = take_part(words)
     try:
         # With an hour, the part of the day decides between 7:00 and 19:00. Without one it is the span.

@@ -4,14 +4,13 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from melian.sdk import MelianError, Wizard
-from melian.sdk.errors import needing_extra
+from melian.sdk.google.api import Json
 from melian.sdk.text import shorten
 from melian.sdk.text.handles import is_address, tidy_handle
 from melian.sdk.wizard import ask_until_valid, secret_reference, typed_file, typed_url
-from melian_calendar.backends import open_backend
+from melian_calendar.backends import google, open_backend
 from melian_calendar.events import Calendar
 from melian_calendar.settings import Account
 from melian_calendar.spans import clock_readings
@@ -53,7 +52,11 @@ def guide(wizard: Wizard) -> None:
     name = "-".join(re.findall(r"\w+", wizard.ask("A short name for this account", preset.name).lower())) or preset.name
     old = dict(accounts.get(name, {}))
     kept = {key: old[key] for key in ("addresses", "calendars") if key in old}
-    fields, calendars = _google(wizard) if preset is _GOOGLE else _caldav(wizard, preset, name, old)
+    if preset is _GOOGLE:
+        fields = google.log_in(wizard)
+        calendars = asyncio.run(_calendars(fields))
+    else:
+        fields, calendars = _caldav(wizard, preset, name, old)
     table["accounts"] = accounts | {name: kept | fields}
     wizard.say(f"Connected. Calendars: {', '.join(shorten(each.name, 60) for each in calendars) or 'none yet'}.")
     if writable := sorted((each for each in calendars if each.writable), key=lambda each: not each.primary):
@@ -64,20 +67,10 @@ def guide(wizard: Wizard) -> None:
     wizard.offer_briefing()
 
 
-def _google(wizard: Wizard) -> tuple[dict[str, Any], Sequence[Calendar]]:
-    with needing_extra("google"):
-        from melian_calendar.backends.google import log_in
-
-        fields = log_in(wizard)
-    return fields, asyncio.run(_calendars(fields))
-
-
-def _caldav(
-    wizard: Wizard, preset: _Preset, name: str, old: dict[str, Any]
-) -> tuple[dict[str, Any], Sequence[Calendar]]:
+def _caldav(wizard: Wizard, preset: _Preset, name: str, old: Json) -> tuple[Json, Sequence[Calendar]]:
     if preset.advice:
         wizard.say(preset.advice)
-    fields: dict[str, Any] = {key: old[key] for key in ("url", "username", "ca_file") if key in old}
+    fields: Json = {key: old[key] for key in ("url", "username", "ca_file") if key in old}
     while True:
         fields["url"] = ask_until_valid(wizard, "The server's address", _server, fields.get("url", preset.url))
         fields["username"] = wizard.ask("User name", fields.get("username"))
@@ -111,7 +104,7 @@ def _mail(answer: str) -> str:
     return address
 
 
-async def _calendars(fields: dict[str, Any]) -> Sequence[Calendar]:
+async def _calendars(fields: Json) -> Sequence[Calendar]:
     backend = open_backend(Account(**fields))
     try:
         return await backend.calendars()
@@ -119,7 +112,7 @@ async def _calendars(fields: dict[str, Any]) -> Sequence[Calendar]:
         await backend.close()
 
 
-def _choose_default(wizard: Wizard, table: dict[str, Any], name: str, writable: Sequence[Calendar]) -> None:
+def _choose_default(wizard: Wizard, table: Json, name: str, writable: Sequence[Calendar]) -> None:
     if len(table["accounts"]) > 1 and not wizard.confirm("Should new events go to this account?"):
         return
     names = [shorten(calendar.name, 60) for calendar in writable]

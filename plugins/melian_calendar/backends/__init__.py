@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Protocol
 
-from melian.sdk import needing_extra
+from melian_calendar.backends.caldav import CalDav
+from melian_calendar.backends.google import GoogleCalendar
 from melian_calendar.events import Calendar, Details, Event, Found, Ref
 from melian_calendar.settings import Account
 
@@ -51,11 +52,4 @@ class Backend(Protocol):
 
 
 def open_backend(account: Account) -> Backend:
-    with needing_extra("google" if account.backend == "google" else "calendar"):
-        if account.backend == "google":
-            from melian_calendar.backends.google import GoogleCalendar
-
-            return GoogleCalendar(account)
-        from melian_calendar.backends.caldav import CalDav
-
-        return CalDav(account)
+    return GoogleCalendar(account) if account.backend == "google" else CalDav(account)

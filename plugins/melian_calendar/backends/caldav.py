@@ -42,12 +42,8 @@ class CalDav:
         principal = await self._principal()
         names = ("resourcetype", "displayname", "current-user-privilege-set", "owner")
         wanted = [*(f"d:{name}" for name in names), "c:supported-calendar-component-set", "c:schedule-calendar-transp"]
-        found = [
-            entry
-            for home in principal.homes
-            for entry in resources(await self._dav.propfind(home, *wanted, depth=1))
-            if _holds_events(entry)
-        ]
+        listings = [resources(await self._dav.propfind(home, *wanted, depth=1)) for home in principal.homes]
+        found = [entry for listing in listings for entry in listing if _holds_events(entry)]
         main = await self._main_calendar(principal)
         return [
             Calendar(

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from melian.sdk import ToolError, Wizard
+from melian.sdk.google import login as google_login
 from melian.sdk.google.api import Api, Json, Product, Refused
 from melian_calendar.backends import google_events
 from melian_calendar.backends.google_events import Viewer
@@ -139,8 +140,6 @@ class GoogleCalendar:
 
 def log_in(wizard: Wizard) -> dict[str, Any]:
     """The fields of a Google account, once Google has shown its main calendar."""
-    from melian.sdk.google import login as google_login
-
     known = {name: Account.model_fields[name].default for name in ("api_base", "token_uri", "auth_uri")}
     known |= next((each for each in wizard.table.get("accounts", {}).values() if each.get("backend") == "google"), {})
     login = google_login.log_in(wizard, CALENDAR, known)

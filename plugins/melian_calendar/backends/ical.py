@@ -90,9 +90,8 @@ class Item:
             own = self.changed.get(occurrence)
             near = instant(moment_of(occurrence) if own is None else times(own)[0], UTC)
             reach = DAY + max((_moved_by(each) for each in self.components if alters_the_rest(each)), default=DAY)
-        return next(
-            (each for each in self.between(near - reach, near + reach) if each.ref.occurrence == occurrence), None
-        )
+        nearby = self.between(near - reach, near + reach)
+        return next((each for each in nearby if each.ref.occurrence == occurrence), None)
 
     def _key(self, component: Component) -> str:
         """Some programs write a RECURRENCE-ID that is not of the series' kind."""

@@ -97,8 +97,14 @@ class Dav:
         for _ in range(_MOST_REDIRECTS + 1):
             check_destination(self.url, url)
             reply = await self._send(method, url, body, headers)
+            if reply.status == 401:
+                raise self.refused_login()
+            if reply.status in (408, 429, 502, 503, 504):
+                asked = retry_after(reply.headers)
+                seconds = asked and min(asked, _LONGEST_RETRY_AFTER)
+                raise RetryLater(f"{self.url.host} is busy or down (HTTP {reply.status}).", seconds)
             if reply.status not in (301, 302, 303, 307, 308) or "Location" not in reply.headers:
-                return self._checked(reply)
+                return reply
             url = url.join(reply.headers["Location"])
         raise GiveUp(f"{self.url.host} redirects without end. Check the account's url.")
 
@@ -115,15 +121,6 @@ class Dav:
             f"{self.url.host} refused the user name or password. iCloud and Fastmail need an app password. "
             "Run `melian setup calendar`."
         )
-
-    def _checked(self, reply: Reply) -> Reply:
-        if reply.status == 401:
-            raise self.refused_login()
-        if reply.status in (408, 429, 502, 503, 504):
-            asked = retry_after(reply.headers)
-            seconds = asked and min(asked, _LONGEST_RETRY_AFTER)
-            raise RetryLater(f"{self.url.host} is busy or down (HTTP {reply.status}).", seconds)
-        return reply
 
     async def _send(self, method: str, url: httpx.URL, body: bytes, headers: Mapping[str, str] | None) -> Reply:
         async with self._opening:

@@ -8,8 +8,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any
 
-from melian.sdk import MelianError, OutcomeUnknown, RetryLater, ToolError
-from melian.sdk.errors import NeverBegan
+from melian.sdk import MelianError, NeverBegan, OutcomeUnknown, RetryLater, ToolError
 from melian_calendar import wording
 from melian_calendar.accounts import CalendarContext
 from melian_calendar.backends import Backend

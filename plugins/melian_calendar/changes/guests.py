@@ -30,9 +30,8 @@ async def with_guests(ctx: Context, details: Details, request: EventRequest) -> 
 
 
 def _is_called(guest: Guest, who: str) -> bool:
-    return who.strip().lower() == guest.address.lower() or set(who.casefold().split()) <= set(
-        guest.name.casefold().split()
-    )
+    is_its_address = who.strip().lower() == guest.address.lower()
+    return is_its_address or set(who.casefold().split()) <= set(guest.name.casefold().split())
 
 
 async def _resolve(ctx: Context, who: str) -> Guest:

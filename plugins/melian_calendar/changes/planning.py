@@ -106,9 +106,9 @@ def _repeating(details: Details, rule: str) -> Details:
 
 
 def _starting(details: Details, start: Moment) -> Details:
-    return (
-        details if same(start, details.start) else replace(details, start=start, end=later(start, length_of(details)))
-    )
+    if same(start, details.start):
+        return details
+    return replace(details, start=start, end=later(start, length_of(details)))
 
 
 def _reworded(old: Details, request: EventRequest) -> Details:

@@ -9,7 +9,7 @@ from melian_calendar import repeats, wording
 from melian_calendar.accounts import CalendarContext, Entry, Source
 from melian_calendar.changes.drafts import Change, facts
 from melian_calendar.events import Details
-from melian_calendar.moments import DAY, instant, later, length_of, wall, zone_of
+from melian_calendar.moments import DAY, instant, instants, later, length_of, wall, zone_of
 from melian_calendar.spans import Span
 
 _WEEKS_CHECKED = 8
@@ -67,11 +67,8 @@ async def _clashes(ctx: CalendarContext, change: Change, details: Details) -> li
         agenda = await ctx.state.agenda(start.astimezone(now.tzinfo), end.astimezone(now.tzinfo))
     except ToolError as error:
         return [f"- Clashes: not checked. {error}"]
-    met = [
-        entry
-        for entry in agenda.entries
-        if not _is_itself(entry, change) and _collides(entry.event.details, slots, now)
-    ]
+    others = [entry for entry in agenda.entries if not _is_itself(entry, change)]
+    met = [entry for entry in others if _collides(entry.event.details, slots, now)]
     found = [entry.event.details for entry in met if entry.takes_time]
     marks = [shorten(wording.title(entry.event.details), 80) for entry in met if entry.only_marks_the_day]
     all_day = [f"- Also, all day: {'; '.join(marks[:_MOST_CLASHES])}"] if marks else []
@@ -88,17 +85,14 @@ def _is_itself(entry: Entry, change: Change) -> bool:
 
 
 def _collides(other: Details, slots: list[Span], now: datetime) -> bool:
-    begins, ends = instant(other.start, now.tzinfo), instant(other.end, now.tzinfo)
+    begins, ends = instants(other, now.tzinfo)
     return any(begins < end and start < ends for start, end in slots)
 
 
 def _notified(source: Source, change: Change, organizer: str) -> str:
     guests = {guest.address.lower(): guest for side in (change.before, change.after) if side for guest in side.guests}
-    names = (
-        f"the organizer, {shorten(organizer, 254)}"
-        if organizer
-        else wording.people(map(wording.person, guests.values()))
-    )
+    invited = wording.people(map(wording.person, guests.values()))
+    names = f"the organizer, {shorten(organizer, 254)}" if organizer else invited
     if names and not source.calendar.notifies:
         return f"- Notifies: this server does not say that it sends invitations, so you may have to tell {names}"
     return f"- Notifies: {names or 'no one'}"
