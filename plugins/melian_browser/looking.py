@@ -1,6 +1,7 @@
 """What the model sees of a page: its outline, its article, or a picture."""
 
 import asyncio
+import itertools
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,8 +9,7 @@ from typing import Any
 
 from playwright.async_api import Error, Frame
 
-from melian.sdk import ToolError, ToolResult
-from melian.sdk.errors import require_extra
+from melian.sdk import ToolError, ToolResult, require_extra
 from melian.sdk.fetching.articles import LARGEST_PAGE, read_article
 from melian.sdk.files.copies import new_copy
 from melian.sdk.network.addresses import not_echoed, site_of
@@ -33,14 +33,15 @@ _HTML = """most => {
     for (const each of copy.querySelectorAll('script, style, svg, template, noscript, input, [hidden]')) each.remove()
     return new XMLSerializer().serializeToString(copy).slice(0, most)
 }"""
+_numbers = itertools.count(1)  # never used twice, so that an old ref cannot mean something on a new page
 
 
 async def snapshot(ctx: BrowserContext, number: int) -> ToolResult:
     async with sessions.using(ctx) as session:
-        if number == 1 or not session.pages:
-            first = await look(session)
-            if number == 1:
-                return first
+        if number == 1:
+            return await look(session)
+        if not session.pages:
+            await look(session)
         if not 1 <= number <= len(session.pages):
             raise ToolError(f"The snapshot has {count(len(session.pages), 'page')}.")
         return _page(session, number, "")
@@ -92,7 +93,7 @@ async def _outline(session: Session) -> list[Line]:
     found: dict[str, Element] = {}
 
     def name_it(ref: str, label: str) -> str:
-        name = known.get(f"aria-ref={ref}") or f"e{next(session.numbers)}"
+        name = known.get(f"aria-ref={ref}") or f"e{next(_numbers)}"
         found[name] = Element(tab, f"aria-ref={ref}", label, sites[ref])
         return name
 
@@ -115,7 +116,7 @@ async def _measure(frame: Frame) -> tuple[int, int]:
 
 async def _survey(session: Session, frame: Frame, nodes: list[Node], sites: dict[str, str]) -> None:
     """Learns a frame's passwords, and the site of each ref. A frame that will not tell is left out."""
-    await learn_passwords(session, frame)
+    await _learn_passwords(session, frame)
     site, waiting = _site(frame), list(nodes)
     while waiting:
         node: Any = waiting.pop()
@@ -133,7 +134,7 @@ async def _survey(session: Session, frame: Frame, nodes: list[Node], sites: dict
                         node["children"] = children
 
 
-async def learn_passwords(session: Session, frame: Frame) -> None:
+async def _learn_passwords(session: Session, frame: Frame) -> None:
     values = await frame.locator("input[type=password]").evaluate_all(_VALUES)
     session.secrets |= {str(value) for value in values if value}
 
@@ -150,7 +151,7 @@ async def extract_text(ctx: BrowserContext) -> ToolResult:
     async with sessions.using(ctx) as session:
         tab = session.tab
         async with asyncio.timeout(session.settings.page_seconds):
-            await learn_passwords(session, tab.main_frame)
+            await _learn_passwords(session, tab.main_frame)
             html, heading = well_formed(await tab.evaluate(_HTML, LARGEST_PAGE)), _heading(session, await tab.title())
         if len(html) >= LARGEST_PAGE:
             session.note(f"This is only the start of the page: it is larger than {LARGEST_PAGE / 1e6:g} MB.")

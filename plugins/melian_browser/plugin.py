@@ -1,13 +1,13 @@
-"""A real browser, started on demand. All but these declarations is imported at first use."""
+"""A real browser, started on demand. What needs Playwright is imported at first use."""
 
 import asyncio
 import importlib
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from melian.sdk import Address, Context, Effect, Finding, MelianError, Plugin, ToolResult, needing_extra
-from melian.sdk.errors import require_extra
+from melian.sdk import Address, Context, Effect, Finding, MelianError, Plugin, ToolResult, needing_extra, require_extra
 from melian.sdk.network.addresses import site_of, web_url
+from melian_browser import chromium
 from melian_browser.settings import Settings
 
 plugin = Plugin(
@@ -159,18 +159,14 @@ async def browser_close(ctx: Context, tab: Annotated[bool, "only the newest tab"
 
 @plugin.probe()
 async def is_installed(ctx: Context[Settings, Any]) -> None:
-    from melian_browser.chromium import find
-
     require_extra("browser", "playwright", "trafilatura")
-    find(ctx.settings)
+    chromium.find(ctx.settings)
 
 
 @plugin.check
 async def check(ctx: Context[Settings, Any]) -> list[Finding]:
-    from melian_browser.chromium import find
-
     try:
-        require_extra("browser", "playwright", "trafilatura")
-        return [Finding(f"The browser is {find(ctx.settings)}")]
+        await is_installed(ctx)
+        return [Finding(f"The browser is {chromium.find(ctx.settings)}")]
     except MelianError as error:
         return [Finding("The browser cannot start", str(error), optional=not ctx.settings.chromium)]

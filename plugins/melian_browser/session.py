@@ -1,7 +1,6 @@
 """One conversation's browser, from its start until it is closed, left idle or crashes."""
 
 import asyncio
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -41,9 +40,8 @@ class Element:
 
 
 class Session:
-    def __init__(self, ctx: "BrowserContext", numbers: Iterator[int]) -> None:
+    def __init__(self, ctx: "BrowserContext") -> None:
         self.settings = ctx.settings
-        self.numbers = numbers
         self.lock = asyncio.Lock()
         self.tabs: list[Page] = []
         self.elements: dict[str, Element] = {}
@@ -169,11 +167,9 @@ class Session:
         if asks:
             self.answer = None
         declines = answer is None or (dialog.type == "confirm" and answer.strip().lower() not in ("yes", "ok", "true"))
-        outcome = (
-            "" if not asks else " It was cancelled; to accept, click with an answer." if declines else " Accepted."
-        )
+        outcome = " It was cancelled; to accept, click with an answer." if declines else " Accepted."
         if dialog.type != "beforeunload":
-            self.note(f"A dialog said “{shorten(dialog.message, 150)}”.{outcome}")
+            self.note(f"A dialog said “{shorten(dialog.message, 150)}”.{outcome if asks else ''}")
         with suppress(Error):
             await (dialog.dismiss() if asks and declines else dialog.accept(answer))
 

@@ -1,7 +1,6 @@
 """Gives each call its conversation's browser, one call at a time, and puts whatever goes wrong into words."""
 
 import asyncio
-import itertools
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -14,7 +13,6 @@ from melian_browser.session import BrowserContext, Element, Session
 
 _MOST_BROWSERS = 3
 _NO_PAGE = "No page is open: the browser closes when idle, and after a crash. Open the page with browser_open."
-_numbers = itertools.count(1)  # never used twice, so that an old ref cannot mean something on a new page
 
 
 def current(ctx: BrowserContext) -> Session:
@@ -76,5 +74,5 @@ async def _started(ctx: BrowserContext) -> Session:
     if ctx.caller.address not in sessions:
         if len(sessions) >= _MOST_BROWSERS:
             raise ToolError(f"{_MOST_BROWSERS} other conversations are using the browser. Try again in a minute.")
-        sessions[ctx.caller.address] = Session(ctx, _numbers)
+        sessions[ctx.caller.address] = Session(ctx)
     return sessions[ctx.caller.address]

@@ -38,7 +38,8 @@ _BETWEEN_LISTINGS_SECONDS = 0.5
 class Connection:
     def __init__(self, ctx: Context, name: str, server: Server) -> None:
         self._ctx, self._name, self._server = ctx, name, server
-        self._title = f"The MCP server {name}"
+        self._title, self._table = f"The MCP server {name}", f"[plugins.mcp.servers.{name}]"
+        self._make_room = f"Hide the tools that you do not need, or raise plugins.mcp.servers.{name}.tokens."
         self._secrets, self._stderr = Secrets(), bytearray()
         self._mount = ExitStack()  # held while the server is down too, so that a call is told why it failed
         self._listed: list[types.Tool] = []
@@ -63,10 +64,12 @@ class Connection:
                 said = decode(bytes(self._stderr)) or (str(error) if isinstance(error, MCPError) else "")
                 self._fault, self._last_output = self._explain(error), self._secrets.hidden(said).strip()[-300:]
                 self._tried.set()
-                self._note_fault(error)
                 if isinstance(error, LoginNeeded):
+                    self._ctx.faults.note(self._title, LoginNeeded(self._fault))
                     await host.report(f"{self._title} has stopped: {self._fault}.")
                     await asyncio.Event().wait()
+                cure = f"Check the server, and {self._table}; `melian doctor` has more."
+                self._ctx.faults.note(self._title, RetryLater(f"{self._fault}. {cure}"))
                 # A network comes and goes, so only a program's first fault is worth a notice.
                 if backoff.worth_telling if self._server.url else backoff.failures == 1:
                     again = "I will keep trying; `melian doctor` has more."
@@ -74,7 +77,7 @@ class Connection:
                 await pause(host.clock, wait)
 
     async def findings(self) -> list[Finding]:
-        table = f"[plugins.mcp.servers.{self._name}]"
+        table = self._table
         try:
             await asyncio.wait_for(self._tried.wait(), _FIRST_CHECK_SECONDS)
         except TimeoutError:
@@ -95,15 +98,6 @@ class Connection:
                 cure = f"Correct its label in {table}. It has: {shorten(', '.join(names), 500)}"
                 found.append(Finding(f"{self._title} has no tool {label}.", cure))
         return found
-
-    def _note_fault(self, error: BaseException) -> None:
-        cure = f"Check the server, and [plugins.mcp.servers.{self._name}]; `melian doctor` has more."
-        noted = LoginNeeded(self._fault) if isinstance(error, LoginNeeded) else RetryLater(f"{self._fault}. {cure}")
-        self._ctx.faults.note(self._title, noted)
-
-    @property
-    def _make_room(self) -> str:
-        return f"Hide the tools that you do not need, or raise plugins.mcp.servers.{self._name}.tokens."
 
     async def _serve(self) -> None:
         """One connection, which ends only by raising."""
