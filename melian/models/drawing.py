@@ -24,9 +24,7 @@ async def draw(budget: Budget, model: ImageModel, prompt: str, size: str) -> byt
     stated = model.usd_per_image
     expected = 0.0 if is_local(Backend(model=model.model, api_base=model.api_base)) else _ASSUMED_USD
     cost, tokens, ok = expected if stated is None else stated, estimate_tokens(prompt), False
-    await litellm_bridge.prepare()
-    import litellm
-
+    litellm = await litellm_bridge.load()
     with budget.reserve(await budget.today(), tokens, cost):
         started = time.monotonic()
         try:

@@ -28,7 +28,5 @@ def _listed(model: str) -> dict[str, Any]:
         if (found := prices.find(heading)) < 0:
             return {}
         start = found + len(heading) - 1
-        entry: dict[str, Any] = json.JSONDecoder().raw_decode(
-            prices[start : start + _LONGEST_ENTRY].decode(errors="ignore")
-        )[0]
-        return entry
+        text = prices[start : start + _LONGEST_ENTRY].decode(errors="ignore")
+    return dict(json.JSONDecoder().raw_decode(text)[0])

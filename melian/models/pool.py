@@ -28,6 +28,7 @@ from melian.sdk.host.drawing import ImageModel
 from melian.sdk.retrying import Backoff, Cooldown
 from melian.store.model_use import Usage
 
+_BACKGROUND_SECONDS = 900.0
 _LONGEST_RETRY_WAIT = 30.0
 _FIRST_RETRY_WAIT = timedelta(seconds=0.5)
 _STALL_SECONDS = 90.0
@@ -97,7 +98,7 @@ class Pool:
     async def complete(self, build: Build, *, purpose: str, options: Sequence[Route] = ()) -> Completion:
         """One call for background work: a light one, unless `options` says otherwise."""
         ranked = self.ranking.ranked(options or routes(self._config(), "light"), purpose)
-        return (await self.answer(ranked, build, Allowance.for_background_work(), purpose=purpose))[1]
+        return (await self.answer(ranked, build, Allowance.of(None, _BACKGROUND_SECONDS, calls=1), purpose=purpose))[1]
 
     async def draw(self, model: ImageModel, prompt: str, size: str) -> bytes | str:
         return await draw(self._budget, model, prompt, size)
@@ -120,9 +121,8 @@ class Pool:
     ) -> AsyncGenerator[ModelEvent]:
         backend, now, health = route.backend, self._clock.now(), self.ranking.health(route.backend)
         if left := health.retry_after.left(now).total_seconds():
-            raise ModelError(
-                f"it asked to be left alone for another {math.ceil(left)} s", passing=True, retry_after=left
-            )
+            why = f"it asked to be left alone for another {math.ceil(left)} s"
+            raise ModelError(why, passing=True, retry_after=left)
         health.under_way += 1
         try:
             estimate = request.tokens()

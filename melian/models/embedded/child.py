@@ -23,28 +23,20 @@ _INHERITED = {
 }
 
 
-class Child:
-    def __init__(self, process: Process) -> None:
-        self._process = process
-
-    async def ask(self, request: Mapping[str, object]) -> str | None:
-        """The worker's answer, or None if it ended without one. Its errors are raised here."""
-        assert self._process.stdin and self._process.stdout
-        self._process.stdin.write(json.dumps(request).encode() + b"\n")
-        line = await self._process.stdout.readline()
-        if not line:
-            return None
-        reply = json.loads(line)
-        if "error" in reply:
-            raise (RetryLater if reply["passing"] else MelianError)(reply["error"])
-        return str(reply["answer"])
-
-    async def ended(self) -> int:
-        return await self._process.wait()
+async def ask(child: Process, request: Mapping[str, object]) -> str | None:
+    """The worker's answer, or None if it ended without one. Its errors are raised here."""
+    assert child.stdin and child.stdout
+    child.stdin.write(json.dumps(request).encode() + b"\n")
+    if not (line := await child.stdout.readline()):
+        return None
+    reply = json.loads(line)
+    if "error" in reply:
+        raise (RetryLater if reply["passing"] else MelianError)(reply["error"])
+    return str(reply["answer"])
 
 
 @asynccontextmanager
-async def spawn(job: str, log_file: Path) -> AsyncIterator[Child]:
+async def spawn(job: str, log_file: Path) -> AsyncIterator[Process]:
     """A worker that is killed and reaped on the way out. It keeps nothing that a gentler end would save."""
     environment = {name: value for name, value in os.environ.items() if name.upper().startswith(_INHERITED[job])}
     environment["OMP_WAIT_POLICY"] = "PASSIVE"  # threads that spin are several times slower on a busy machine
@@ -58,7 +50,7 @@ async def spawn(job: str, log_file: Path) -> AsyncIterator[Child]:
     except OSError as error:
         raise MelianError(f"Cannot start the local model: {error}. Put that right, then try again.") from error
     try:
-        yield Child(process)
+        yield process
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):

@@ -52,12 +52,17 @@ def _install_best() -> Path:
 def _install(model: HubModel) -> Path:
     from melian.models.embedded.sources import obtain
 
-    with _staging() as folder:
+    folder = model_cache() / "fetching"  # always the same, so what a killed fetch left behind is cleared by the next
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    try:
         staged = obtain(model, folder)
         if not names.is_gguf(staged):
             raise MelianError(f"What was downloaded for {model} is not a GGUF file. Choose another model.")
         model.path.parent.mkdir(parents=True, exist_ok=True)
         staged.replace(model.path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
     say(f"The model is ready in {model.path}")
     return model.path
 
@@ -72,18 +77,6 @@ def _lock() -> Iterator[None]:
             say("Another Melian process is fetching a model. Waiting for it.")
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
-
-
-@contextmanager
-def _staging() -> Iterator[Path]:
-    """Always the same folder, so whatever a killed fetch left behind is cleared by the next."""
-    folder = model_cache() / "fetching"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _unusable(path: Path) -> MelianError:

@@ -2,14 +2,14 @@
 
 import asyncio
 import secrets
+from asyncio.subprocess import Process
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from melian.models.embedded.child import Child, spawn
+from melian.models.embedded.child import ask, spawn
 from melian.models.embedded.names import find
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
@@ -106,15 +106,15 @@ class EmbeddedServer:
         if ready := find(self._name):
             return ready
         async with spawn("fetch", self._log_file) as child:
-            if path := await child.ask({"name": self._name}):
+            if path := await ask(child, {"name": self._name}):
                 return Path(path)
         raise MelianError(f"Fetching local/{self._name} ended unexpectedly. See {self._log_file}, then try again.")
 
-    async def _load(self, child: Child, model: Path) -> Endpoint:
+    async def _load(self, child: Process, model: Path) -> Endpoint:
         key = secrets.token_urlsafe(32)
         try:
             async with asyncio.timeout(_LONGEST_LOAD_SECONDS):
-                address = await child.ask({"model": str(model), "key": key, "context_tokens": self._context_tokens})
+                address = await ask(child, {"model": str(model), "key": key, "context_tokens": self._context_tokens})
         except TimeoutError:
             address = None
         if not address:
@@ -126,9 +126,9 @@ class EmbeddedServer:
         self._last_used = self._clock.now()
         return Endpoint(f"{address}/v1", key)
 
-    async def _until_idle_or_dead(self, child: Child) -> None:
+    async def _until_idle_or_dead(self, child: Process) -> None:
         changed = self._changed = asyncio.Event()
-        death = asyncio.create_task(child.ended())
+        death = asyncio.create_task(child.wait())
         death.add_done_callback(lambda _: changed.set())
         try:
             while not death.done() and (self._users or self._clock.now() < self._last_used + self._idle):
@@ -138,16 +138,12 @@ class EmbeddedServer:
 
 
 async def _answers(endpoint: Endpoint) -> bool:
-    address = urlsplit(endpoint.api_base)
+    import httpx  # it loads rich, which finding a model does without
+
+    from melian.sdk.network.client import open_client
+
     try:
-        async with asyncio.timeout(_LONGEST_HEALTH_CHECK_SECONDS):
-            reader, writer = await asyncio.open_connection(address.hostname, address.port)
-            try:
-                writer.write(b"GET /health HTTP/1.0\r\n\r\n")
-                return b" 200 " in await reader.readline()
-            finally:
-                writer.close()
-    except TimeoutError:
-        return True  # busy, and killing it would lose someone's reply
-    except OSError:
-        return False
+        async with await open_client(endpoint.api_base, timeout=_LONGEST_HEALTH_CHECK_SECONDS) as client:
+            return (await client.get(httpx.URL(endpoint.api_base).join("/health"))).is_success
+    except httpx.TransportError as error:
+        return isinstance(error, httpx.TimeoutException)  # busy, and killing it would lose someone's reply

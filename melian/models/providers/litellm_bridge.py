@@ -13,12 +13,12 @@ from melian.models.providers.http_errors import model_error
 NO_KEY = "no-key-was-configured"
 
 
-async def prepare() -> None:
-    await asyncio.to_thread(_litellm)
+async def load() -> Any:
+    return await asyncio.to_thread(_litellm)
 
 
 async def chunks(backend: Backend, key: str | None, body: dict[str, Any]) -> AsyncGenerator[list[Any]]:
-    litellm = await asyncio.to_thread(_litellm)
+    litellm = await load()
     stream = None
     try:
         stream = await litellm.acompletion(

@@ -48,20 +48,16 @@ class OpenAICompatible:
                             yield chunks
                         return
                     said = (await anext(response.aiter_bytes(_ERROR_BYTES), b"")).decode(errors="replace")
-                if (
-                    "stream_options" not in said
-                    or "stream_options" not in body
-                    or response.status_code not in (400, 422)
-                ):
+                refuses_options = response.status_code in (400, 422) and "stream_options" in said
+                if not (refuses_options and "stream_options" in body):
                     raise model_error(response.status_code, said, response.headers, key)
                 body = {name: value for name, value in body.items() if name != "stream_options"}
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             place = httpx.URL(base).netloc.decode()
             if is_untrusted(error):
                 raise ModelError(f"the certificate of {place} is not trusted. Point SSL_CERT_FILE at its CA") from error
-            raise ModelError(
-                f"nothing answers at {place}. Check that it is running, and api_base", passing=True
-            ) from error
+            why = f"nothing answers at {place}. Check that it is running, and api_base"
+            raise ModelError(why, passing=True) from error
         except httpx.HTTPError as error:
             raise ModelError(f"the connection broke ({type(error).__name__})", passing=True) from error
 

@@ -39,7 +39,7 @@ class Transports:
             except MelianError as error:
                 raise ModelError(str(error).rstrip(".")) from error
         elif not base_url(backend):
-            await litellm_bridge.prepare()
+            await litellm_bridge.load()
 
     async def chunks(self, backend: Backend, request: Request) -> AsyncGenerator[list[Any]]:
         """Those that arrive together come together, so that a fast model does not cost a step for each word."""

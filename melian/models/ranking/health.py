@@ -43,9 +43,8 @@ class Health:
         if self.failures < settings.breaker_failures:
             return False
         trials = (self.failures - settings.breaker_failures) % settings.breaker_trials
-        return (
-            not trials and not self._has_cooled(now, settings)
-        ) or trials + self.under_way >= settings.breaker_trials
+        cooling = not trials and not self._has_cooled(now, settings)
+        return cooling or trials + self.under_way >= settings.breaker_trials
 
     def is_due_a_chance(self, now: datetime, settings: Routing) -> bool:
         """Nothing recent is known of it, so its score would mean nothing."""

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from melian.sdk.errors import ToolError
 
-_BACKGROUND_SECONDS = 900.0
-
 
 class OutOfTime(ToolError):
     pass
@@ -26,10 +24,6 @@ class Allowance:
     @classmethod
     def of(cls, turn: int | None, seconds: float, calls: int) -> "Allowance":
         return cls(turn, time.monotonic() + seconds, calls)
-
-    @classmethod
-    def for_background_work(cls) -> "Allowance":
-        return cls.of(None, _BACKGROUND_SECONDS, calls=1)
 
     def seconds(self) -> float:
         return self.deadline - time.monotonic()

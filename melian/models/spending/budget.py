@@ -23,9 +23,8 @@ class Budget:
         self._under_way: list[tuple[int, float]] = []
 
     async def today(self) -> Row:
-        midnight = (
-            self._clock.now().astimezone(self._config().user.zone).replace(hour=0, minute=0, second=0, microsecond=0)
-        )
+        now = self._clock.now().astimezone(self._config().user.zone)
+        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
         return await self._store.run(model_use.totals_since, midnight.timestamp())
 
     @contextmanager
