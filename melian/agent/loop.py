@@ -53,7 +53,11 @@ class AgentLoop:
     config: Callable[[], Config]
 
     async def run(self, context: TurnContext, emit: Emit) -> Approval | None:
-        """Start or resume a turn. It ends with `context.reply` set, or else with the question that it waits on."""
+        """Start or resume a turn. It ends with `context.reply` set, or else with the question that it waits on.
+
+        The gate has stored that question. Once the owner answers, the daemon calls this again: the call is still open,
+        and the gate now lets it run, or gives it the result "declined".
+        """
         with defusing(emit, context) as safely:
             return await self._answer(context, safely)
 

@@ -74,11 +74,12 @@ def assemble_loop(
         ),
     )
 
-    # In order. Those that may ask for a retry or change the text come before those that add notes.
+    # They run in this order, until one gives a `Retry`.
     review_stages: list[Stage] = [
-        partial(stages.retry_a_poor_answer, personality),
+        stages.retry_a_poor_answer,
         compact_stages.replace_a_poor_answer,
         partial(stages.run_plugins_checks, hooks),
+        # A new stage usually goes here, since the notes below are about the text as it finally stands.
         stages.note_what_code_knows,
         compact_stages.note_what_was_missed,
     ]
@@ -96,7 +97,7 @@ def assemble_loop(
         profiles=profiles,
         stepper=Stepper(pool, profiles),
         panel=panel,
-        reviewer=Reviewer(scorer, review_stages, config),
+        reviewer=Reviewer(scorer, review_stages, personality, config),
         gate=gate,
         executor=Executor(registry, gate, CallMaker(pages, tool_models, store, meter, clock, config), config),
         transcript=transcript,

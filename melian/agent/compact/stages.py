@@ -34,7 +34,7 @@ async def replace_a_poor_answer(candidate: Candidate) -> Accept:
 async def note_what_was_missed(candidate: Candidate) -> Accept:
     """A later fact that the answer passed over, and any errand that was left undone."""
     result, turn = candidate.result, candidate.context.turn
-    if result.calls:
+    if not candidate.is_an_answer:
         return Accept(result)
     recalled = [] if result.correctable else candidate.plan.recollection.relevant
     later = _passed_over(recalled, turn.text, result.text, candidate.config.user.zone)

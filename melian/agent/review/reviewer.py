@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from melian.agent.plan import Plan
+from melian.agent.prompt.personality import Personality
 from melian.agent.review.quality import Quality
 from melian.agent.review.scorer import Scorer
 from melian.agent.turn import StepResult, TurnContext
@@ -38,7 +39,7 @@ class Retry:
 
 @dataclass(frozen=True)
 class Candidate:
-    """What a stage is given. `result` is as the stages before it left it. With `calls`, it is not yet the reply."""
+    """What a stage is given. `result` is as the stages before it left it."""
 
     result: StepResult
     quality: Quality
@@ -46,9 +47,15 @@ class Candidate:
     context: TurnContext
     plan: Plan
     config: Config
+    personality: Personality
     retries: Sequence[Retry]
     """This turn's, so far."""
     calls_left: int
+
+    @property
+    def is_an_answer(self) -> bool:
+        """Whether it ends the turn, or a subtask (`context.parent`). Otherwise its words only come with calls."""
+        return not self.result.calls
 
     def may_retry(self, reason: Hashable, times: int = 1) -> bool:
         """Whether there is a model call to spare, and the turn has had fewer than `times` retries for `reason`."""
@@ -62,6 +69,7 @@ Stage = Callable[[Candidate], Awaitable[Accept | Retry]]
 class Reviewer:
     _scorer: Scorer
     _stages: Sequence[Stage]
+    _personality: Personality
     _config: Callable[[], Config]
 
     async def review(
@@ -70,8 +78,10 @@ class Reviewer:
         """The first `Retry`, or else what the last stage accepts."""
         quality = Quality(1.0) if result.scored else await self._scorer.score(context, result)
         for stage in self._stages:
-            verdict = await stage(Candidate(result, quality, context, plan, self._config(), retries, calls_left))
-            if isinstance(verdict, Retry):
+            candidate = Candidate(
+                result, quality, context, plan, self._config(), self._personality, retries, calls_left
+            )
+            if isinstance(verdict := await stage(candidate), Retry):
                 return replace(verdict, rejected=result.text)
             result = verdict.result
         return Accept(result)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from melian.agent.hooks import Hooks
-from melian.agent.prompt.personality import Personality
 from melian.agent.review import receipts
 from melian.agent.review.reviewer import Accept, Candidate, Retry
 from melian.models.routes import routes
@@ -11,7 +10,7 @@ from melian.models.routes import routes
 _MOST_REWRITES = 2
 
 
-async def retry_a_poor_answer(personality: Personality, candidate: Candidate) -> Accept | Retry:
+async def retry_a_poor_answer(candidate: Candidate) -> Accept | Retry:
     """A poor light answer goes to the heavy tier, and a false claim is put to the model. Each happens once."""
     quality = candidate.quality
     escalating = candidate.may_retry("poor") and _can_escalate(candidate)
@@ -20,7 +19,8 @@ async def retry_a_poor_answer(personality: Personality, candidate: Candidate) ->
         return Accept(candidate.result)
     escalation = f"the light answer {quality.fault}" if escalating else ""
     if correcting:
-        return Retry(["false claim"], personality.text("false-claim", claim=" ".join(quality.false_claims)), escalation)
+        demand = candidate.personality.text("false-claim", claim=" ".join(quality.false_claims))
+        return Retry(["false claim"], demand, escalation)
     return Retry(["poor"], escalation=escalation)
 
 
@@ -34,7 +34,7 @@ async def run_plugins_checks(hooks: Hooks, candidate: Candidate) -> Accept | Ret
 async def note_what_code_knows(candidate: Candidate) -> Accept:
     """What the owner must hear, whatever the model wrote."""
     result, turn = candidate.result, candidate.context.turn
-    if result.calls:
+    if not candidate.is_an_answer:
         return Accept(result)
     notes = [
         receipts.NOT_DONE if candidate.quality.false_claims and result.author == "model" else "",

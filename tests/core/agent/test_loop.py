@@ -123,11 +123,11 @@ def test_a_turn_that_runs_out_of_time_says_so(melian, model, overrun):
     ],
 )
 def test_a_bad_call_goes_back_to_the_model_as_an_error(melian, model, call, said):
-    model.say(call, "Sorry.")
+    model.say(call, "That failed.")
     reply = melian.ask("go")
     assert not reply.results[0]["ok"]
     assert said in model.requests[1]["messages"][-1]["content"]
-    assert (reply.text, melian.probe_log()) == ("Sorry.", [])
+    assert (reply.text, melian.probe_log()) == ("That failed.", [])
 
 
 def test_a_long_result_is_stored_and_read_in_pages(melian, model):
