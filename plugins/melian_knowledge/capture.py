@@ -56,8 +56,8 @@ async def process(ctx: KnowledgeContext, number: int) -> Note | None:
             "strategy": analysis.strategy,
             "fell_back_from": analysis.fell_back_from,
             "ms": analysis.timings,
+            "problem": analysis.problem,
         }
-        note.record["problem"] = analysis.problem
         wait = Backoff(longest=_LONGEST_RETRY, failures=note.tries + 1).wait.total_seconds()
         note.tries, note.due = (note.tries + 1, ctx.now().timestamp() + wait) if analysis.problem else (0, None)
         await notes.keep(ctx, note)

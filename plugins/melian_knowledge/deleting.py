@@ -25,10 +25,8 @@ async def delete(ctx: KnowledgeContext, number: int) -> Note:
 
 async def undelete(ctx: KnowledgeContext, number: int) -> Note:
     async with ctx.state.lock:
-        found = await notes.where(ctx, "id = ?", number, deleted=True)
-        if not found:
+        if (note := await notes.by_id(ctx, number, deleted=True)) is None:
             raise ToolError(f"There is no deleted note {number}. `melian knowledge list --deleted` shows them.")
-        note = found[0]
         if note.path:
             await _write_again(ctx, note)
         await notes.add(ctx, note)

@@ -113,11 +113,10 @@ def rewrite(root: Path, note: Note, content: str) -> str:
 
 
 def _write_new(path: Path, content: str) -> str:
-    with path.open("xb", buffering=0) as file:
+    with path.open("xb") as file:
         try:
-            data = memoryview(content.encode())
-            while data:
-                data = data[file.write(data) :]
+            file.write(content.encode())
+            file.flush()
         except OSError:
             path.unlink()
             raise

@@ -33,9 +33,8 @@ async def import_batch(ctx: KnowledgeContext, source: Path, mine: bool, start: i
         note = await notes.add(ctx, new, unless_since=-math.inf)
         await capture.process(ctx, note.id)
         added, known = added + (note is new), known + (note is not new)
-    if start + len(batch) >= len(paths):
+    if (done := start + len(batch)) >= len(paths):
         ctx.state.importing = None
-    done = start + len(batch)
     return {"total": len(paths), "done": done, "added": added, "known": known, "skipped": skipped, "others": others}
 
 

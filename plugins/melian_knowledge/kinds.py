@@ -35,10 +35,7 @@ _CUES: dict[str, list[tuple[float, str]]] = {
     ],
     "meeting": [
         (2.5, r"\b(?:attendees|action items?|agenda|meeting notes)\b|\b(?:present|apologies):|^(?:\w+ )?minutes\b"),
-        (
-            2.0,
-            r"\b(?:stand-?up|retro|kick-?off|1:1|one-to-one|debrief|sync)\b|\b(?:meeting|call|chat|catch-?up) with\b",
-        ),
+        (2.0, r"\b(?:stand-?up|retro|kick-?off|1:1|one-to-one|debrief|sync|(?:meeting|call|chat|catch-?up) with)\b"),
         (1.2, r"\b(?:discussed|agreed|decided|next steps|talked about|spoke (?:to|with)|interview(?:ed)?|met with)\b"),
         (1.0, r"\b(?:voted|approved|advised|promised|offered|presented|proposed)\b|\b(?:she|he|they)(?:'ll| will)\b"),
         (1.2, r"^[\w' ]{0,30}\b(?:meeting|review|session|demo|appointment|workshop)\b[^.:\n]{0,20}(?:[:\n]| - )"),

@@ -40,7 +40,9 @@ class Landmarks:
         labels = np.repeat(np.eye(len(kinds), dtype=np.float32), [len(each) for each in kinds.values()], axis=0)
         # A ridge regression finds what each kind's examples share, which is seldom their topic.
         self._centre = rows.mean(axis=0)
-        self._fit = _ridge(rows - self._centre, labels - labels.mean(axis=0))
+        rows = rows - self._centre
+        gram = rows @ rows.T + _RIDGE * np.eye(len(rows), dtype=np.float32)
+        self._fit = rows.T @ np.linalg.solve(gram, labels - labels.mean(axis=0))
 
     def kinds(self, vector: Vectors) -> dict[str, float]:
         return dict(zip(self._kinds, ((vector - self._centre) @ self._fit).tolist(), strict=True))
@@ -48,12 +50,6 @@ class Landmarks:
     def feelings(self, vector: Vectors) -> dict[str, float]:
         """Its nearness to each cluster's two nearest examples."""
         return {name: float(np.sort(rows @ vector)[-2:].mean()) for name, rows in self._feelings.items()}
-
-
-def _ridge(rows: Vectors, targets: Vectors) -> Vectors:
-    gram = rows @ rows.T + _RIDGE * np.eye(len(rows), dtype=np.float32)
-    fit: Vectors = rows.T @ np.linalg.solve(gram, targets)
-    return fit
 
 
 async def _load(memory: Memory) -> Landmarks:

@@ -94,8 +94,8 @@ async def by_ids(ctx: KnowledgeContext, ids: list[int]) -> dict[int, Note]:
     return {note.id: note for note in await where(ctx, "id IN (SELECT value FROM json_each(?))", json.dumps(ids))}
 
 
-async def by_id(ctx: KnowledgeContext, number: int) -> Note | None:
-    return next(iter(await where(ctx, "id = ?", number)), None)
+async def by_id(ctx: KnowledgeContext, number: int, *, deleted: bool = False) -> Note | None:
+    return next(iter(await where(ctx, "id = ?", number, deleted=deleted)), None)
 
 
 async def add(ctx: KnowledgeContext, note: Note, *, unless_since: float | None = None) -> Note:

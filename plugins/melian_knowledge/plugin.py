@@ -6,13 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from melian.sdk import Effect, Finding, Opening, Phrase, Plugin, ToolResult, Trace
-from melian.sdk.errors import require_extra
-from melian_knowledge import formatting, searching
-from melian_knowledge.scanning import scan
+from melian.sdk import Effect, Finding, Opening, Phrase, Plugin, ToolResult, Trace, require_extra
+from melian_knowledge import formatting, searching, view
+from melian_knowledge.scanning import scan, watch
 from melian_knowledge.settings import Settings
 from melian_knowledge.state import KnowledgeContext, State
-from melian_knowledge.watching import watch
 
 _KEPT = "(?:note|idea|thought|recipe|quote|link|poem)"
 
@@ -42,6 +40,7 @@ async def start(ctx: KnowledgeContext) -> AsyncIterator[State]:
 
 
 plugin.background(watch)
+plugin.view(icon="M6 3h9l4 4v14H6zM9 11h7M9 15h7")(view.show)
 
 
 @plugin.eraser(tables=["knowledge_notes"])

@@ -15,11 +15,10 @@ from melian_knowledge.state import KnowledgeContext
 
 async def current(ctx: KnowledgeContext) -> list[Schema]:
     """As the files stand now. The owner is told of one that is bad, and the rest go on."""
-    stamps = await asyncio.to_thread(listing, ctx.state.folder / SCHEMAS, (".yaml", ".yml"))
+    folder = ctx.state.folder / SCHEMAS
+    stamps = await asyncio.to_thread(listing, folder, (".yaml", ".yml"))
     if stamps != ctx.state.schema_stamps:
-        ctx.state.schemas, ctx.state.schema_problems = await asyncio.to_thread(
-            _load, ctx.state.folder / SCHEMAS, sorted(stamps)
-        )
+        ctx.state.schemas, ctx.state.schema_problems = await asyncio.to_thread(_load, folder, sorted(stamps))
         ctx.state.schema_stamps = stamps
         for problem in ctx.state.schema_problems:
             await ctx.host.report(problem)

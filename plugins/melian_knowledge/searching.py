@@ -69,9 +69,8 @@ async def named(ctx: KnowledgeContext, name: str, *, exactly: bool = False) -> N
     if number := re.fullmatch(r"(?:note )?#?([0-9]{1,15})", name, re.I):
         found = await notes.where(ctx, "id = ?", int(number[1]))
     else:
-        found = await notes.where(
-            ctx, "?1 != '' AND (path IN (?1, ?1 || '.md') OR title = ?1 COLLATE NOCASE) LIMIT 10", name
-        )
+        is_called = "?1 != '' AND (path IN (?1, ?1 || '.md') OR title = ?1 COLLATE NOCASE)"
+        found = await notes.where(ctx, f"{is_called} LIMIT 10", name)
         near = found or await notes.where(ctx, "length(?1) > 3 AND instr(lower(title), lower(?1)) LIMIT 10", name)
         if exactly and near and not found:
             raise ToolError(f"No note has just that title. If it is one of these, give its number:{_choices(near)}")

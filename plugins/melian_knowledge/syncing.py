@@ -18,10 +18,9 @@ _ALIKE = 0.5  # of their words
 
 async def agree(ctx: KnowledgeContext, present: dict[str, str], known: dict[str, str]) -> bool:
     """Both map paths to stamps. False if there is more to do at the next scan."""
-    changed = sorted(
-        path for path, stamp in present.items() if known.get(path) != stamp and path not in ctx.state.skipped
-    )
-    changed = [path for path in changed if not present[path].endswith(":0")]  # about to be written
+    changed = sorted(path for path, stamp in present.items() if known.get(path) != stamp)
+    # An empty file is about to be written.
+    changed = [path for path in changed if path not in ctx.state.skipped and not present[path].endswith(":0")]
     for path in changed[:_MOST_AT_ONCE]:
         try:
             if path != path.encode(errors="replace").decode():

@@ -3,13 +3,11 @@
 from melian.sdk.text import shorten
 from melian.sdk.views import Action, Input, Item, Section, Tag, View
 from melian_knowledge import formatting, searching
-from melian_knowledge.plugin import plugin
 from melian_knowledge.state import KnowledgeContext
 
 _SHOWN = 100
 
 
-@plugin.view(icon="M6 3h9l4 4v14H6zM9 11h7M9 15h7")
 async def show(ctx: KnowledgeContext) -> View:
     folders: dict[str, list[Item]] = {}
     for note in (await searching.latest(ctx, "", "", _SHOWN))[0]:
