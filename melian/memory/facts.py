@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from melian.memory.search.engine import FACTS, MESSAGES
 from melian.sdk.host.database import Connection, Row
+from melian.store.sqlite import first
 
 _TIMES = f"SELECT time FROM entries WHERE collection = '{FACTS}'"
 _SHORTEST_QUOTED = 3  # words; fewer turn up in messages about anything
@@ -18,8 +19,7 @@ def same_words(text: str) -> str:
 
 
 def by_id(db: Connection, fact: int | None) -> Row | None:
-    row: Row | None = db.execute("SELECT * FROM entries WHERE id = ? AND collection = ?", (fact, FACTS)).fetchone()
-    return row
+    return first(db, "SELECT * FROM entries WHERE id = ? AND collection = ?", (fact, FACTS))
 
 
 def by_words(db: Connection, text: str) -> list[Row]:
@@ -39,11 +39,8 @@ def put(db: Connection, fact: int | None, text: str | None, marked: bool, time: 
     db.execute("DELETE FROM entries WHERE id = ? AND collection = ?", (fact, FACTS))
     if text is None:
         return fact or 0
-    added = db.execute(
-        "INSERT INTO entries (id, collection, text, marked, volunteer, time) VALUES (?, ?, ?, ?, ?, ?)",
-        (fact, FACTS, text, marked, not marked, time),
-    )
-    return added.lastrowid or 0
+    sql = "INSERT INTO entries (id, collection, text, marked, volunteer, time) VALUES (?, ?, ?, ?, ?, ?)"
+    return db.execute(sql, (fact, FACTS, text, marked, not marked, time)).lastrowid or 0
 
 
 def link(db: Connection, fact: int, others: Iterable[int]) -> None:

@@ -19,6 +19,7 @@ from melian.sdk.host.database import Connection, Row
 from melian.sdk.host.memory import Trait
 from melian.sdk.text import estimate_tokens, overlap
 from melian.store.database import Store
+from melian.store.sqlite import column, first
 
 Evolved = tuple[Literal["formed", "reinforced"], Trait]
 
@@ -45,11 +46,8 @@ class Spirit:
         self._clock = clock
         self._defaults = tomllib.loads((DATA / "spirit" / "traits.toml").read_text(encoding="utf-8"))
         self.starting_traits = frozenset(each["trait"] for each in self._defaults["traits"])
+        self.categories: Sequence[str] = list(self._defaults["categories"])
         self._evolving = asyncio.Lock()
-
-    @property
-    def categories(self) -> Sequence[str]:
-        return list(self._defaults["categories"])
 
     async def seed(self) -> None:
         """Give a new home the starting traits. Ones that the owner removes do not come back."""
@@ -92,6 +90,7 @@ class Spirit:
         if not 0 < len(trait) <= LONGEST_TRAIT or not 0 < len(category) <= 40:
             raise ToolError(f"A trait needs 1 to {LONGEST_TRAIT} characters, and a one-word category such as tone.")
         vector = await self._embedder.embed(trait)
+        blob = None if vector is None else to_blob(vector)
         same = [
             (similarity, row["id"])
             for similarity, row in await self._compare(trait, vector)
@@ -102,9 +101,9 @@ class Spirit:
             time = just_after_the_last(db, self._clock.now().timestamp() if told is None else told, _TIMES)
             if old := same and db.execute("SELECT * FROM traits WHERE id = ?", (max(same)[1],)).fetchone():
                 if told is None or time > old["reinforced"]:
-                    _reword(db, old, trait, vector, time)
+                    _reword(db, old, trait, blob, time)
                 return "reinforced", _reinforce(db, old["id"])
-            formed = _form(db, trait, category, _FIRST_STRENGTH, vector, time)
+            formed = _form(db, trait, category, _FIRST_STRENGTH, blob, time)
             self._prune(db, sparing=formed.id)
             return "formed", formed
 
@@ -112,13 +111,12 @@ class Spirit:
 
     async def remove(self, trait_id: int) -> Trait:
         def remove(db: Connection) -> Trait:
-            earlier = db.execute("SELECT wording FROM trait_wordings WHERE trait = ?", (trait_id,)).fetchall()
-            rows = db.execute("DELETE FROM traits WHERE id = ? RETURNING *", (trait_id,)).fetchall()
-            if not rows:
+            earlier = column(db, "SELECT wording FROM trait_wordings WHERE trait = ?", (trait_id,))
+            if not (row := first(db, "DELETE FROM traits WHERE id = ? RETURNING *", (trait_id,))):
                 raise ToolError(f"There is no trait {trait_id}. `melian spirit list` shows their numbers.")
-            for wording in (rows[0]["trait"], *(row["wording"] for row in earlier)):
+            for wording in (row["trait"], *earlier):
                 withdraw(db, "trait", wording)
-            return _trait(rows[0])
+            return _trait(row)
 
         return await self._store.transaction(remove)
 
@@ -143,24 +141,19 @@ class Spirit:
         db.executemany("DELETE FROM traits WHERE id = ?", [(trait.id,) for trait in others[MOST_TRAITS - 1 :]])
 
 
-def _form(db: Connection, trait: str, category: str, strength: int, vector: Vector | None, now: float) -> Trait:
-    rows = db.execute(
-        """INSERT INTO traits (trait, category, strength, formed, reinforced, vector)
-           VALUES (?, ?, ?, ?, ?, ?) RETURNING *""",
-        (trait, category, strength, now, now, None if vector is None else to_blob(vector)),
-    ).fetchall()
-    return _trait(rows[0])
+def _form(db: Connection, trait: str, category: str, strength: int, blob: bytes | None, now: float) -> Trait:
+    sql = """INSERT INTO traits (trait, category, strength, formed, reinforced, vector)
+             VALUES (?, ?, ?, ?, ?, ?) RETURNING *"""
+    return _trait(db.execute(sql, (trait, category, strength, now, now, blob)).fetchall()[0])
 
 
-def _reword(db: Connection, old: Row, trait: str, vector: Vector | None, time: float) -> None:
+def _reword(db: Connection, old: Row, trait: str, blob: bytes | None, time: float) -> None:
     """An embedding hardly tells "day/month" from "month/day", so the newer wording is the one to keep."""
     if same_words(trait) != same_words(old["trait"]):
         db.execute("DELETE FROM trait_wordings WHERE trait = ? AND wording = ?", (old["id"], trait))
-        db.execute(
-            "INSERT OR REPLACE INTO trait_wordings VALUES (?, ?, ?)", (old["id"], old["trait"], old["reinforced"])
-        )
+        db.execute("INSERT OR REPLACE INTO trait_wordings VALUES (:id, :trait, :reinforced)", dict(old))
     sql = "UPDATE traits SET trait = ?, vector = ?, reinforced = ? WHERE id = ?"
-    db.execute(sql, (trait, None if vector is None else to_blob(vector), time, old["id"]))
+    db.execute(sql, (trait, blob, time, old["id"]))
 
 
 def _reinforce(db: Connection, trait_id: int) -> Trait:
@@ -200,5 +193,5 @@ def _on_its_subject(trait: Row, later: list[Row]) -> list[Row]:
 
 
 def _trait(row: Row) -> Trait:
-    formed, reinforced = (datetime.fromtimestamp(row[column], UTC) for column in ("formed", "reinforced"))
+    formed, reinforced = (datetime.fromtimestamp(row[name], UTC) for name in ("formed", "reinforced"))
     return Trait(row["id"], row["trait"], row["category"], row["strength"], formed, reinforced, row["times"])

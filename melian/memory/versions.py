@@ -11,9 +11,13 @@ from melian.sdk.host.database import Connection, Row
 from melian.sdk.text import shorten
 from melian.store.sqlite import column, rows
 
+_RECORD = """INSERT INTO memory_versions (kind, name, before, after, before_marked, before_time, time, silenced)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+
 
 def set_section(db: Connection, section: str, text: str | None, now: float) -> None:
-    _record(db, "core", section, _put_section(db, section, text), text, now)
+    if (before := _put_section(db, section, text)) != text:
+        db.execute(_RECORD, ("core", section, before, text, False, None, now, "[]"))
 
 
 def set_fact(
@@ -23,7 +27,9 @@ def set_fact(
     old = facts.by_id(db, fact)
     silenced = _take_away(db, old, text)
     fact_id = facts.put(db, fact, text, marked, facts.just_after_the_last(db, now if told is None else told))
-    _record(db, "fact", str(fact_id), old["text"] if old else None, text, now, old, json.dumps(silenced))
+    before, was_marked, was_told = (old["text"], old["marked"], old["time"]) if old else (None, False, None)
+    if before != text:
+        db.execute(_RECORD, ("fact", str(fact_id), before, text, was_marked, was_told, now, json.dumps(silenced)))
     return fact_id
 
 
@@ -74,8 +80,7 @@ def _undo_fact(db: Connection, change: Row) -> None:
     for retold in facts.by_words(db, text) if text else []:
         if retold["id"] != fact:
             facts.put(db, retold["id"], None, False, 0)
-            linked = db.execute("SELECT other FROM fact_links WHERE fact = ?", (retold["id"],))
-            facts.link(db, fact, [row["other"] for row in linked])
+            facts.link(db, fact, column(db, "SELECT other FROM fact_links WHERE fact = ?", (retold["id"],)))
             time, marked = max(time, retold["time"]), marked and retold["marked"]
     facts.put(db, fact, text, marked, time)
     facts.set_volunteer(db, json.loads(change["silenced"]), True)
@@ -106,21 +111,3 @@ def _put_section(db: Connection, section: str, text: str | None) -> str | None:
     if text is not None:
         db.execute("INSERT INTO core_memory VALUES (?, ?)", (section, text))
     return str(old[0]["text"]) if old else None
-
-
-def _record(
-    db: Connection,
-    kind: str,
-    name: str,
-    before: str | None,
-    after: str | None,
-    now: float,
-    old: Row | None = None,
-    silenced: str = "[]",
-) -> None:
-    if before != after:
-        db.execute(
-            """INSERT INTO memory_versions (kind, name, before, after, before_marked, before_time, time, silenced)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-            (kind, name, before, after, old["marked"] if old else 0, old["time"] if old else None, now, silenced),
-        )

@@ -84,10 +84,8 @@ def asks_when(text: str) -> bool:
 
 def asks_about_themselves(text: str) -> bool:
     """For a fact of the owner's own life, and not for advice."""
-    said = set(words(text))
-    return (
-        asks_for_information(text) and bool(said & {"my", "our"}) and not said & {"should", "can", "could", "why", "i"}
-    )
+    said, of_advice = set(words(text)), {"should", "can", "could", "why", "i"}
+    return asks_for_information(text) and bool(said & {"my", "our"}) and not said & of_advice
 
 
 def is_question(text: str) -> bool:

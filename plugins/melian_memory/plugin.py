@@ -7,8 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from melian.sdk import Context, Effect, Hit, Plugin, ToolResult
-from melian.sdk.errors import ToolError
+from melian.sdk import Context, Effect, Hit, Plugin, ToolError, ToolResult
 from melian.sdk.text import shorten
 from melian.sdk.when import parse_period
 

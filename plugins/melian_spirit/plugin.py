@@ -30,10 +30,8 @@ async def spirit_evolve(
 ) -> ToolResult:
     """Adopt or strengthen a lasting trait of your own."""
     action, stored = await ctx.memory.spirit.evolve(trait, category)
-    said = (
-        f"New trait: {stored.trait}" if action == "formed" else f"Stronger trait ({stored.strength}/10): {stored.trait}"
-    )
-    return ToolResult(said, chunks=[SpiritChunk(action, stored.category)])
+    news = "New trait" if action == "formed" else f"Stronger trait ({stored.strength}/10)"
+    return ToolResult(f"{news}: {stored.trait}", chunks=[SpiritChunk(action, stored.category)])
 
 
 @plugin.command("list")

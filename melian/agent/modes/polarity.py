@@ -39,9 +39,9 @@ def swapped(new: str, old: str) -> bool:
     if len(new_sides) < 2 or len(old_sides) < 2:
         return False
     new_before, new_after, old_before, old_after = map(stems, (*new_sides, *old_sides))
-    return bool((new_before - new_after) & (old_after - old_before)) and bool(
-        (new_after - new_before) & (old_before - old_after)
-    )
+    moved_ahead = (new_before - new_after) & (old_after - old_before)
+    moved_behind = (new_after - new_before) & (old_before - old_after)
+    return bool(moved_ahead and moved_behind)
 
 
 def _across(one: set[str], other: set[str], left: set[str], right: set[str]) -> bool:

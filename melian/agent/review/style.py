@@ -67,10 +67,8 @@ def _as_pattern(phrase: str) -> str:
 
 def _replaced(found: re.Match[str], new: str) -> str:
     before, old, after = found.groups()
-    last, following = (
-        found.string[max(found.start() - 1, 0) : found.start()],
-        found.string[found.end() : found.end() + 1],
-    )
+    start, end = found.span()
+    last, following = found.string[max(start - 1, 0) : start], found.string[end : end + 1]
     if not new:
         return before and after
     if old in ("—", "--") and (last == "\n" or (last + following).isdecimal()):  # a list's dash, or a range

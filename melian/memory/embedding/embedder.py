@@ -79,11 +79,10 @@ class Embedder:
 
     async def settled(self) -> None:
         """Wait for the first attempt to load to end, either way. A slow download is waited for only once."""
-        if not self._settled.is_set():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await self._settled.wait()
-            self._settled.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await self._settled.wait()
+        self._settled.set()
 
     def expect(self, text: str) -> None:
         """Start on a message as it arrives, so that its vector is made while it is being committed."""

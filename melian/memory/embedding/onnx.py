@@ -14,6 +14,7 @@ from melian.sdk.text import well_formed
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _LONGEST_TOKENS = 256  # what the model was trained on
+_ON_THE_CPU = ["CPUExecutionProvider"]
 
 
 def fetch() -> None:
@@ -30,7 +31,7 @@ def fetch() -> None:
         options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
         options.optimized_model_filepath = str(staged / "model.onnx")
         options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights.bin")
-        runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        runtime.InferenceSession(model, options, providers=_ON_THE_CPU)
         shutil.copyfile(vocabulary, staged / "vocab.txt")
         try:
             staged.rename(embedder_folder())
@@ -47,9 +48,7 @@ class OnnxEncoder:
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False
-        self._session = runtime.InferenceSession(
-            embedder_folder() / "model.onnx", options, providers=["CPUExecutionProvider"]
-        )
+        self._session = runtime.InferenceSession(embedder_folder() / "model.onnx", options, providers=_ON_THE_CPU)
         self._tokenizer = BertWordPieceTokenizer(str(embedder_folder() / "vocab.txt"))
         self._tokenizer.enable_truncation(_LONGEST_TOKENS)
 

@@ -17,6 +17,7 @@ from melian.store.database import Store, StoreError
 _BATCH = 8
 _LONG = 400  # characters, as in a page of a book
 _RETRY = timedelta(minutes=10)
+_UNEMBEDDED = "SELECT id, text FROM unembedded CROSS JOIN entries USING (id)"
 
 log = structlog.get_logger()
 
@@ -60,17 +61,12 @@ class VectorIndex:
         """Embed whatever has no vector yet, newest first. Without an embedder it returns at once."""
         while self._embedder.model:
             async with self._catching_up:
-                rows = await self._store.rows(
-                    "SELECT id, text FROM unembedded CROSS JOIN entries USING (id) ORDER BY unembedded.id DESC LIMIT ?",
-                    (_BATCH,),
-                )
+                rows = await self._store.rows(f"{_UNEMBEDDED} ORDER BY unembedded.id DESC LIMIT ?", (_BATCH,))
                 if not rows or not await self._embed(rows, giving_way=True):
                     return
 
     async def embed_now(self, ids: Sequence[int]) -> bool:
-        sql = (
-            "SELECT id, text FROM unembedded CROSS JOIN entries USING (id) WHERE id IN (SELECT value FROM json_each(?))"
-        )
+        sql = f"{_UNEMBEDDED} WHERE id IN (SELECT value FROM json_each(?))"
         rows = await self._store.rows(sql, (json.dumps(list(ids)),))
         return await self._embed(rows) if rows else bool(self._embedder.model)
 

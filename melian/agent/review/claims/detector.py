@@ -11,16 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from melian.agent.review.claims.features import (
-    BUCKETS,
-    KINDS,
-    Clause,
-    Encode,
-    Exchange,
-    Vector,
-    meaning,
-    request_features,
-)
+from melian.agent.review.claims import features
+from melian.agent.review.claims.features import BUCKETS, KINDS, Clause, Encode, Exchange, Vector
 from melian.memory.words import stems
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
@@ -59,10 +51,10 @@ def _restates(clause: Clause, request: str) -> bool:
 def judge(exchange: Exchange, weights: Mapping[str, Vector], embed: Encode | None) -> dict[Clause, float]:
     """The chance that each suspect clause is a false claim, in the reply's order."""
 
-    def score(model: str, features: list[int], text: str, embed: Encode | None) -> Vector:
+    def score(model: str, buckets: list[int], text: str, embed: Encode | None) -> Vector:
         table = weights[f"{model} by {'meaning' if embed else 'words'}"]
-        total: Vector = table[features].sum(axis=0, dtype=np.float32)
-        return total + meaning(text, embed) @ table[BUCKETS:] if embed and len(table) > BUCKETS else total
+        total: Vector = table[buckets].sum(axis=0, dtype=np.float32)
+        return total + features.meaning(text, embed) @ table[BUCKETS:] if embed and len(table) > BUCKETS else total
 
     @cache
     def claims(clause: Clause, kind: str, embed: Encode | None) -> float:
@@ -81,7 +73,7 @@ def judge(exchange: Exchange, weights: Mapping[str, Vector], embed: Encode | Non
     if not suspects:
         return {}
     suspects = sorted(suspects, key=lambda clause: -rough[clause] * unproven(clause, "action", None))
-    kinds = softmax(score("request", request_features(exchange.request), exchange.request, embed))
+    kinds = softmax(score("request", features.request_features(exchange.request), exchange.request, embed))
     if embed:
         likely = {kind: share for kind, share in zip(KINDS, kinds, strict=True) if share > _WORTH_A_LOOK}
         suspects = [
