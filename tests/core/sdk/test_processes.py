@@ -38,6 +38,8 @@ from melian.sdk.processes import work_on_job
 
 def steps(job):
     yield {"left": tempfile.mkstemp()[1]}
+    if job["data"]:
+        yield {"data": list(job["data"])}
     if job["then"] == "fail":
         raise ValueError("no ink")
     if job["then"] == "flood":
@@ -52,7 +54,11 @@ work_on_job(steps, lambda error: f"It has {error}.")
 def work(tmp_path, monkeypatch):
     (tmp_path / "odd_worker.py").write_text(WORKER)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    return lambda then: asyncio.run(processes.run_worker("odd_worker", {"then": then}, seconds=60, most_bytes=1_000))
+
+    def work(then, data=b""):
+        return asyncio.run(processes.run_worker("odd_worker", {"then": then}, data=data, seconds=60, most_bytes=1_000))
+
+    return work
 
 
 @pytest.mark.parametrize(("then", "status"), [("end", 0), ("flood", None)])
@@ -60,6 +66,12 @@ def test_a_worker_gives_the_steps_that_it_finished_and_leaves_no_file(work, then
     ended, (step,) = work(then)
     assert ended.status == status
     assert not Path(step["left"]).parent.exists()
+
+
+def test_a_worker_gets_its_data_byte_for_byte(work):
+    data = b"\n\xff\r\n\0"
+    _, (_, step) = work("end", data)
+    assert bytes(step["data"]) == data
 
 
 def test_a_workers_error_is_raised_in_its_own_words(work):
