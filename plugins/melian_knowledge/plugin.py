@@ -8,9 +8,10 @@ from pydantic import Field
 
 from melian.sdk import Effect, Finding, Opening, Phrase, Plugin, ToolResult, Trace, require_extra
 from melian_knowledge import formatting, searching, view
-from melian_knowledge.scanning import scan, watch
+from melian_knowledge.scanning import scan
 from melian_knowledge.settings import Settings
 from melian_knowledge.state import KnowledgeContext, State
+from melian_knowledge.watching import watch
 
 _KEPT = "(?:note|idea|thought|recipe|quote|link|poem)"
 

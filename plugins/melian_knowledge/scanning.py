@@ -1,41 +1,13 @@
-"""Watches the folder, and works on the notes that are due. While there is nothing to do it loads nothing else."""
+"""Notices changes in the folder. While there are none it loads nothing else."""
 
 import asyncio
 import time
-from datetime import timedelta
 
-from melian.sdk.retrying import pause
 from melian_knowledge.settings import SCHEMAS
 from melian_knowledge.stamps import listing
 from melian_knowledge.state import KnowledgeContext
 
 _ASKED_PAUSE = 20  # times the cost of a scan, so a large folder is scanned less often
-_IDLE_PAUSE = 1_000  # likewise, when nobody asks
-_SHORTEST_SECONDS = 3.0
-
-
-async def watch(ctx: KnowledgeContext) -> None:
-    model = ""
-    while True:
-        await scan(ctx)
-        if model != ctx.memory.embedding_model and (model := ctx.memory.embedding_model):
-            await ctx.db.execute("UPDATE knowledge_notes SET due = 0 WHERE instr(status, 'no embedder')")
-            ctx.state.has_work = True
-        if ctx.state.has_work:
-            await _work(ctx)
-        idle = 0 if ctx.state.seen is None else ctx.state.scan_cost * _IDLE_PAUSE
-        await pause(ctx.host.clock, timedelta(seconds=max(_SHORTEST_SECONDS, idle)))
-
-
-async def _work(ctx: KnowledgeContext) -> None:
-    ctx.state.has_work = False
-    while row := await ctx.db.row("SELECT id, due FROM knowledge_notes WHERE due IS NOT NULL ORDER BY due LIMIT 1"):
-        if row["due"] > ctx.now().timestamp():
-            ctx.state.has_work = True
-            return
-        from melian_knowledge.capture import process
-
-        await process(ctx, row["id"])
 
 
 async def scan(ctx: KnowledgeContext) -> None:
