@@ -18,6 +18,7 @@ from melian.sdk.replies import Briefing
 
 TurnOrigin = Literal["owner", "job", "guest", "command", "tool", "notice"]
 Author = Literal["model", "compact", "reflex", "owner", "guest", "briefing", "code"]
+"""Any model's words are by "model". "compact" is only for the calls that code puts together with a weak model."""
 DIRECT: tuple[Author, ...] = ("reflex", "owner", "guest")
 """The authors of calls that need no model, before or after."""
 Kind = Literal["tools", "status", "verify", "compare", "think", "code", "quick"]
