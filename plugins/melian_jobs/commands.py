@@ -31,10 +31,9 @@ async def show_runs(ctx: JobsContext, job: int | None = None, limit: int = 20) -
         " WHERE :job IS NULL OR job_id = :job ORDER BY due DESC, job_id DESC LIMIT :limit",
         {"job": job, "limit": limit},
     )
-    return Listing(
-        [dict(row) | {"due": _due(ctx, row).isoformat()} for row in rows],
-        "\n".join(_run_line(ctx, row) for row in rows) or "No runs are on record.",
-    )
+    dated = [(row, datetime.fromtimestamp(row["due"], ctx.host.zone)) for row in rows]
+    text = "\n".join(_run_line(row, describe(due, ctx.now())) for row, due in dated) or "No runs are on record."
+    return Listing([dict(row) | {"due": due.isoformat()} for row, due in dated], text)
 
 
 @plugin.command("pause")
@@ -89,12 +88,7 @@ def _job_row(ctx: JobsContext, job: Job) -> dict[str, Any]:
     }
 
 
-def _due(ctx: JobsContext, row: Row) -> datetime:
-    return datetime.fromtimestamp(row["due"], ctx.host.zone)
-
-
-def _run_line(ctx: JobsContext, row: Row) -> str:
+def _run_line(row: Row, due: str) -> str:
     times = f" {row['occurrences']:,} times" if row["occurrences"] > 1 else ""
     why = f": {shorten(row['detail'], 200)}" if row["detail"] else ""
-    due = describe(_due(ctx, row), ctx.now())
     return f"- {due}, job {row['job']} ({shorten(row['text'], 40)}) {row['status']}{times}{why}"

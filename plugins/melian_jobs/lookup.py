@@ -47,15 +47,11 @@ def only_match(db: Connection, name: str) -> Job | None:
 
 def last_fired(db: Connection, ctx: Context) -> Job:
     since = ctx.now() - RECENT
-    fired = [
-        job
-        for job in jobs.live(db) + jobs.finished_since(db, since)
-        if job.kind == "reminder" and job.last_fired and job.last_fired >= since
-    ]
-    if not fired:
+    reminders = [job for job in jobs.live(db) + jobs.finished_since(db, since) if job.kind == "reminder"]
+    latest = max((job.last_fired for job in reminders if job.last_fired), default=None)
+    if latest is None or latest < since:
         raise ToolError("No reminder has gone off in the last day. Say which one to snooze.")
-    latest = max(job.last_fired for job in fired if job.last_fired)
-    found = [job for job in fired if job.last_fired == latest]
+    found = [job for job in reminders if job.last_fired == latest]
     if len(found) > 1:
         raise _which(ctx, "These went off together. Say which, by its number:", found)
     return found[0]

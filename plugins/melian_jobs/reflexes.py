@@ -219,7 +219,8 @@ def _alarm(ctx: Context, when: str, text: str, *, last_hour_today: int) -> Argum
     if (said := _first_time(ctx, when)) is None:
         return {"when": when, "prompt": text}  # it could be either, and the tool knows an alarm by its text
     morning = _first_time(ctx, in_the_morning := f"{when} in the morning")
-    later_today = said.date() == ctx.now().date() and said.hour <= last_hour_today and not _repeats(ctx, when)
+    repeats = (schedule := _schedule(ctx, when)) and schedule.repeats
+    later_today = said.date() == ctx.now().date() and said.hour <= last_hour_today and not repeats
     if morning and morning != said and 4 <= morning.hour <= 11 and not later_today:
         when = in_the_morning
     return {"when": when, "prompt": text}
@@ -228,11 +229,6 @@ def _alarm(ctx: Context, when: str, text: str, *, last_hour_today: int) -> Argum
 def _has_an_hour(ctx: Context, when: str) -> bool:
     """It has one if there is no room to add another."""
     return not any(_schedule(ctx, f"{when} at {hour}") for hour in ("11:59", "18:59", "23:59"))
-
-
-def _repeats(ctx: Context, when: str) -> bool:
-    schedule = _schedule(ctx, when)
-    return schedule is not None and schedule.repeats
 
 
 def _first_time(ctx: Context, when: str) -> datetime | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
 
 from melian.sdk import Connection, Outcome
 from melian_jobs import jobs, runs, wording
@@ -20,36 +19,29 @@ async def make_wake_event(ctx: JobsContext) -> AsyncIterator[asyncio.Event]:
 
 @plugin.background
 async def run_jobs(ctx: JobsContext) -> None:
+    clock, prompts = ctx.host.clock, dict[str, asyncio.Task[None]]()
     async with asyncio.TaskGroup() as group:
-        await _Scheduler(ctx, group).run()
-
-
-@dataclass
-class _Scheduler:
-    ctx: JobsContext
-    group: asyncio.TaskGroup
-    prompts: dict[str, asyncio.Task[None]] = field(default_factory=dict)
-
-    async def run(self) -> None:
-        ctx, clock = self.ctx, self.ctx.host.clock
         # What was claimed before a crash goes first, so that nothing more is claimed while delivery fails.
-        await self._start_pending()
+        await _start_pending(ctx, group, prompts)
         while True:
             await ctx.db.transaction(lambda db: runs.claim_due(db, ctx.host, clock.now()))
-            await self._start_pending()
+            await _start_pending(ctx, group, prompts)
             starts = [job.next_run(ctx.host, clock.now()) for job in await ctx.db.transaction(jobs.live)]
             await clock.sleep_until(min(filter(None, starts), default=None), ctx.state)
 
-    async def _start_pending(self) -> None:
-        self.prompts = {key: task for key, task in self.prompts.items() if not task.done()}
-        messages: dict[str, list[Run]] = {}
-        for run in await self.ctx.db.transaction(runs.pending):
-            if run.job.kind == "reminder":
-                messages.setdefault(run.key, []).append(run)
-            elif run.key not in self.prompts:
-                self.prompts[run.key] = self.group.create_task(_prompt(self.ctx, run))
-        for reminders in messages.values():
-            await _remind(self.ctx, reminders)
+
+async def _start_pending(ctx: JobsContext, group: asyncio.TaskGroup, prompts: dict[str, asyncio.Task[None]]) -> None:
+    """`prompts` are those under way, by their keys."""
+    for key in [key for key, task in prompts.items() if task.done()]:
+        del prompts[key]
+    messages: dict[str, list[Run]] = {}
+    for run in await ctx.db.transaction(runs.pending):
+        if run.job.kind == "reminder":
+            messages.setdefault(run.key, []).append(run)
+        elif run.key not in prompts:
+            prompts[run.key] = group.create_task(_prompt(ctx, run))
+    for reminders in messages.values():
+        await _remind(ctx, reminders)
 
 
 async def _remind(ctx: JobsContext, reminders: list[Run]) -> None:
@@ -82,9 +74,12 @@ async def _prompt(ctx: JobsContext, run: Run) -> None:
 
 
 def _message(ctx: JobsContext, run: Run, outcome: Outcome, failures: int) -> str:
+    job = run.job
+    failed = f"Job {job.id} ({wording.brief(job)}) failed"
     if failures >= FAILURES_BEFORE_PAUSE:
-        return wording.gave_up(run.job, failures, outcome.error)
+        cure = f'Say "resume job {job.id}" once this is put right'
+        return f"{failed} {failures} times in a row, so I paused it. {cure}: {outcome.error}"
     if failures:
         # The owner is waiting for what was set for a certain hour. A frequent check just tries again.
-        return wording.failed(run.job, outcome.error) if failures == 1 and run.job.set_for_its_time else ""
+        return f"{failed}: {outcome.error}" if failures == 1 and job.set_for_its_time else ""
     return wording.reply(run, outcome.text, ctx.now()) if outcome.has_news else ""

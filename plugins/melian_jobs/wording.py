@@ -61,17 +61,6 @@ def reply(run: Run, text: str, now: datetime) -> str:
     return f"{text}\n\n(Job {run.job.id}: {lateness}.)" if lateness else text
 
 
-def failed(job: Job, error: str) -> str:
-    return f"Job {job.id} ({brief(job)}) failed: {error}"
-
-
-def gave_up(job: Job, failures: int, error: str) -> str:
-    return (
-        f"Job {job.id} ({brief(job)}) failed {failures} times in a row, so I paused it."
-        f' Say "resume job {job.id}" once this is put right: {error}'
-    )
-
-
 def _lateness(run: Run, started: datetime, now: datetime) -> str:
     notes = []
     if started - run.due > LATE:

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 from melian.sdk import Connection, Context, Effect, Erasable, Listing, Plugin, ToolError, ToolResult
 from melian.sdk.text import count
 from melian_tasks import cues, tasks, wording
-from melian_tasks.tasks import DEFAULT_LIST, EVERY_STATE, Priority, State, Task
+from melian_tasks.tasks import DEFAULT_LIST, EVERY_STATE, UNFINISHED, Priority, State, Task
 
 plugin = Plugin(
     "tasks",
@@ -159,7 +159,7 @@ def _asking_to(verb: str, *states: State) -> Callable[[Context, dict[str, Any]],
 @plugin.tool(
     cues=cues.COMPLETE,
     effect=Effect.STEER,
-    preview=_asking_to("Tick off", "open", "backlog"),
+    preview=_asking_to("Tick off", *UNFINISHED),
     examples={
         "I've paid the gas bill, tick it off": {"task": "gas bill"},
         "I have bought the eggs": {"task": "eggs"},
@@ -169,7 +169,7 @@ def _asking_to(verb: str, *states: State) -> Callable[[Context, dict[str, Any]],
 )
 async def tasks_complete(ctx: Context, task: Named) -> ToolResult:
     """Mark a task done."""
-    return await _save(ctx, "Completed", replace(await tasks.find(ctx, task, ("open", "backlog")), state="done"))
+    return await _save(ctx, "Completed", replace(await tasks.find(ctx, task, UNFINISHED), state="done"))
 
 
 @plugin.tool(
@@ -194,7 +194,7 @@ async def tasks_unbacklog(ctx: Context, task: Named) -> ToolResult:
 
 @plugin.tool(
     effect=Effect.STEER,
-    preview=_asking_to("Change", "open", "backlog"),
+    preview=_asking_to("Change", *UNFINISHED),
     examples={
         "the tax task is due on Monday instead": {"task": "tax", "due": "Monday"},
         "make the visa task high priority": {"task": "visa", "priority": "high"},
@@ -209,7 +209,7 @@ async def tasks_update(
     priority: Annotated[Priority | None, AnyCase] = None,
 ) -> ToolResult:
     """Change a task."""
-    old = await tasks.find(ctx, task, ("open", "backlog"))
+    old = await tasks.find(ctx, task, UNFINISHED)
     new = replace(
         old,
         title=tasks.clean_title(title) if title else old.title,
@@ -224,15 +224,15 @@ async def tasks_update(
 @plugin.tool(
     cues=cues.DELETE,
     effect=Effect.STEER,
-    preview=_asking_to("Remove", "open", "backlog"),
+    preview=_asking_to("Remove", *UNFINISHED),
     examples={"take crisps off the list, we don't need them": {"task": "crisps"}},
 )
 async def tasks_delete(ctx: Context, task: Named) -> ToolResult:
     """Remove a task, or an empty list, for good."""
-    unfinished = tasks.meant(await tasks.load(ctx, ("open", "backlog")), task)
+    unfinished = tasks.meant(await tasks.load(ctx, UNFINISHED), task)
     if not unfinished and await tasks.drop_empty_list(ctx, task):
         return ToolResult(f"Removed your empty {tasks.list_name(task)} list.")
-    found = await tasks.find(ctx, task, ("open", "backlog") if unfinished else EVERY_STATE)
+    found = await tasks.find(ctx, task, UNFINISHED if unfinished else EVERY_STATE)
     await ctx.db.execute("DELETE FROM tasks WHERE id = ?", (found.id,))
     return ToolResult(f"Removed “{found.title}” from your {found.list} list.", untrusted=found.marked)
 

@@ -16,17 +16,10 @@ State = Literal["open", "backlog", "done"]
 Priority = Literal["high", "normal", "low"]
 
 EVERY_STATE: tuple[State, ...] = ("open", "backlog", "done")
+UNFINISHED: tuple[State, ...] = ("open", "backlog")
 DEFAULT_LIST = "to-do"
 LONGEST_TITLE = 1_000
-_SAME_LIST = {
-    "": DEFAULT_LIST,
-    "todo": DEFAULT_LIST,
-    "to do": DEFAULT_LIST,
-    "task": DEFAULT_LIST,
-    "tasks": DEFAULT_LIST,
-    "default": DEFAULT_LIST,
-    "grocery": "groceries",
-}
+_SAME_LIST = dict.fromkeys(("", "todo", "to do", "task", "tasks", "default"), DEFAULT_LIST) | {"grocery": "groceries"}
 _FILLER = {"a", "an", "the", "my", "task", "item", "number"}
 
 
