@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from melian.sdk import Context, Effect, Models, Plugin, Subtask, Tier
-from melian_delegation import running
+from melian_delegation.running import check_count, report, run_steps
 from melian_delegation.steps import Step
 
 plugin = Plugin(
@@ -50,7 +50,10 @@ async def compare(ctx: Context, question: str) -> str:
 @plugin.tool(effect=Effect.READ, slow=True)
 async def batch(ctx: Context, tasks: list[str], tier: Tier = "light") -> str:
     """Run independent model prompts in parallel."""
-    return await running.batch(_models(ctx), tasks, tier)
+    check_count(_models(ctx), len(tasks), len(tasks))
+    # Their ids cannot be mistaken for a "{1}" in a task.
+    steps = [Step(id=f"task-{number}", prompt=task, tier=tier) for number, task in enumerate(tasks, 1)]
+    return await workflow(ctx, steps)
 
 
 @plugin.tool(effect=Effect.READ, slow=True)
@@ -58,13 +61,20 @@ async def chain(
     ctx: Context, steps: Annotated[list[str], "{previous} stands for the last answer"], tier: Tier = "light"
 ) -> str:
     """Run model prompts in order, each given the answer before."""
-    return await running.chain(_models(ctx), steps, tier)
+    check_count(_models(ctx), len(steps), len(steps))
+    linked = [Step(id="step-1", prompt=steps[0], tier=tier)]
+    for number, prompt in enumerate(steps[1:], 2):
+        before = linked[-1].id
+        prompt = prompt.replace("{previous}", f"{{{before}}}")
+        linked.append(Step(id=f"step-{number}", prompt=prompt, after=[before], tier=tier))
+    ended = await run_steps(_models(ctx), linked)
+    return ended[linked[-1].id].answer or report(ended)
 
 
 @plugin.tool(effect=Effect.READ, slow=True)
 async def workflow(ctx: Context, steps: list[Step]) -> str:
     """Run a graph of model prompts."""
-    return await running.workflow(_models(ctx), steps)
+    return report(await run_steps(_models(ctx), steps))
 
 
 @plugin.tool(effect=Effect.READ, slow=True)

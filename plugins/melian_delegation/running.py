@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
-from melian.sdk import MelianError, Models, Tier, ToolError
+from melian.sdk import MelianError, Models, ToolError
 from melian_delegation.steps import Step
 
 MOST_STEPS = 50
@@ -19,32 +19,9 @@ class Ended:
     failed: bool = False
 
 
-async def batch(models: Models, tasks: Sequence[str], tier: Tier) -> str:
-    _check_count(models, len(tasks), len(tasks))
-    # Their ids cannot be mistaken for a "{1}" in a task.
-    steps = [Step(id=f"task-{number}", prompt=task, tier=tier) for number, task in enumerate(tasks, 1)]
-    return await workflow(models, steps)
-
-
-async def chain(models: Models, prompts: Sequence[str], tier: Tier) -> str:
-    _check_count(models, len(prompts), len(prompts))
-    steps = [Step(id="step-1", prompt=prompts[0], tier=tier)]
-    for number, prompt in enumerate(prompts[1:], 2):
-        before = steps[-1].id
-        steps.append(
-            Step(id=f"step-{number}", prompt=prompt.replace("{previous}", f"{{{before}}}"), after=[before], tier=tier)
-        )
-    ended = await _run(models, steps)
-    return ended[steps[-1].id].answer or _report(ended)
-
-
-async def workflow(models: Models, steps: Sequence[Step]) -> str:
-    return _report(await _run(models, steps))
-
-
-async def _run(models: Models, steps: Sequence[Step]) -> dict[str, Ended]:
+async def run_steps(models: Models, steps: Sequence[Step]) -> dict[str, Ended]:
     needs, slots, tasks = _graph(steps), asyncio.Semaphore(_AT_ONCE), dict[str, asyncio.Task[Ended]]()
-    _check_count(models, len(steps), sum(not needs[step.id] for step in steps))
+    check_count(models, len(steps), sum(not needs[step.id] for step in steps))
 
     async def run(step: Step) -> Ended:
         before = {name: await tasks[name] for name in sorted(needs[step.id])}
@@ -88,7 +65,7 @@ def _graph(steps: Sequence[Step]) -> dict[str, set[str]]:
     return needs
 
 
-def _check_count(models: Models, steps: int, certain: int) -> None:
+def check_count(models: Models, steps: int, certain: int) -> None:
     """What cannot be finished is refused before anything is spent on it."""
     if not steps:
         raise ToolError("Give one prompt at least.")
@@ -98,8 +75,8 @@ def _check_count(models: Models, steps: int, certain: int) -> None:
         )
 
 
-def _report(ended: dict[str, Ended]) -> str:
-    report = "\n\n".join(f"{name}:\n{each.why_not or each.answer}" for name, each in ended.items())
+def report(ended: dict[str, Ended]) -> str:
+    text = "\n\n".join(f"{name}:\n{each.why_not or each.answer}" for name, each in ended.items())
     if all(each.failed for each in ended.values()):
-        raise ToolError(report)
-    return report
+        raise ToolError(text)
+    return text

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from melian.sdk import Tier
-from melian.sdk.text import plain_words
+from melian.sdk.text import spaced_words
 
 _PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
 _STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
@@ -22,7 +22,7 @@ class Condition(BaseModel):
 
     def holds(self, answer: str) -> bool:
         """By whole words, in any letter case, so that "no" is not found in "know"."""
-        said, wanted = (f" {' '.join(plain_words(text))} " for text in (answer, self.text))
+        said, wanted = spaced_words(answer), spaced_words(self.text)
         return said == wanted if self.test == "equals" else (wanted in said) == (self.test == "contains")
 
 

@@ -38,7 +38,7 @@ def program_finding(settings: Settings) -> Finding:
     return Finding(f"Claude Code is at {settings.claude}.")
 
 
-async def run(ctx: Context[Settings], sandbox: Sandbox, prompt: str, folder: Path) -> tuple[bool, str]:
+async def run_claude(ctx: Context[Settings], sandbox: Sandbox, prompt: str, folder: Path) -> tuple[bool, str]:
     """Whether it finished its work, and what to tell the owner."""
     settings = ctx.settings
     assert settings.claude  # a task is not started without it

@@ -1,13 +1,15 @@
 """Claude Code as a background task, and new projects."""
 
 from collections.abc import AsyncIterator
+from contextlib import aclosing
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 from melian.sdk import Context, Effect, Finding, GiveUp, Plugin
-from melian_dev import projects
+from melian.sdk.text import count
 from melian_dev.claude import program_finding
-from melian_dev.projects import git_finding
+from melian_dev.projects import create_project, git_finding
 from melian_dev.settings import Settings
 from melian_dev.tasks import Tasks
 from melian_dev.wizard import guide
@@ -27,16 +29,17 @@ plugin = Plugin(
 
 @plugin.setup
 async def _tasks(ctx: DevContext) -> AsyncIterator[Tasks]:
-    tasks = Tasks(ctx)
-    await tasks.open()
-    try:
+    async with aclosing(Tasks(ctx)) as tasks:
+        await tasks.open()
         yield tasks
-    finally:
-        await tasks.close()
 
 
 async def _preview(ctx: DevContext, args: dict[str, Any]) -> str:
-    return await ctx.state.describe(args["prompt"], args["folder"])
+    real, settings = await ctx.state.checked(args["prompt"], args["folder"]), ctx.settings
+    return (
+        f"Claude Code will edit files and run commands in {real}, in a sandbox WITH the network, for at most "
+        f"{count(settings.max_turns, 'turn')}, ${settings.max_usd:.2f} and {settings.max_minutes:g} minutes."
+    )
 
 
 @plugin.tool(
@@ -54,7 +57,12 @@ async def claude_code(ctx: DevContext, prompt: str, folder: Annotated[str, "the 
 @plugin.tool(effect=Effect.READ, untrusted=True, examples={"is Claude Code still working on that?": {}})
 async def claude_code_list(ctx: DevContext) -> str:
     """List Claude Code's recent tasks."""
-    return await ctx.state.listing()
+    lines = [
+        f"{row['id']}. {row['state']}, in {row['folder']}, "
+        f"started {datetime.fromtimestamp(row['started'], ctx.host.zone):%a %d %b %H:%M}: {row['prompt']}"
+        for row in await ctx.db.rows("SELECT * FROM dev_tasks ORDER BY id DESC")
+    ]
+    return "\n".join(lines) or "There are no Claude Code tasks."
 
 
 @plugin.tool(effect=Effect.STEER, examples={"stop the Claude Code run": {}})
@@ -78,7 +86,7 @@ async def project_create(
     folder: Annotated[str, "where to put it"] = ".",
 ) -> str:
     """Make a new project folder, with git."""
-    return await projects.create(ctx, name, template, folder)
+    return await create_project(ctx, name, template, folder)
 
 
 @plugin.probe()

@@ -25,7 +25,7 @@ def git_finding(settings: Settings) -> Finding:
     return Finding(f"{settings.git} is not installed.", cure)
 
 
-async def create(ctx: Context[Settings], name: str, template: str, folder: str) -> str:
+async def create_project(ctx: Context[Settings], name: str, template: str, folder: str) -> str:
     if not _NAME.fullmatch(name := name.strip()):
         raise ToolError("A name has up to 80 letters, digits, spaces and . + - _. Give the place in `folder`.")
     if (git := git_finding(ctx.settings)).cure:

@@ -1,15 +1,13 @@
 """Claude Code's background tasks. Each one that is not cancelled ends in one report, across restarts too."""
 
 import asyncio
-from datetime import datetime
 from pathlib import Path
 
 from melian.sdk import Address, Context, ToolError
 from melian.sdk.retrying import in_words
 from melian.sdk.sandbox import Sandbox
-from melian.sdk.text import count, shorten, well_formed
-from melian_dev import claude
-from melian_dev.claude import program_finding
+from melian.sdk.text import shorten, well_formed
+from melian_dev.claude import program_finding, run_claude
 from melian_dev.settings import Settings
 
 _MOST_AT_ONCE = 3
@@ -32,20 +30,13 @@ class Tasks:
         )
         await self._send_reports()
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await _stop([task for _, task in self._running.values()])
-
-    async def describe(self, prompt: str, folder: str) -> str:
-        real, settings = await self._checked(prompt, folder), self._ctx.settings
-        return (
-            f"Claude Code will edit files and run commands in {real}, in a sandbox WITH the network, for at most "
-            f"{count(settings.max_turns, 'turn')}, ${settings.max_usd:.2f} and {settings.max_minutes:g} minutes."
-        )
 
     async def start(self, prompt: str, folder: str, to: Address) -> str:
         prompt = well_formed(prompt)
         async with self._starting:
-            real = await self._checked(prompt, folder)
+            real = await self.checked(prompt, folder)
             folders = self._ctx.host.folders
             name = "the workspace" if real == folders.workspace else well_formed(folders.name(real))
             ((number,),) = await self._ctx.db.execute(
@@ -67,15 +58,7 @@ class Tasks:
         await self._end(number, "cancelled", "")
         return f"Cancelled Claude Code task {number}. {_LOOK}"
 
-    async def listing(self) -> str:
-        lines = [
-            f"{row['id']}. {row['state']}, in {row['folder']}, "
-            f"started {datetime.fromtimestamp(row['started'], self._ctx.host.zone):%a %d %b %H:%M}: {row['prompt']}"
-            for row in await self._ctx.db.rows("SELECT * FROM dev_tasks ORDER BY id DESC")
-        ]
-        return "\n".join(lines) or "There are no Claude Code tasks."
-
-    async def _checked(self, prompt: str, folder: str) -> Path:
+    async def checked(self, prompt: str, folder: str) -> Path:
         if (finding := program_finding(self._ctx.settings)).cure or (finding := await self.sandbox.finding()).cure:
             raise ToolError(f"Claude Code was not started. {finding.text} {finding.cure}")
         if not prompt.strip() or len(prompt) > _LONGEST_PROMPT:
@@ -92,7 +75,7 @@ class Tasks:
 
     async def _work(self, number: int, prompt: str, folder: Path) -> None:
         try:
-            finished, report = await claude.run(self._ctx, self.sandbox, prompt, folder)
+            finished, report = await run_claude(self._ctx, self.sandbox, prompt, folder)
         except Exception as error:  # nothing awaits this task, so the report is the only place for it
             finished, report = False, in_words(error)
         finally:
@@ -103,13 +86,10 @@ class Tasks:
         await self._send_reports()
 
     async def _end(self, number: int, state: str, report: str) -> None:
-        db = self._ctx.db
-        await db.execute(
-            "UPDATE dev_tasks SET state = ?, report = ? WHERE id = ?", (state, well_formed(report), number)
-        )
-        await db.execute(
-            "DELETE FROM dev_tasks WHERE id <= ? AND state != 'running' AND report = ''", (number - _KEPT,)
-        )
+        update = "UPDATE dev_tasks SET state = ?, report = ? WHERE id = ?"
+        await self._ctx.db.execute(update, (state, well_formed(report), number))
+        prune = "DELETE FROM dev_tasks WHERE id <= ? AND state != 'running' AND report = ''"
+        await self._ctx.db.execute(prune, (number - _KEPT,))
 
     async def _send_reports(self) -> None:
         for row in await self._ctx.db.rows("SELECT * FROM dev_tasks WHERE report != '' ORDER BY id"):

@@ -2,6 +2,7 @@
 
 import re
 import time
+from typing import Any
 
 from melian.sdk import Context, ToolError, ToolResult
 from melian.sdk.sandbox import Grant, Sandbox
@@ -18,16 +19,15 @@ _COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-async def reach(ctx: ShellContext, command: str, network: bool) -> str:
-    _checked(command)
+async def preview(ctx: ShellContext, args: dict[str, Any]) -> str:
+    _checked(args["command"])
     if fault := await ctx.state.fault():
         return f"NO SANDBOX: {fault}. This can reach the network and all your files, Melian's own included."
-    grant = _grant(ctx, network)
+    grant = _grant(ctx, args["network"])
     changes = ", ".join(["the workspace", *map(str, grant.folders.writable)])
     reads = f", and read {', '.join(map(str, grant.read_only))}" if grant.read_only else ""
-    return (
-        f"In a sandbox, {'WITH the network' if grant.network else 'with no network'}. It can change {changes}{reads}."
-    )
+    network = "WITH the network" if grant.network else "with no network"
+    return f"In a sandbox, {network}. It can change {changes}{reads}."
 
 
 async def execute(ctx: ShellContext, command: str, network: bool) -> ToolResult:
@@ -69,13 +69,12 @@ def _grant(ctx: ShellContext, network: bool) -> Grant:
 
 
 def _readable(output: bytes) -> str:
+    shown = output
     if (left_out := len(output) - _START - _END) > 0:
         start = whole_characters(output[:_START])
         end = re.sub(rb"\A[\x80-\xbf]{1,3}", b"", output[-_END:])
         note = f"\n[{left_out:,} bytes left out. To see them, send the output to a file and use read_file.]\n"
         shown = start + note.encode() + end
-    else:
-        shown = output
     if is_binary(shown):
         return f"[{len(output):,} bytes of binary output. Send it to a file, or through `od` or `strings`.]"
     wide = b"\0" in shown  # UTF-16. In any other, one stray byte must not garble the other lines.

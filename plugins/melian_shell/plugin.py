@@ -7,12 +7,11 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Effect, Finding, GiveUp, Listing, Plugin, ToolResult
+from melian.sdk import Effect, Finding, GiveUp, Plugin, ToolResult
 from melian.sdk.sandbox import PATH, Sandbox
 from melian.sdk.text import well_formed
 from melian_shell import commands, reading, searching, writing
 from melian_shell.commands import ShellContext
-from melian_shell.effects import only_adds
 from melian_shell.settings import Settings
 
 plugin = Plugin(
@@ -40,18 +39,14 @@ def _command_effect(ctx: ShellContext, args: dict[str, Any]) -> Effect:
     return Effect.WRITE if ctx.settings.unasked == "always" else Effect.STEER
 
 
-async def _command_preview(ctx: ShellContext, args: dict[str, Any]) -> str:
-    return await commands.reach(ctx, args["command"], args["network"])
-
-
 async def _command_scope(ctx: ShellContext, args: dict[str, Any]) -> str:
-    return f"`{args['command']}` ({await _command_preview(ctx, args)})"
+    return f"`{args['command']}` ({await commands.preview(ctx, args)})"
 
 
 @plugin.tool(
     refine=_command_effect,
     untrusted=True,
-    preview=_command_preview,
+    preview=commands.preview,
     scope=_command_scope,
     examples={
         "run ls -la in the terminal": {"command": "ls -la"},
@@ -89,8 +84,8 @@ async def read_file(
 
 
 def _write_effect(ctx: ShellContext, args: dict[str, Any]) -> Effect:
-    folders = ctx.host.folders
-    return Effect.WRITE if only_adds(folders, folders.resolve(args["path"], writing=True)) else Effect.STEER
+    real = ctx.host.folders.resolve(args["path"], writing=True)
+    return Effect.WRITE if writing.only_adds(ctx.host.folders, real) else Effect.STEER
 
 
 async def _write_preview(ctx: ShellContext, args: dict[str, Any]) -> str:
@@ -138,16 +133,8 @@ async def search_code(
     return await searching.search(ctx, pattern, path, glob)
 
 
-@plugin.command("versions")
-async def list_versions(ctx: ShellContext) -> Listing:
-    """List what write_file has replaced."""
-    return await writing.versions(ctx)
-
-
-@plugin.command("restore")
-async def restore_version(ctx: ShellContext, version: int) -> Listing:
-    """Put a version back. What it replaces is kept in turn."""
-    return await writing.restore(ctx, version)
+plugin.command("versions")(writing.versions)
+plugin.command("restore")(writing.restore)
 
 
 @plugin.probe(seconds=60)

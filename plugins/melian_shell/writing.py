@@ -2,20 +2,45 @@
 
 import asyncio
 import os
+import re
 import secrets
 import stat
+import unicodedata
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from melian.sdk import Connection, Context, Listing, ToolError
+from melian.sdk import Connection, Context, Folders, Listing, ToolError
 from melian.sdk.text import count, well_formed
-from melian_shell.effects import only_adds
 from melian_shell.opening import explained, file_in, folder_at
 
 _LARGEST = 10_000_000
 _KEPT_BYTES = 50_000_000
 _KEPT_VERSIONS = 1_000
+# A list of what is plain, since nobody can list all that some program will import, source or run.
+_PLAIN = {"", ".txt", ".md", ".markdown", ".rst", ".org", ".csv", ".tsv", ".json", ".jsonl", ".log", ".ics", ".vcf"}
+_OBEYED_FILE = re.compile(
+    r"(claude|agents?|gemini|skill|conventions|copilot-instructions)(\..*)?\.md|.*\.(prompt|instructions)\.md"
+    r"|[a-z]+file|configure|build|workspace|gradlew|pkgbuild|head|config"
+    r"|(.*requirements|constraints|cmake).*\.txt"
+    r"|(.*(config|settings|lock|rc|mcp)|package|composer|deno|manifest|tasks|launch|hooks|npm-.*)(\..*)?\.json"
+)
+_OBEYED_FOLDER = re.compile(r"hooks|skills|bin|node_modules|site-packages|requirements|.*\.git")
+
+
+def only_adds(folders: Folders, real: Path) -> bool:
+    """Whether a write would only add a plain file, and so needs no question even in a marked turn."""
+    if os.path.lexists(real) or not real.is_relative_to(folders.workspace) or real == folders.workspace:
+        return False
+    *above, name = (
+        unicodedata.normalize("NFKC", part).casefold() for part in real.relative_to(folders.workspace).parts
+    )
+    return (
+        Path(name).suffix in _PLAIN
+        and not _OBEYED_FILE.fullmatch(name)
+        and not any(map(_OBEYED_FOLDER.fullmatch, above))
+        and not any(part.startswith(".") for part in (*above, name))
+    )
 
 
 async def write(ctx: Context, path: str, content: bytes) -> str:
@@ -39,6 +64,7 @@ async def write(ctx: Context, path: str, content: bytes) -> str:
 
 
 async def versions(ctx: Context) -> Listing:
+    """List what write_file has replaced."""
     found = await ctx.db.rows("SELECT id, path, time, length(content) AS bytes FROM file_versions ORDER BY id DESC")
     rows = [
         {**row, "time": datetime.fromtimestamp(row["time"], ctx.host.zone).isoformat(timespec="seconds")}
@@ -49,6 +75,7 @@ async def versions(ctx: Context) -> Listing:
 
 
 async def restore(ctx: Context, version: int) -> Listing:
+    """Put a version back. What it replaces is kept in turn."""
     if not (row := await ctx.db.row("SELECT path, content FROM file_versions WHERE id = ?", (version,))):
         raise ToolError(f"There is no version {version}. `melian shell versions` lists them.")
     return Listing({"path": row["path"]}, await write(ctx, row["path"], row["content"]))
