@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 
 from melian.sdk import Connection, Context, MelianError, Row
 from melian.sdk.text.handles import canonical
@@ -13,12 +13,7 @@ from melian_contacts.settings import Settings
 MOST_CARDS = 50_000
 _MOST_UNDER_ONE_NAME = 500
 _SPELT_ALIKE = 5  # this many last characters survive any spelling, so they narrow a search
-
-
-@dataclass(frozen=True)
-class Merged:
-    added: int
-    updated: int
+_json = partial(json.dumps, ensure_ascii=False)
 
 
 async def every(ctx: Context[Settings]) -> list[Person]:
@@ -39,10 +34,10 @@ async def holding(ctx: Context[Settings], address: str) -> list[Person]:
     return [card for row in rows if address in _addresses(card := _person(ctx, row))]
 
 
-async def merge(ctx: Context[Settings], cards: Sequence[Person], *, replace: bool) -> Merged:
-    """Cards with the same name and a number or address in common are one person."""
+async def merge(ctx: Context[Settings], cards: Sequence[Person], *, replace: bool) -> tuple[int, int]:
+    """Cards with the same name and a number or address in common are one person. Counts the added and updated."""
 
-    def work(db: Connection) -> Merged:
+    def work(db: Connection) -> tuple[int, int]:
         before = [] if replace else [_person(ctx, row) for row in db.execute("SELECT * FROM contacts_cards")]
         by_name: defaultdict[str, list[Person]] = defaultdict(list)
         for card in (*before, *cards):
@@ -60,7 +55,7 @@ async def merge(ctx: Context[Settings], cards: Sequence[Person], *, replace: boo
         db.execute("DELETE FROM contacts_cards")
         db.executemany("INSERT INTO contacts_cards VALUES (?, ?, ?, ?)", map(_row, after))
         added = max(len(after) - len(before), 0)
-        return Merged(added, len(set(after) - set(before)) - added)
+        return added, len(set(after) - set(before)) - added
 
     return await ctx.db.transaction(work)
 
@@ -79,10 +74,6 @@ def _addresses(card: Person) -> set[str]:
 def _row(card: Person) -> tuple[str, str, str, str]:
     searched = " ".join(map(key, (card.name, *card.nicknames)))
     return card.name, _json(card.nicknames), searched, _json(card.handles)
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _person(ctx: Context[Settings], row: Row) -> Person:

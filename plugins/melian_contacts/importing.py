@@ -13,7 +13,10 @@ _LARGEST_MEGABYTES = 100  # photos make up nearly all of a large export
 _MOST_NAMED = 20
 
 
-async def import_cards(ctx: Context[Settings], file: Path, encoding: str | None, replace: bool) -> Listing:
+async def import_cards(
+    ctx: Context[Settings], file: Path, encoding: str | None = None, replace: bool = False
+) -> Listing:
+    """Import a vCard or CSV file. With --replace, the cards imported before are dropped."""
     parsed = await asyncio.to_thread(_read, file, ctx.settings.region, encoding)
     skipped = [f"Skipped {card}." for card in parsed.skipped[:_MOST_NAMED]]
     if len(parsed.skipped) > _MOST_NAMED:
@@ -21,8 +24,8 @@ async def import_cards(ctx: Context[Settings], file: Path, encoding: str | None,
     if not parsed.cards:
         cure = "Export your contacts as vCard (.vcf) or CSV (.csv), and import that."
         raise MelianError("\n".join([f"{file} has no card with a number or an address. {cure}", *skipped]))
-    merged = await cards.merge(ctx, parsed.cards, replace=replace)
-    lines = [f"Read {count(len(parsed.cards), 'card')}: {merged.added:,} added, {merged.updated:,} updated.", *skipped]
+    added, updated = await cards.merge(ctx, parsed.cards, replace=replace)
+    lines = [f"Read {count(len(parsed.cards), 'card')}: {added:,} added, {updated:,} updated.", *skipped]
     if parsed.unreachable:
         lines.append(f"Left out {count(parsed.unreachable, 'card')} with no number or address.")
     if parsed.guessed_encoding:
@@ -30,8 +33,8 @@ async def import_cards(ctx: Context[Settings], file: Path, encoding: str | None,
             "Some names are not UTF-8, so their encoding was guessed. If they look wrong in `melian contacts list`,"
             " import again with --replace and --encoding, such as cp1251 or shift_jis."
         )
-    rows = {"added": merged.added, "updated": merged.updated, "skipped": parsed.skipped}
-    return Listing(rows | {"guessed_encoding": parsed.guessed_encoding}, "\n".join(lines))
+    rows = {"added": added, "updated": updated, "skipped": parsed.skipped, "guessed_encoding": parsed.guessed_encoding}
+    return Listing(rows, "\n".join(lines))
 
 
 def _read(file: Path, region: str | None, encoding: str | None) -> ParsedCards:

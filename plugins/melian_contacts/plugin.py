@@ -7,6 +7,7 @@ from melian.sdk import Contacts, Context, Effect, Erasable, Listing, Plugin, Too
 from melian.sdk.text.handles import canonical
 from melian_contacts import aliases, cards
 from melian_contacts.address_book import AddressBook, which
+from melian_contacts.importing import import_cards
 from melian_contacts.people import Person, key, one_line
 from melian_contacts.settings import Settings
 
@@ -28,11 +29,8 @@ plugin = Plugin(
     migrations=Path(__file__).parent / "migrations",
     erasable=[Erasable("contacts", f"contacts_{table}") for table in ("cards", "aliases", "written")],
 )
-
-
-@plugin.provides(Contacts)
-def address_book(ctx: Context[Settings]) -> Contacts:
-    return AddressBook(ctx)
+plugin.provides(Contacts)(AddressBook)
+plugin.command("import")(import_cards)
 
 
 @plugin.tool(
@@ -77,16 +75,6 @@ async def contacts_alias(
         return f"Forgot the alias “{alias}”."
     await aliases.point(ctx, alias, target)
     return f"“{alias}” now means {target}."
-
-
-@plugin.command("import")
-async def import_contacts(
-    ctx: Context[Settings], file: Path, encoding: str | None = None, replace: bool = False
-) -> Listing:
-    """Import a vCard or CSV file. With --replace, the cards imported before are dropped."""
-    from melian_contacts.importing import import_cards
-
-    return await import_cards(ctx, file, encoding, replace)
 
 
 @plugin.command("list")
