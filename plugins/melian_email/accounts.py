@@ -4,22 +4,19 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
-from melian.sdk import Context, GiveUp, LoginNeeded, ToolError
-from melian.sdk.errors import needing_extra
+from melian.sdk import Context, GiveUp, LoginNeeded, ToolError, needing_extra
 from melian.sdk.faults import Faults
 from melian.sdk.secrets import read_secret
+from melian_email.backend import Backend
 from melian_email.settings import Account, Settings, is_address
-
-if TYPE_CHECKING:
-    from melian_email.backend import Backend
 
 _EXTRAS = {"imap": "email", "gmail": "google"}
 _SHORTEST_SECRET = 16
 
 
-def make_backend(account: Account) -> "Backend":
+def make_backend(account: Account) -> Backend:
     with needing_extra(_EXTRAS[account.backend]):
         if account.backend == "gmail":
             from melian_email.gmail import Gmail
@@ -33,7 +30,7 @@ def make_backend(account: Account) -> "Backend":
 class Guarded:
     """Stands for a backend, and never lets it try a refused login again: that is how accounts get locked."""
 
-    def __init__(self, backend: "Backend", faults: Faults, address: str) -> None:
+    def __init__(self, backend: Backend, faults: Faults, address: str) -> None:
         self._backend = backend
         self._watching = partial(faults.watching, address)
         self._refusal = ""
@@ -71,8 +68,8 @@ class Mailbox:
         return self.account.address
 
     @cached_property
-    def backend(self) -> "Backend":
-        return cast("Backend", Guarded(make_backend(self.account), self.faults, self.address))
+    def backend(self) -> Backend:
+        return cast(Backend, Guarded(make_backend(self.account), self.faults, self.address))
 
 
 class Accounts:
@@ -121,7 +118,7 @@ class Accounts:
                 return mailbox
         raise ToolError(f"The account {address} is no longer set up.")
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for mailbox in self.all:
             if "backend" in vars(mailbox):
                 await mailbox.backend.close()

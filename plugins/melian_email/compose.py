@@ -11,7 +11,7 @@ from email.policy import SMTP
 from email.utils import format_datetime, formataddr
 from quopri import encodestring
 
-from melian.sdk.channels import Enclosure
+from melian.sdk import Enclosure
 from melian_email.settings import Account
 
 LONGEST_SUBJECT = 300

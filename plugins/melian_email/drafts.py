@@ -8,18 +8,8 @@ import json
 import secrets
 from dataclasses import asdict, dataclass, field, replace
 
-from melian.sdk import (
-    Connection,
-    Contact,
-    Contacts,
-    GiveUp,
-    LoginNeeded,
-    MelianError,
-    RetryLater,
-    ToolError,
-    ToolResult,
-)
-from melian.sdk.errors import NeverBegan
+from melian.sdk import Connection, Contact, Contacts, ToolResult
+from melian.sdk.errors import GiveUp, LoginNeeded, MelianError, NeverBegan, RetryLater, ToolError
 from melian.sdk.text import well_formed
 from melian_email import compose, reading, recipients, store
 from melian_email.accounts import EmailContext

@@ -13,12 +13,13 @@ from typing import Any
 from melian.sdk import MelianError, OutcomeUnknown, Wizard
 from melian.sdk.errors import Interrupted
 from melian.sdk.google.api import Api, Json, Product, Refused
-from melian_email.backend import FiledElsewhere, Gone, Mail, News, Note, NotSent, Page, Query, unnoted
-from melian_email.gmail_history import History
+from melian_email.backend import Arrival, FiledElsewhere, Gone, Mail, News, Note, NotSent, Page, Query, unnoted
 from melian_email.settings import Account
 
 GMAIL = Product("Gmail", "gmail", "v1", ("https://www.googleapis.com/auth/gmail.modify",), "email")
 
+_CURSOR = "gmail:"  # before a history id; an account that was IMAP has a cursor of another kind
+_EXPIRED = 404  # the status for a history id that is too old
 _KEY_HEADER = "X-Melian-Message-ID"
 _LISTED_HEADERS = ["From", "To", "Subject", "Date"]
 _SET_ASIDE = {"SPAM": "Spam", "TRASH": "Trash", "DRAFT": "Drafts"}
@@ -31,7 +32,7 @@ _ROOM_FOR_HEADERS = 500_000  # the most that Gmail accepts
 class Gmail:
     def __init__(self, account: Account) -> None:
         self._api = Api(GMAIL, account, account.timeout_seconds)
-        self._history = History(self._api, account.poll_seconds)
+        self._poll_seconds = account.poll_seconds
         self._sent_keys: dict[str, str] = {}
 
     async def unread(self, limit: int, skip: int = 0) -> Page:
@@ -68,10 +69,28 @@ class Gmail:
         return _mail(message, raw[: max(most_bytes, blank_line.end() if blank_line else len(raw))])
 
     async def news(self, cursor: str | None) -> News:
-        return await self._history.news(cursor)
+        if cursor and cursor.startswith(_CURSOR):
+            try:
+                return await self._since(cursor)
+            except Refused as error:
+                if error.status != _EXPIRED:
+                    raise
+        profile = await self._api.call("users.getProfile", userId="me")
+        return News([], _CURSOR + profile["historyId"], afresh=True)
 
     async def wait(self, cursor: str) -> None:
-        await self._history.wait(cursor)
+        """Returns at any change to the mailbox, so that the cursor keeps up and does not expire."""
+        start = cursor.removeprefix(_CURSOR)
+        while True:
+            await asyncio.sleep(self._poll_seconds)
+            try:
+                page = await self._api.call("users.history.list", userId="me", startHistoryId=start, maxResults=1)
+            except Refused as error:
+                if error.status == _EXPIRED:
+                    return
+                raise
+            if page["historyId"] != start:
+                return
 
     async def send(self, raw: bytes, recipients: Sequence[str], thread: str = "", note: Note = unnoted) -> None:
         """Gmail takes the recipients from the headers."""
@@ -109,6 +128,28 @@ class Gmail:
 
     async def close(self) -> None:
         self._api.close()
+
+    async def _since(self, cursor: str) -> News:
+        arrivals: dict[str, Arrival] = {}
+        before = latest = cursor
+        async for page in self._api.pages(
+            "users.history.list",
+            userId="me",
+            startHistoryId=cursor.removeprefix(_CURSOR),
+            historyTypes=["messageAdded"],
+            labelId="INBOX",
+            maxResults=500,
+        ):
+            for record in page.get("history", []):
+                after = _CURSOR + record["id"]
+                messages = [added["message"] for added in record.get("messagesAdded", [])]
+                refs = [message["id"] for message in messages if "INBOX" in message.get("labelIds", ["INBOX"])]
+                for ref in refs:
+                    # A record can hold several mails, and is passed only with its last.
+                    arrivals.setdefault(ref, Arrival(ref, after if ref == refs[-1] else before))
+                before = after
+            latest = _CURSOR + page["historyId"]
+        return News(list(arrivals.values()), latest)
 
     async def _page(self, limit: int, skip: int, **filters: Any) -> Page:
         refs, estimate = await self._list(skip + limit + 1, **filters)

@@ -114,5 +114,5 @@ class _Listener:
 
     async def _is_from_others(self, mail: ParsedMail) -> bool:
         """A bounce of the watch's own notice would wake the watch again."""
-        is_owners = any(each.address in self._ctx.settings.own_addresses for each in mail.addresses("from"))
+        is_owners = mail.is_from(self._ctx.settings.own_addresses)
         return not is_owners and not await commands.nearest_known(self._ctx, mail.ancestors)

@@ -1,6 +1,7 @@
 """A mail from the server: its people, its date and its thread, with the secret address hidden."""
 
 import re
+from collections.abc import Container
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import getaddresses, parsedate_to_datetime
@@ -53,6 +54,9 @@ class ParsedMail:
         except RecursionError:
             return []
         return [Contact(self.clean(decode_words(name)), address.lower()) for name, address in pairs if address]
+
+    def is_from(self, addresses: Container[str]) -> bool:
+        return any(each.address in addresses for each in self.addresses("from"))
 
     def people(self, name: str) -> str:
         shown = [f"{each.name} <{each.address}>" if each.name else each.address for each in self.addresses(name)]

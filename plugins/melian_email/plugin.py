@@ -1,16 +1,19 @@
 """What the plugin declares. The libraries for IMAP, SMTP and Gmail load when an account is first used."""
 
+import asyncio
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from melian.sdk import Channel, Effect, Erasable, Plugin, ToolResult, Wizard
-from melian_email import checks, drafts, reading
-from melian_email.accounts import Accounts, EmailContext
+from melian.sdk import Channel, Effect, Erasable, Finding, MelianError, Plugin, ToolResult
+from melian_email import drafts, listener, reading, store
+from melian_email.accounts import Accounts, EmailContext, Mailbox
 from melian_email.channel import EmailChannel
 from melian_email.settings import Settings
+from melian_email.wizard import guide
 
 plugin = Plugin(
     "email",
@@ -55,18 +58,8 @@ PageNumber = Annotated[int, Field(ge=1, le=1_000)]
 
 @plugin.setup
 async def open_accounts(ctx: EmailContext) -> AsyncIterator[Accounts]:
-    accounts = Accounts(ctx.settings, ctx.faults)
-    try:
+    async with aclosing(Accounts(ctx.settings, ctx.faults)) as accounts:
         yield accounts
-    finally:
-        await accounts.close()
-
-
-@plugin.background
-async def follow_inboxes(ctx: EmailContext) -> None:
-    from melian_email import listener
-
-    await listener.listen(ctx)
 
 
 @plugin.channel
@@ -74,15 +67,36 @@ def open_channel(ctx: EmailContext) -> Channel | None:
     return EmailChannel(ctx, ctx.settings.channel) if ctx.settings.channel else None
 
 
-plugin.probe(seconds=600)(checks.open_inboxes)
-plugin.check(checks.findings)
+plugin.background(listener.listen)
+plugin.wizard(guide)
 
 
-@plugin.wizard
-def set_up(wizard: Wizard) -> None:
-    from melian_email.wizard import guide
+@plugin.probe(seconds=600)
+async def open_inboxes(ctx: EmailContext) -> None:
+    """Each account notes its own fault."""
+    await asyncio.gather(*[mailbox.backend.unread(1) for mailbox in ctx.state.all], return_exceptions=True)
 
-    guide(wizard)
+
+@plugin.check
+async def findings(ctx: EmailContext) -> list[Finding]:
+    found = list(await asyncio.gather(*map(_signs_in, ctx.state.all)))
+    try:
+        await ctx.state.secret_address()
+    except MelianError as error:
+        found.append(Finding("Mail from you cannot be recognised.", str(error)))
+    return found
+
+
+async def _signs_in(mailbox: Mailbox) -> Finding:
+    try:
+        await mailbox.backend.unread(1)
+        if mailbox.account.backend == "imap":
+            from melian_email import smtp
+
+            await smtp.sign_in(mailbox.account)
+    except MelianError as error:
+        return Finding(f"{mailbox.address} cannot be used.", str(error))
+    return Finding(f"{mailbox.address} signs in.")
 
 
 @plugin.tool(
@@ -96,7 +110,7 @@ def set_up(wizard: Wizard) -> None:
 )
 async def email_list_unread(ctx: EmailContext, account: str | None = None, page: PageNumber = 1) -> str:
     """List unread mail, newest first."""
-    return await reading.list_unread(ctx, account, page)
+    return await reading.for_each(ctx, account, lambda mailbox: reading.unread(ctx, mailbox, page))
 
 
 @plugin.tool(
@@ -150,7 +164,8 @@ async def email_read(ctx: EmailContext, mail_id: Id) -> str:
 
 
 async def _which_mails(ctx: EmailContext, args: dict[str, Any]) -> str:
-    return await reading.headings(ctx, args["mail_ids"])
+    mails = {each: await reading.by_id(ctx, each) for each in args["mail_ids"]}
+    return "\n".join(reading.heading(ctx, *each) for each in mails.items())
 
 
 @plugin.tool(
@@ -164,7 +179,11 @@ async def _which_mails(ctx: EmailContext, args: dict[str, Any]) -> str:
 )
 async def email_archive(ctx: EmailContext, mail_ids: Ids) -> str:
     """Move mail from the inbox to the archive."""
-    return await reading.archive(ctx, mail_ids)
+
+    async def archive(mail_id: int, mailbox: Mailbox, ref: str) -> None:
+        await store.moved(ctx, mail_id, await mailbox.backend.archive(ref))
+
+    return await reading.change_each(ctx, mail_ids, archive, "Archived {}.")
 
 
 @plugin.tool(
@@ -178,7 +197,9 @@ async def email_archive(ctx: EmailContext, mail_ids: Ids) -> str:
 )
 async def email_mark_read(ctx: EmailContext, mail_ids: Ids) -> str:
     """Mark mail as read."""
-    return await reading.mark_read(ctx, mail_ids)
+    return await reading.change_each(
+        ctx, mail_ids, lambda _, mailbox, ref: mailbox.backend.mark_read(ref), "Marked {} as read."
+    )
 
 
 @plugin.tool(

@@ -22,19 +22,21 @@ _MOST_WORDS = 10
 _MOST_NAMED = 20
 _MOST_SET_ASIDE = 3  # beside other mail
 
+Change = Callable[[int, Mailbox, str], Awaitable[None]]
+
 
 async def fetch(ctx: EmailContext, mailbox: Mailbox, ref: str, most_bytes: int) -> ParsedMail:
     mail = await mailbox.backend.fetch(ref, most_bytes)
     return await asyncio.to_thread(ParsedMail, mail, await ctx.state.secret())
 
 
+async def by_id(ctx: EmailContext, mail_id: int, most_bytes: int = HEADERS_ONLY) -> ParsedMail:
+    return await fetch(ctx, *await store.locate(ctx, mail_id), most_bytes)
+
+
 def heading(ctx: EmailContext, mail_id: int, mail: ParsedMail) -> str:
     sender, subject = mail.people("from") or "(no sender)", mail.subject or "(no subject)"
     return f"#{mail_id} {describe(mail.date, ctx.now())} | {shorten(sender, 100)} | {shorten(subject, 150)}"
-
-
-async def list_unread(ctx: EmailContext, account: str | None, page: int) -> str:
-    return await _for_each(ctx, account, lambda mailbox: _unread(ctx, mailbox, page))
 
 
 async def search(ctx: EmailContext, words: str, sender: str, when: str | None, account: str | None, page: int) -> str:
@@ -62,7 +64,7 @@ async def search(ctx: EmailContext, words: str, sender: str, when: str | None, a
         missed = [f"The server would not open {shorten(', '.join(unopened), 300)}."] if unopened else []
         return "\n".join((parts or ["No mail matches."]) + missed)
 
-    return await _for_each(ctx, account, found_in)
+    return await for_each(ctx, account, found_in)
 
 
 async def check(ctx: EmailContext, account: str | None) -> str:
@@ -71,22 +73,25 @@ async def check(ctx: EmailContext, account: str | None) -> str:
         last = await store.cursor(ctx, name)
         news = await mailbox.backend.news(last)
         if news.afresh:
-            answer = await _unread(ctx, mailbox, 1)
+            answer = await unread(ctx, mailbox, 1)
         elif not news.arrivals:
             answer = f"Nothing new since the last check. {(await mailbox.backend.unread(1)).total:,} unread."
         else:
-            mails = [await _if_there(mailbox, each.ref) for each in news.arrivals[::-1][:PAGE]]
-            lines = await _lines(ctx, mailbox, [mail for mail in mails if mail])
+            mails = []
+            for arrival in news.arrivals[::-1][:PAGE]:
+                with suppress(Gone):
+                    mails.append(await mailbox.backend.fetch(arrival.ref, HEADERS_ONLY))
+            lines = await _lines(ctx, mailbox, mails)
             cut = f", and these are the latest {PAGE}" if len(news.arrivals) > PAGE else ""
             answer = "\n".join([f"{len(news.arrivals):,} new since the last check{cut}.", *lines])
         await store.move_cursor(ctx, name, news.cursor)
         return answer
 
-    return await _for_each(ctx, account, new_in)
+    return await for_each(ctx, account, new_in)
 
 
 async def read(ctx: EmailContext, mail_id: int) -> str:
-    mail = await fetch(ctx, *await store.locate(ctx, mail_id), _READ_BYTES)
+    mail = await by_id(ctx, mail_id, _READ_BYTES)
     files = [shorten(each.name, 100) for each in mail.attachments[:_MOST_NAMED]]
     fields = {
         **{name.title(): shorten(mail.people(name), 1_000) for name in ("from", "reply-to", "to", "cc")},
@@ -101,25 +106,8 @@ async def read(ctx: EmailContext, mail_id: int) -> str:
     return f"{head}\n\n{mail.text[:_LONGEST_TEXT] or '(no text)'}{invitation}{note}"
 
 
-async def headings(ctx: EmailContext, mail_ids: Sequence[int]) -> str:
-    mails = {each: await fetch(ctx, *await store.locate(ctx, each), HEADERS_ONLY) for each in mail_ids}
-    return "\n".join(heading(ctx, *each) for each in mails.items())
-
-
-async def archive(ctx: EmailContext, mail_ids: Sequence[int]) -> str:
-    async def one(mail_id: int, mailbox: Mailbox, ref: str) -> None:
-        await store.moved(ctx, mail_id, await mailbox.backend.archive(ref))
-
-    return await _change(ctx, mail_ids, one, "Archived {}.")
-
-
-async def mark_read(ctx: EmailContext, mail_ids: Sequence[int]) -> str:
-    return await _change(ctx, mail_ids, lambda _, mailbox, ref: mailbox.backend.mark_read(ref), "Marked {} as read.")
-
-
-async def _change(
-    ctx: EmailContext, mail_ids: Sequence[int], change: Callable[[int, Mailbox, str], Awaitable[None]], receipt: str
-) -> str:
+async def change_each(ctx: EmailContext, mail_ids: Sequence[int], change: Change, receipt: str) -> str:
+    """One mail that cannot be changed does not stop the others."""
     places = {each: await store.locate(ctx, each) for each in mail_ids}
     faults = []
     for mail_id, place in places.items():
@@ -132,7 +120,7 @@ async def _change(
     return "\n".join([receipt.format(count(len(places) - len(faults), "mail")), *faults])
 
 
-async def _for_each(ctx: EmailContext, account: str | None, answer: Callable[[Mailbox], Awaitable[str]]) -> str:
+async def for_each(ctx: EmailContext, account: str | None, answer: Callable[[Mailbox], Awaitable[str]]) -> str:
     """One account that is down does not hide the others."""
     mailboxes = ctx.state.matching(account)
     if len(mailboxes) == 1:
@@ -147,7 +135,7 @@ async def _for_each(ctx: EmailContext, account: str | None, answer: Callable[[Ma
     return "\n\n".join(await asyncio.gather(*map(section, mailboxes)))
 
 
-async def _unread(ctx: EmailContext, mailbox: Mailbox, page: int) -> str:
+async def unread(ctx: EmailContext, mailbox: Mailbox, page: int) -> str:
     found = await mailbox.backend.unread(PAGE, (page - 1) * PAGE)
     return await _page(ctx, mailbox, found, page, f"{found.total:,} unread" if found.total else "No unread mail")
 
@@ -163,16 +151,8 @@ async def _lines(ctx: EmailContext, mailbox: Mailbox, mails: Sequence[Mail]) -> 
 
 
 def _line(ctx: EmailContext, mailbox: Mailbox, mail_id: int, mail: ParsedMail) -> str:
-    is_own = any(each.address == mailbox.address for each in mail.addresses("from"))
-    to = f" | to {shorten(mail.people('to'), 100)}" if is_own else ""
+    to = f" | to {shorten(mail.people('to'), 100)}" if mail.is_from({mailbox.address}) else ""
     return heading(ctx, mail_id, mail) + to + (mail.fetched.folder and f" | in {shorten(mail.fetched.folder, 100)}")
-
-
-async def _if_there(mailbox: Mailbox, ref: str) -> Mail | None:
-    try:
-        return await mailbox.backend.fetch(ref, HEADERS_ONLY)
-    except Gone:
-        return None
 
 
 async def _sender(ctx: EmailContext, sender: str) -> tuple[str, str]:

@@ -24,8 +24,7 @@ async def resolve(ctx: Context, people: str) -> list[Contact]:
 
 def of_a_reply(mail: ParsedMail, own_addresses: set[str]) -> list[Contact]:
     """A reply to the owner's own mail goes to those that it went to."""
-    is_own = any(each.address in own_addresses for each in mail.addresses("from"))
-    for header in ("to", "from") if is_own else ("reply-to", "from"):
+    for header in ("to", "from") if mail.is_from(own_addresses) else ("reply-to", "from"):
         usable = [x for x in mail.addresses(header) if is_address(x.address) and mail.clean(x.address) == x.address]
         if usable:
             return [Contact(_plain(each.name), each.address) for each in usable]

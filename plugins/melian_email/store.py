@@ -16,8 +16,7 @@ async def move_cursor(ctx: EmailContext, name: str, value: str) -> None:
 
 
 def cursor_name(purpose: str, mailbox: Mailbox) -> str:
-    account = mailbox.account
-    return f"{purpose} {account.backend} {account.address}"
+    return f"{purpose} {mailbox.account.backend} {mailbox.address}"
 
 
 async def ids_for(ctx: EmailContext, mailbox: Mailbox, refs: Sequence[str]) -> list[int]:

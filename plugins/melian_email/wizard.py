@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from melian.sdk import MelianError, Wizard
-from melian.sdk.errors import needing_extra
+from melian.sdk import MelianError, Wizard, needing_extra
 from melian.sdk.secrets import REFERENCES
 from melian.sdk.wizard import ask_until_valid, typed_file, typed_host
 from melian_email import compose, trust
