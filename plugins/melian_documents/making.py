@@ -7,12 +7,11 @@ import tempfile
 import unicodedata
 from dataclasses import astuple
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from melian.sdk import Context, Folders, ToolError, ToolResult
 from melian.sdk.fetching import fetch
 from melian.sdk.files.copies import create_beside
-from melian.sdk.network.addresses import AddressRule, web_url
+from melian.sdk.network.addresses import AddressRule
 from melian.sdk.processes import Json, run_worker
 from melian_documents.settings import Settings
 
@@ -41,21 +40,7 @@ async def document(ctx: Context[Settings], name: str, format: str, content: str)
     return ToolResult(" ".join([f"Made {folders.name(path)}.", *notes[:_MOST_NOTES], *more]), files=[path])
 
 
-async def fetched_image(ctx: Context[Settings], url: str) -> ToolResult:
-    name = unquote(urlsplit(web_url(url)).path.rpartition("/")[2])
-    return await _image(ctx, await _download(ctx, url), name)
-
-
-async def generated_image(ctx: Context[Settings], prompt: str, size: str) -> ToolResult:
-    if not prompt.strip():
-        raise ToolError("Say what the picture should show.")
-    assert ctx.settings.images  # the tool is offered only then
-    drawn = await ctx.host.draw(ctx.settings.images, prompt, size)
-    data = await _download(ctx, drawn) if isinstance(drawn, str) else drawn
-    return await _image(ctx, data, " ".join(prompt.split()[:6]))
-
-
-async def _download(ctx: Context[Settings], url: str) -> bytes:
+async def download(ctx: Context[Settings], url: str) -> bytes:
     rule = AddressRule(ctx.settings.allow_hosts, "plugins.documents.allow_hosts")
     accept = "image/png, image/jpeg, image/*;q=0.5, */*;q=0.1"
     found = await fetch(url, rule, seconds=ctx.host.tool_seconds / 2, most_bytes=_LARGEST_IMAGE, accept=accept)
@@ -64,7 +49,7 @@ async def _download(ctx: Context[Settings], url: str) -> bytes:
     return found.body
 
 
-async def _image(ctx: Context[Settings], data: bytes, name: str) -> ToolResult:
+async def save_image(ctx: Context[Settings], data: bytes, name: str) -> ToolResult:
     with tempfile.TemporaryDirectory() as scratch:
         await asyncio.to_thread((came := Path(scratch, "came")).write_bytes, data)
         suffix = (await _work(ctx, path=came))["suffix"]

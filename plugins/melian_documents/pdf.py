@@ -4,7 +4,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
@@ -37,10 +37,10 @@ def _number(canvas: Any, file: Any) -> None:
     canvas.drawCentredString(file.pagesize[0] / 2, _MARGIN / 2, str(file.page))
 
 
+@dataclass
 class _Pages:
-    def __init__(self, fonts: Fonts, width: float) -> None:
-        self._fonts = fonts
-        self._width = width
+    fonts: Fonts
+    width: float
 
     def flow(self, block: Block) -> Iterator[Any]:
         if isinstance(block, Text):
@@ -49,19 +49,19 @@ class _Pages:
             for band in block.bands(8):
                 yield from self._table(band)
         elif isinstance(block, Picture):
-            image = platypus.Image(io.BytesIO(block.data), *block.fitted(self._width, 420))
-            caption = self._paragraph([Run(block.caption, italic=True)], _SMALL, self._width, alignment=TA_CENTER)
+            image = platypus.Image(io.BytesIO(block.data), *block.fitted(self.width, 420))
+            caption = self._paragraph([Run(block.caption, italic=True)], _SMALL, self.width, alignment=TA_CENTER)
             gap = platypus.Spacer(0, 6)
             yield platypus.KeepTogether([gap, image, gap, caption, gap])
         elif isinstance(block, Chart):
-            yield drawing(block, self._fonts, self._width)
+            yield drawing(block, self.fonts, self.width)
         else:
             yield platypus.HRFlowable("100%", color=HexColor(f"#{RULE}"), spaceBefore=8, spaceAfter=8)
 
     def _text(self, text: Text) -> Iterator[Any]:
         if text.kind == "heading":
             runs, size = [replace(run, bold=True) for run in text.runs], parts.HEADING_SIZES[text.level - 1]
-            yield self._paragraph(runs, size, self._width, ink=ACCENT, spaceBefore=14, spaceAfter=6, keepWithNext=True)
+            yield self._paragraph(runs, size, self.width, ink=ACCENT, spaceBefore=14, spaceAfter=6, keepWithNext=True)
             return
         indent, marker = _INDENT * (text.level + (text.kind == "quote")), text.marker
         style: dict[str, Any] = {"spaceAfter": 3 if marker else 7, "spaceBefore": 0 if marker else 7}
@@ -71,7 +71,7 @@ class _Pages:
         for start in range(0, len(lines), _LINES_AT_ONCE):
             runs = [run for line in lines[start : start + _LINES_AT_ONCE] for run in line]
             size = _SMALL - 0.5 if text.kind == "code" else _BODY
-            yield self._paragraph(runs, size, self._width - indent, indent, "" if start else marker, **style)
+            yield self._paragraph(runs, size, self.width - indent, indent, "" if start else marker, **style)
 
     def _paragraph(
         self, runs: Runs, size: float, room: float, indent: float = 0, marker: str = "", ink: str = INK, **style: Any
@@ -95,7 +95,7 @@ class _Pages:
         for given in text.split("\n"):
             line, used = list[str](), 0.0
             for word in given.split():
-                width = self._fonts.width(f"{in_visual_order(word, True)} ", size, bold)
+                width = self.fonts.width(f"{in_visual_order(word, True)} ", size, bold)
                 if line and used + width > room - 2:
                     yield " ".join(line)
                     line, used = [], 0
@@ -107,13 +107,13 @@ class _Pages:
         lines = []
         for line in unicodedata.normalize("NFC", run.text).replace("\t", " ").split("\n"):
             line = re.sub(r"^ +| {2,}", lambda gap: "\xa0" * len(gap[0]), line) if run.code else line
-            stretches = self._fonts.stretches(line, run.bold, run.italic, run.code)
+            stretches = self.fonts.stretches(line, run.bold, run.italic, run.code)
             lines.append("".join(f'<font name="{name}">{escape(part)}</font>' for name, part in stretches if part))
         markup = "<br/>".join(lines)
         return f'<a href="{escape(run.link)}" color="#{parts.colour(0)}"><u>{markup}</u></a>' if run.link else markup
 
     def _table(self, table: Table) -> Iterator[Any]:
-        widths, numeric = table.widths(self._width), table.numeric()
+        widths, numeric = table.widths(self.width), table.numeric()
 
         def row(cells: Sequence[Runs], ink: str) -> list[Any]:
             return [

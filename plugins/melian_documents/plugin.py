@@ -1,13 +1,16 @@
-"""Makes documents and gets images. It always runs, so all but these declarations is imported at first use."""
+"""Makes documents and gets images. The libraries that write and decode them are loaded only in the worker."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import nullcontext
 from typing import Annotated, Literal
+from urllib.parse import unquote, urlsplit
 
 from pydantic import BeforeValidator
 
-from melian.sdk import Context, Effect, Finding, MelianError, Plugin, ToolResult, require_extra
+from melian.sdk import Context, Effect, Finding, MelianError, Plugin, ToolError, ToolResult, require_extra
+from melian.sdk.network.addresses import web_url
+from melian_documents import making
 from melian_documents.settings import Settings, font_files
 
 _LIBRARIES = ("arabic_reshaper", "bidi", "docx", "PIL", "pillow_heif", "pptx", "reportlab", "xlsxwriter")
@@ -65,8 +68,6 @@ async def create_document(ctx: Context[Settings], name: str, format: Format, con
     A heading starts a slide. In xlsx each table is a sheet from A1, and a formula needs backticks: `=SUM(B2:B9)`.
     A chart is a fence opened with ```chart bar|line|pie Title, holding CSV: a header, then label,number,...
     """
-    from melian_documents import making
-
     return await making.document(ctx, name, format, content)
 
 
@@ -77,9 +78,8 @@ async def create_document(ctx: Context[Settings], name: str, format: Format, con
 )
 async def fetch_image(ctx: Context[Settings], url: str) -> ToolResult:
     """Download an image into the workspace."""
-    from melian_documents import making
-
-    return await making.fetched_image(ctx, url)
+    name = unquote(urlsplit(web_url(url)).path.rpartition("/")[2])
+    return await making.save_image(ctx, await making.download(ctx, url), name)
 
 
 @_drawing.tool(effect=Effect.WRITE, slow=True, per_turn=4, examples={"draw a red kite": {"prompt": "A red kite"}})
@@ -87,9 +87,12 @@ async def generate_image(
     ctx: Context[Settings], prompt: str, size: Annotated[str, "such as 1024x1024"] = ""
 ) -> ToolResult:
     """Make a picture and give it to the owner."""
-    from melian_documents import making
-
-    return await making.generated_image(ctx, prompt, size)
+    if not prompt.strip():
+        raise ToolError("Say what the picture should show.")
+    assert ctx.settings.images  # the tool is offered only then
+    drawn = await ctx.host.draw(ctx.settings.images, prompt, size)
+    data = await making.download(ctx, drawn) if isinstance(drawn, str) else drawn
+    return await making.save_image(ctx, data, " ".join(prompt.split()[:6]))
 
 
 @plugin.probe()

@@ -9,20 +9,8 @@ from typing import Any
 import xlsxwriter
 
 from melian.sdk import ToolError
-from melian_documents.blocks import (
-    ACCENT,
-    RULE,
-    Block,
-    Chart,
-    Picture,
-    Runs,
-    Table,
-    Text,
-    breadth,
-    colour,
-    words,
-    wrapped,
-)
+from melian_documents import blocks as parts
+from melian_documents.blocks import ACCENT, RULE, Block, Chart, Picture, Runs, Table, Text, colour, words, wrapped
 from melian_documents.leaks import formula_in
 from melian_documents.settings import Settings
 from melian_documents.values import as_date, as_number, is_code
@@ -69,7 +57,7 @@ class _Sheets:
         sheet, numeric = self._sheet(name), table.numeric()
         for column, cells in enumerate(zip(*table.rows, strict=True)):
             texts = [words(cell) for cell in cells if not formula_in(cell)]
-            sheet.set_column(column, column, min(max([8, *map(breadth, texts)]) + 3, _WIDEST))
+            sheet.set_column(column, column, min(max([8, *map(parts.breadth, texts)]) + 3, _WIDEST))
             typed = not any(map(is_code, texts))  # if one is 007, then 123 is a code too
             right = typed and (numeric[column] or any(map(formula_in, cells[1:])))
             align = "right" if right else "center" if any(map(as_date, texts)) else "left"

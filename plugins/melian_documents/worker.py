@@ -19,6 +19,7 @@ def _picture(folders: Folders, name: str, caption: str) -> Picture:
     return picture(folders, name, caption)
 
 
+@needing_extra("documents")
 def _work(job: Json) -> Json:
     if "format" not in job:
         from melian_documents.pictures import decoded
@@ -36,11 +37,6 @@ def _work(job: Json) -> Json:
     return {"notes": list(dict.fromkeys(notes)), "leaks": leaks.find_leaks(blocks, formulas=job["format"] == "xlsx")}
 
 
-def _steps(job: Json) -> list[Json]:
-    with needing_extra("documents"):
-        return [_work(job)]
-
-
 def _explained(error: Exception) -> str:
     if isinstance(error, MemoryError):
         why = "It needs too much memory. Split it into smaller documents."
@@ -52,4 +48,4 @@ def _explained(error: Exception) -> str:
 
 
 if __name__ == "__main__":
-    work_on_job(_steps, _explained)
+    work_on_job(lambda job: [_work(job)], _explained)

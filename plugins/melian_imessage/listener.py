@@ -67,7 +67,7 @@ class Listener:
     async def catch_up(self) -> None:
         newest = await asyncio.to_thread(self._database.newest_row)
         self._seen = min(self._seen, newest)  # the last rows were deleted, or it is a new database
-        passable = await self._look_again()
+        passable = not self._waiting or await self._look_again()
         while passable and self._seen < newest and (page := await asyncio.to_thread(self._database.after, self._seen)):
             for message in page:
                 passable, self._seen = await self._deal_with(message), message.row
@@ -92,8 +92,6 @@ class Listener:
             stop.set()
 
     async def _look_again(self) -> bool:
-        if not self._waiting:
-            return True
         there = await asyncio.to_thread(self._database.at, list(self._waiting))
         self._waiting = {message.row: self._waiting[message.row] for message in there}
         return all([await self._deal_with(message) for message in there])
@@ -125,7 +123,7 @@ class Listener:
                 "A text in your chat with me could not be read. If it was yours, send it again."
             )
             return Progress.DONE
-        if await store.was_heard(self._ctx, message) or await store.is_own_piece(self._ctx, message, sent):
+        if await store.was_heard(self._ctx, message) or await store.just_sent(self._ctx, message, sent):
             return Progress.DONE
         return await self._hand_over(message, chat, sent, last_try)
 
@@ -145,7 +143,7 @@ class Listener:
         unjoined = message.has_attachments and not attached and not message.link_preview
         name = files[0].name if files else ""
         is_lone_file = not message.text and (len(files) == 1 or (unjoined and last_try))
-        if is_lone_file and await store.is_own_file(self._ctx, message, name, sent):
+        if is_lone_file and await store.just_sent(self._ctx, message, sent, file=name):
             return Progress.DONE
         missing = ["a file"] if unjoined else [each.name for each in files if each.path is None]
         content = store.digest(message.text, str(bool(files or missing)))

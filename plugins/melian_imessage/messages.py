@@ -9,8 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from melian.sdk import Context, GiveUp, MelianError
-from melian.sdk.channels import Enclosure
+from melian.sdk import Context, Enclosure, GiveUp, MelianError
 from melian.sdk.text.handles import canonical, region_of
 from melian_imessage import applescript
 from melian_imessage.chatdb import ATTACHMENT_PLACE, Chat, ChatDatabase, Message

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from melian.sdk import Channel, Effect, Finding, MelianError, Plugin, keep_trying
+from melian.sdk import Effect, Finding, MelianError, Plugin, keep_trying
 from melian_imessage import history, listener, sending
 from melian_imessage.applescript import locate
 from melian_imessage.messages import Messages, MessagesContext
@@ -42,11 +42,6 @@ async def listen(ctx: MessagesContext) -> None:
     await keep_trying(ctx, listener.LISTENING, lambda: listener.listen(ctx))
 
 
-@plugin.channel
-def channel(ctx: MessagesContext) -> Channel:
-    return sending.OwnerChannel(ctx)
-
-
 @plugin.probe()
 async def has_osascript(ctx: MessagesContext) -> None:
     locate(ctx.settings.osascript)
@@ -67,6 +62,7 @@ async def can_read_and_send(ctx: MessagesContext) -> list[Finding]:
     return findings
 
 
+plugin.channel(sending.OwnerChannel)
 plugin.wizard(guide)
 
 

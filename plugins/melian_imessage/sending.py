@@ -3,17 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from melian.sdk import (
-    Channel,
-    Contact,
-    Contacts,
-    GiveUp,
-    MelianError,
-    OutcomeUnknown,
-    Outgoing,
-    RetryLater,
-    ToolError,
-)
+from melian.sdk import Channel, Contact, Contacts, Outgoing
+from melian.sdk.errors import GiveUp, MelianError, OutcomeUnknown, RetryLater, ToolError
 from melian.sdk.text import well_formed
 from melian.sdk.text.handles import canonical, is_national
 from melian_imessage import applescript, store

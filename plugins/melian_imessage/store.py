@@ -38,26 +38,21 @@ async def finish_send(ctx: Context, key: str) -> None:
     await ctx.db.execute("UPDATE imessage_sends SET finished = 1 WHERE key = ?", (key,))
 
 
-async def is_own_piece(ctx: Context, message: Message, sent: datetime) -> bool:
-    """Whether Messages cut this from a text just sent. Only the first piece has the mark."""
-    return await _just_sent(ctx, message, sent, digest(comparable(message.text)))
+async def just_sent(ctx: Context, message: Message, sent: datetime, file: str | None = None) -> bool:
+    """Whether this is Melian's own, though it lacks the mark: a later piece of a text that Messages cut, or `file`.
 
-
-async def is_own_file(ctx: Context, message: Message, name: str, sent: datetime) -> bool:
-    """A file cannot carry the mark. With no `name`, any file just sent counts."""
-    return await _just_sent(ctx, message, sent, _of_file(name))
-
-
-def _of_file(name: str) -> str:
-    return digest("file", comparable(name))
-
-
-async def _just_sent(ctx: Context, message: Message, sent: datetime, mark: str) -> bool:
+    If the file's name is empty, any file just sent counts.
+    """
+    mark = digest(comparable(message.text)) if file is None else _of_file(file)
     row = await ctx.db.row(
         "SELECT 1 FROM imessage_sends WHERE after_row < ? AND abs(time - ?) < ? AND instr(pieces, ?)",
         (message.row, sent.timestamp(), _COPY_WITHIN, mark),
     )
     return row is not None
+
+
+def _of_file(name: str) -> str:
+    return digest("file", comparable(name))
 
 
 async def was_heard(ctx: Context, message: Message) -> bool:

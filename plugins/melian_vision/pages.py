@@ -1,9 +1,10 @@
-"""Images and PDFs as pages. Only the worker imports this."""
+"""Images and PDFs as pages, and the words on them. Only the worker imports this."""
 
 import math
 from pathlib import Path
 
 from melian.sdk import ToolError, needing_extra
+from melian.sdk.processes import Json
 
 with needing_extra("vision"):
     import pypdfium2
@@ -14,6 +15,7 @@ with needing_extra("vision"):
 
 _LARGEST_IMAGE = 200_000_000  # bytes
 _PDF_SCALE = 300 / 72
+_ONE_LINE_HEIGHT = 400  # once enlarged
 
 
 class Images:
@@ -80,7 +82,29 @@ def fitted(image: Image.Image, pixels: int, side: int, most_scale: float = 1) ->
     return image.resize(size, Image.Resampling.LANCZOS)
 
 
-def for_ocr(image: Image.Image) -> Image.Image:
+def ocr(image: Image.Image, job: Json) -> str:
+    if all(low == high for low, high in ImageStat.Stat(image).extrema):
+        return ""
+    if job["unable"]:
+        raise ToolError(job["unable"])
+    with needing_extra("vision"):
+        from pytesseract import pytesseract
+
+    pytesseract.tesseract_cmd = job["tesseract"]
+    grey = _for_ocr(image)
+    grey.format = "PPM"  # of the file that Tesseract is handed; a PNG takes far longer to write
+    # Mode 1 finds columns and which way is up, but may pass over a lone word, which mode 6 reads.
+    for mode in (1, 6) if grey.height <= _ONE_LINE_HEIGHT else (1,):
+        try:
+            text: str = pytesseract.image_to_string(grey, job["language"], f"--psm {mode} --dpi 300")
+        except pytesseract.TesseractError as error:
+            raise ToolError(f"Tesseract failed: {' '.join(error.message.split())[-200:]}") from error
+        if text.strip():
+            return text.strip()
+    return ""
+
+
+def _for_ocr(image: Image.Image) -> Image.Image:
     """Tesseract wants dark letters on a light ground, a margin, and larger letters than a screen's."""
     grey = ImageOps.autocontrast(image.convert("L"))
     if ImageStat.Stat(grey).median[0] < 110:

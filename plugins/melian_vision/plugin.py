@@ -19,16 +19,12 @@ plugin = Plugin(
     examples=["what does this screenshot say?", "transcribe the photo of that letter", "get the text out of a PDF"],
     settings=Settings,
 )
+plugin.provides(Vision)(Reader)
 
 
 @plugin.setup
 async def _places(ctx: VisionContext) -> AsyncIterator[asyncio.Semaphore]:
     yield asyncio.Semaphore(_AT_ONCE)
-
-
-@plugin.provides(Vision)
-def _vision(ctx: VisionContext) -> Vision:
-    return Reader(ctx)
 
 
 @plugin.tool(

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from melian.sdk import MelianError, ToolError, needing_extra
+from melian.sdk import MelianError
 from melian.sdk.processes import Json, work_on_job
 from melian.sdk.services.vision import chosen_pages
 
 _OCR_PIXELS = 12_000_000
 _PICTURE_PIXELS, _PICTURE_SIDE = 1_500_000, 4_000
-_ONE_LINE_HEIGHT = 400  # once enlarged
 _DAMAGED = "The file is damaged, or is not an image or a PDF. Save it again as PNG, JPEG or PDF."
 
 
 def _steps(job: Json) -> Iterator[Json]:
-    from melian_vision.pages import fitted, opened
+    from melian_vision.pages import fitted, ocr, opened
 
     file = opened(Path(job["path"]))
     yield {"total": file.total}
@@ -29,35 +27,11 @@ def _steps(job: Json) -> Iterator[Json]:
         text, problem = "", ""
         try:
             text, may_hold_more = file.own_text(number)
-            if may_hold_more and len(seen := _ocr(file.image(number, _OCR_PIXELS), job)) > len(text) * 1.2:
+            if may_hold_more and len(seen := ocr(file.image(number, _OCR_PIXELS), job)) > len(text) * 1.2:
                 text = seen
         except Exception as error:  # the other pages may be sound
             problem = _explained(error)
         yield {"page": number, "text": text, "problem": problem}
-
-
-def _ocr(image: Any, job: Json) -> str:
-    from melian_vision.pages import for_ocr
-
-    if all(low == high for low, high in image.getextrema()):
-        return ""
-    if job["unable"]:
-        raise ToolError(job["unable"])
-    with needing_extra("vision"):
-        from pytesseract import pytesseract
-
-    pytesseract.tesseract_cmd = job["tesseract"]
-    grey = for_ocr(image)
-    grey.format = "PPM"  # of the file that Tesseract is handed; a PNG takes far longer to write
-    # Mode 1 finds columns and which way is up, but may pass over a lone word, which mode 6 reads.
-    for mode in (1, 6) if grey.height <= _ONE_LINE_HEIGHT else (1,):
-        try:
-            text: str = pytesseract.image_to_string(grey, job["language"], f"--psm {mode} --dpi 300")
-        except pytesseract.TesseractError as error:
-            raise ToolError(f"Tesseract failed: {' '.join(error.message.split())[-200:]}") from error
-        if text.strip():
-            return text.strip()
-    return ""
 
 
 def _explained(error: Exception) -> str:
