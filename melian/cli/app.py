@@ -1,6 +1,7 @@
 """The commands, gathered."""
 
 import os
+from importlib import metadata
 from typing import Annotated, Literal
 
 import typer
@@ -37,9 +38,7 @@ def melian(
 ) -> None:
     """A personal assistant. With no command, chat in the terminal."""
     if version:
-        from importlib.metadata import version as installed
-
-        print(installed("melian"))
+        print(metadata.version("melian"))
         raise typer.Exit
     if ctx.invoked_subcommand is None:
         chat.chat(conversation)

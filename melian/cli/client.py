@@ -29,7 +29,7 @@ class WrongCall(MelianError):
 
 
 class Disconnected(MelianError):
-    pass
+    """The daemon hung up before it had finished."""
 
 
 class Connection:
@@ -65,7 +65,7 @@ class Connection:
         )
 
     def request(self, op: str, **fields: Any) -> Any:
-        reply = next(iter(list(self.stream(op, **fields))))
+        reply, *_ = self.stream(op, **fields)
         if reply["type"] == "error":
             raise error_from(reply)
         return reply["data"]

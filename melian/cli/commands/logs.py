@@ -40,9 +40,8 @@ def logs(
 def _lines(path: Path, last: int, follow: bool) -> Iterator[bytes]:
     ending: deque[bytes] = deque(maxlen=last)
     for older in sorted(path.parent.glob(f"{path.name}.[0-9]"), reverse=True):
-        if file := _open(older):
-            with file:
-                ending.extend(file)
+        with suppress(FileNotFoundError), older.open("rb") as rotated:
+            ending.extend(rotated)
     file = _open(path)
     ending.extend(_whole_lines(file))
     yield from ending

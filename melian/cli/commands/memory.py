@@ -10,8 +10,7 @@ import typer
 
 from melian.cli import client
 from melian.cli.client import WrongCall
-from melian.cli.commands.memory_erase import erase
-from melian.cli.options import AsJson
+from melian.cli.options import AsJson, Yes, confirm
 from melian.cli.output import argument_or_lines, say, show
 from melian.sdk.text import count, shorten
 
@@ -76,7 +75,21 @@ def undo(
     show(undone, f"Took back: {_change(undone).strip()}", as_json)
 
 
-memory.command()(erase)
+@memory.command()
+def erase(phrase: str, yes: Yes = False) -> None:
+    """Erase, for good, every fact, message, task, upload and copy that holds a word or phrase."""
+    preview = client.request("memory_erase", phrase=phrase)
+    if found := ", ".join(f"{kind}: {number:,}" for kind, number in preview["counts"].items()):
+        going = [f"{each['kind'].capitalize()}: {_trace(each)}" for each in preview["going"]]
+        _say_list(f"This holds it, and will go ({found}):", [*preview["samples"], *going])
+        if not yes:
+            _say_what_stays(preview)
+            confirm("Erase it for good?", without_a_terminal="Nothing was erased. Add --yes to erase it for good.")
+    done = client.request("memory_erase", phrase=phrase, really=True)
+    say("Erased." if found else "No memory holds that.")
+    if done["backup"]:
+        say(f"A new backup, {done['backup']}, takes the place of those that held it.")
+    _say_what_stays(done)
 
 
 @memory.command("import")
@@ -129,3 +142,19 @@ def _change(change: dict[str, Any]) -> str:
     before, after = (f"“{shorten(change[key], 100)}”" if change[key] else "nothing" for key in ("before", "after"))
     time = change["time"][:16].replace("T", " ")
     return f"{change['id']:>6}  {time}  {change['kind']} {change['name']}: {before} → {after}"
+
+
+def _say_what_stays(report: dict[str, Any]) -> None:
+    _say_list("It stays in these. See to them, then erase again:", [_trace(each) for each in report["left"]])
+    more = [f"and {report['more_unread']:,} more"] if report["more_unread"] else []
+    _say_list("These could not be searched:", [*map(_trace, report["unread"]), *more])
+    _say_list("These are spelt otherwise, and stay unless you erase them too:", report["spellings"])
+
+
+def _say_list(heading: str, lines: list[str]) -> None:
+    if lines:
+        say("\n  ".join([heading, *lines]))
+
+
+def _trace(trace: dict[str, str]) -> str:
+    return f"{trace['place']} ({trace['remark']})" if trace["remark"] else trace["place"]

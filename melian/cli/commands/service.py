@@ -1,6 +1,7 @@
 """`melian service`."""
 
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
 import typer
 
@@ -8,11 +9,10 @@ from melian.cli import client
 from melian.cli.commands import lifecycle
 from melian.cli.options import AsJson
 from melian.cli.output import say, show
+from melian.cli.service.environment import warnings
+from melian.cli.service.managers import Manager, manager_for
 from melian.config.home import ConfigError, Home
 from melian.sdk.errors import MelianError
-
-if TYPE_CHECKING:
-    from melian.cli.service.managers import Manager
 
 service = typer.Typer(name="service", help="Start Melian at login, and again after a crash.", no_args_is_help=True)
 
@@ -22,8 +22,8 @@ def install(as_json: AsJson = False) -> None:
     """Install the service, and start it. It takes over from a daemon that is running."""
     from melian.config.loading import load
 
-    manager = _manager()
-    home = manager.home
+    home = Home.from_environment()
+    manager = manager_for(home)
     home.create()
     # Whatever can be refused is refused before a working daemon is stopped.
     load(home.config)
@@ -51,7 +51,7 @@ def install(as_json: AsJson = False) -> None:
 @service.command()
 def uninstall(as_json: AsJson = False) -> None:
     """Stop the service, and remove it. Melian's home stays as it is."""
-    manager = _manager()
+    manager = manager_for(Home.from_environment())
     if manager.file.exists():
         try:
             manager.remove()
@@ -63,28 +63,17 @@ def uninstall(as_json: AsJson = False) -> None:
 @service.command()
 def status(as_json: AsJson = False) -> None:
     """Show whether the service is installed and running. This starts nothing."""
-    _report(_manager(), as_json)
-
-
-def _manager() -> "Manager":
-    from melian.cli.service.managers import manager_for
-
-    return manager_for(Home.from_environment())
+    _report(manager_for(Home.from_environment()), as_json)
 
 
 def _status(home: Home) -> dict[str, Any]:
-    if (connection := client.connect_if_running(home)) is None:
-        return {}
-    try:
-        with connection:
+    if connection := client.connect_if_running(home):
+        with connection, suppress(client.Disconnected):
             return dict(connection.request("status"))
-    except client.Disconnected:
-        return {}
+    return {}
 
 
-def _report(manager: "Manager", as_json: bool) -> None:
-    from melian.cli.service.environment import warnings
-
+def _report(manager: Manager, as_json: bool) -> None:
     installed, pid, found = manager.file.exists(), None, []
     text = "The service is not installed. `melian service install` starts Melian at each login."
     if installed:

@@ -2,14 +2,20 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from melian.cli.options import AsJson, Yes
-from melian.cli.output import say
+from melian.cli.output import say, show
 from melian.config.home import Home
 from melian.sdk.files.folders import expanded
+from melian.sdk.text import count
+
+if TYPE_CHECKING:
+    from melian.daemon.backup.format import Manifest
+
+_LISTED = 20
 
 
 def doctor(
@@ -24,16 +30,36 @@ def doctor(
 
 def backup(file: Path, as_json: AsJson = False) -> None:
     """Save everything in the home but secrets, as one zip file."""
-    from melian.cli.maintenance.backups import back_up
+    from melian.daemon.backup.writing import back_up
 
-    back_up(Home.from_environment(), expanded(file), datetime.now(UTC), as_json)
+    manifest = back_up(Home.from_environment(), file := expanded(file), datetime.now(UTC))
+    lines = [f"Saved {count(len(manifest.files), 'file')} in {file} ({file.stat().st_size / 1e6:,.1f} MB)."]
+    if manifest.enter_again:
+        lines.append(f"Saved without their secrets: {', '.join(manifest.enter_again)}.")
+    _show_manifest(manifest, lines, as_json)
 
 
 def restore(file: Path, as_json: AsJson = False) -> None:
     """Check a backup, and put it into an empty home."""
-    from melian.cli.maintenance.backups import restore
+    from melian.daemon.backup.restoring import restore
 
-    restore(Home.from_environment(), expanded(file), datetime.now(UTC), as_json)
+    home = Home.from_environment()
+    manifest, closed = restore(home, expanded(file), datetime.now(UTC))
+    made = f"{manifest.made.astimezone():%Y-%m-%d %H:%M}"
+    lines = [f"Restored {count(len(manifest.files), 'file')} of {made} into {home.root}.", *filter(None, [closed])]
+    if manifest.enter_again:
+        lines.append("Enter these again, with `melian setup` or in config.toml:")
+        lines += [f"  {key}" for key in manifest.enter_again]
+    lines.append("No keys or logins came with it. `melian doctor` names any that are missing.")
+    _show_manifest(manifest, lines, as_json)
+
+
+def _show_manifest(manifest: "Manifest", lines: list[str], as_json: bool) -> None:
+    notes = [f"Left out: {path} ({why})" for path, why in manifest.left_out.items()]
+    notes += [f"A secret was written over in the copy of {path}" for path in manifest.masked]
+    more = [f"And {len(notes) - _LISTED:,} more, which its manifest.json lists."] if len(notes) > _LISTED else []
+    summary = manifest.model_dump(mode="json", exclude={"files", "folders", "links"}) | {"files": len(manifest.files)}
+    show(summary, "\n".join([*lines, *notes[:_LISTED], *more]), as_json)
 
 
 def recover(

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from melian.config.home import ConfigError, Home, model_cache
-from melian.sdk import Finding
+from melian.sdk.faults import Finding
 from melian.sdk.files.folders import expanded
 
 _USUAL_HOMES = ("~/.local/share/melian", "~/Library/Application Support/melian")

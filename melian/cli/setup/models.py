@@ -16,6 +16,7 @@ from melian.sdk.wizard import ask_until_valid, typed_url
 
 Tiers = dict[str, dict[str, Any]]
 _EMBEDDED = "local/auto"
+_EMBEDDED_LABEL = "The embedded model: free and private, but slow and simple (a download of 1 to 3.5 GB)"
 _MOST_LISTED = 8
 _ROOM_FOR_A_FULL_MODEL = 15 * 2**30  # a 16 GB machine reports somewhat less than 16
 _SMALLEST_FULL_MODEL = 7e9  # parameters
@@ -58,7 +59,7 @@ def choose_model() -> None:
     home.create()
     config = ConfigFile(home.config)
     options: list[tuple[str, Callable[[], tuple[Tiers, str]]]] = [
-        ("The embedded model: free and private, but slow and simple (a download of 1 to 3.5 GB)", _embedded),
+        (_EMBEDDED_LABEL, lambda: ({"light": {"model": _EMBEDDED}}, "")),
         *(
             (f"{model}, on {address}", partial(_found, address, model))
             for address, models in find_servers().items()
@@ -133,10 +134,6 @@ def _on_a_server(address: str, model: str) -> dict[str, str]:
         say(f'{model} is a small model, so it gets profile = "compact". You can change that in config.toml.')
         backend["profile"] = "compact"
     return backend
-
-
-def _embedded() -> tuple[Tiers, str]:
-    return {"light": {"model": _EMBEDDED}}, ""
 
 
 def _found(address: str, model: str) -> tuple[Tiers, str]:
