@@ -1,7 +1,6 @@
 """The folders that Melian uses. The client imports this on every run, so it stays light."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from melian.sdk.errors import MelianError
@@ -21,9 +20,39 @@ class ConfigError(MelianError):
     """A mistake in the owner's settings. Commands exit with status 2."""
 
 
-@dataclass(frozen=True)
 class Home:
-    root: Path
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.config = root / "config.toml"
+        self.secrets = root / "secrets"
+        self.workspace = root / "workspace"
+        self.personality = root / "personality"
+        self.input_history = root / "input-history"
+        self.logs = root / "logs"
+        self.start_log = self.logs / "start.log"
+
+        self.database = root / "melian.db"
+        self.stamp = root / "stamp.json"
+        """Says which database belongs here."""
+        self.next_stamp = root / "stamp.new"
+        self.alarm = root / "alarm.sent"
+        """Exists once the owner's channels have been told that the database is lost."""
+        self.aside = root / "set-aside"
+        """Where a recovery keeps what it replaces."""
+        self.rescued = self.aside / "rescued.db"
+        """What the daemon still held of a database that was deleted under it."""
+
+        self.socket = root / "melian.sock"
+        self.lock = root / "melian.lock"
+        self.bell = root / "bell.sock"
+        """Where the menu bar waits to hear that the daemon has started."""
+        self.menubar_lock = root / "menubar.lock"
+        self.notified = root / "notified.json"
+        """What the menu bar has shown."""
+
+        guarding = self.stamp, self.next_stamp, self.alarm
+        self.passing = self.socket, self.lock, self.bell, self.menubar_lock, self.notified, *guarding
+        """What running programs keep for themselves. It is not backed up, and is in no restore's way."""
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -32,90 +61,6 @@ class Home:
         from platformdirs import user_data_path
 
         return cls(user_data_path("melian"))
-
-    @property
-    def config(self) -> Path:
-        return self.root / "config.toml"
-
-    @property
-    def database(self) -> Path:
-        return self.root / "melian.db"
-
-    @property
-    def stamp(self) -> Path:
-        """Says which database belongs here."""
-        return self.root / "stamp.json"
-
-    @property
-    def next_stamp(self) -> Path:
-        return self.root / "stamp.new"
-
-    @property
-    def alarm(self) -> Path:
-        """Exists once the owner's channels have been told that the database is lost."""
-        return self.root / "alarm.sent"
-
-    @property
-    def aside(self) -> Path:
-        """Where a recovery keeps what it replaces."""
-        return self.root / "set-aside"
-
-    @property
-    def rescued(self) -> Path:
-        """What the daemon still held of a database that was deleted under it."""
-        return self.aside / "rescued.db"
-
-    @property
-    def socket(self) -> Path:
-        return self.root / "melian.sock"
-
-    @property
-    def bell(self) -> Path:
-        """Where the menu bar waits to hear that the daemon has started."""
-        return self.root / "bell.sock"
-
-    @property
-    def start_log(self) -> Path:
-        return self.logs / "start.log"
-
-    @property
-    def lock(self) -> Path:
-        return self.root / "melian.lock"
-
-    @property
-    def menubar_lock(self) -> Path:
-        return self.root / "menubar.lock"
-
-    @property
-    def notified(self) -> Path:
-        """What the menu bar has shown."""
-        return self.root / "notified.json"
-
-    @property
-    def passing(self) -> tuple[Path, ...]:
-        """What running programs keep for themselves. It is not backed up, and is in no restore's way."""
-        watch = self.stamp, self.next_stamp, self.alarm
-        return self.socket, self.lock, self.bell, self.menubar_lock, self.notified, *watch
-
-    @property
-    def workspace(self) -> Path:
-        return self.root / "workspace"
-
-    @property
-    def personality(self) -> Path:
-        return self.root / "personality"
-
-    @property
-    def logs(self) -> Path:
-        return self.root / "logs"
-
-    @property
-    def secrets(self) -> Path:
-        return self.root / "secrets"
-
-    @property
-    def input_history(self) -> Path:
-        return self.root / "input-history"
 
     def create(self) -> None:
         if len(os.fsencode(self.socket)) > _LONGEST_SOCKET_PATH:

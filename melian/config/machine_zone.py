@@ -47,10 +47,8 @@ def _keeping_the_hours_of(rule: str) -> str | None:
     now = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
     hours = [now + timedelta(hours=step) for step in range(_HOURS_COMPARED)]
     names = sorted(available_timezones() - {"localtime", "Factory"}, key=lambda name: (len(name), name))
-    zones = sorted(
-        map(ZoneInfo, names), key=lambda zone: now.astimezone(zone).tzname() != now.astimezone(wanted).tzname()
-    )
-    for zone in zones:
+    abbreviation = now.astimezone(wanted).tzname()
+    for zone in sorted(map(ZoneInfo, names), key=lambda zone: now.astimezone(zone).tzname() != abbreviation):
         if all(hour.astimezone(zone).utcoffset() == hour.astimezone(wanted).utcoffset() for hour in hours):
             return zone.key
     return None

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, field_validator
 
 from melian.config.machine_zone import machine_zone
 from melian.sdk.files.folders import expanded
@@ -27,9 +27,16 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, dict | str) else value
 
 
+def _whole_path(path: Path) -> Path:
+    if not (path := expanded(path)).is_absolute():
+        raise ValueError(f'"{path}" must be a whole path, such as "~/Documents"')
+    return path
+
+
 AnyCase = BeforeValidator(_lower_case)
 OneOrMany = BeforeValidator(_listed)
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
+WholePaths = Annotated[list[Path], OneOrMany, AfterValidator(lambda paths: [*map(_whole_path, paths)])]
 
 
 class Table(BaseModel):
@@ -183,16 +190,8 @@ class Gate(Table):
 
 
 class Files(Table):
-    folders: Annotated[list[Path], OneOrMany] = []
-    read_only: Annotated[list[Path], OneOrMany] = []
-
-    @field_validator("folders", "read_only")
-    @classmethod
-    def _whole_paths(cls, paths: list[Path]) -> list[Path]:
-        paths = [*map(expanded, paths)]
-        if partial := [path for path in paths if not path.is_absolute()]:
-            raise ValueError(f'"{partial[0]}" must be a whole path, such as "~/Documents"')
-        return paths
+    folders: WholePaths = []
+    read_only: WholePaths = []
 
 
 class Budget(Table):
@@ -237,14 +236,9 @@ class Telemetry(Table):
 
 class Backup(Table):
     daily: bool = True
-    folder: Path | None = None
+    folder: Annotated[Path, AfterValidator(_whole_path)] | None = None
     keep: int = Field(default=7, ge=1, le=3_660)
     most_mb: float = Field(default=2_000, gt=0)
-
-    @field_validator("folder")
-    @classmethod
-    def _whole_path(cls, folder: Path) -> Path:
-        return Files._whole_paths([folder])[0]
 
 
 class Config(Table):
