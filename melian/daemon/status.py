@@ -41,7 +41,7 @@ class Status:
 
     async def __call__(self) -> dict[str, Any]:
         await self._plugins.probe()
-        config = self._config()
+        config, pending = self._config(), await self._approvals.pending()
         warnings = [f"The last good settings are in force. {self._config.error}"] if self._config.error else []
         warnings += [switch.problem for switch in self._switches if switch.problem]
         return {
@@ -58,9 +58,7 @@ class Status:
             },
             "today": dict(await self._budget.today()),
             "budget": config.budget.model_dump(),
-            "approvals": [
-                {"id": each.code, "preview": each.chunk().preview} for each in await self._approvals.pending()
-            ],
+            "approvals": [{"id": each.code, "preview": each.chunk().preview} for each in pending],
             "warnings": warnings,
             **{key: value for switch in self._switches for key, value in switch.describe().items()},
         }

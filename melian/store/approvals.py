@@ -49,9 +49,7 @@ def pending(db: Connection) -> list[Row]:
 
 
 def next_expiry(db: Connection) -> float | None:
-    return next(
-        iter(column(db, "SELECT expires FROM approvals WHERE state = 'pending' ORDER BY expires LIMIT 1")), None
-    )
+    return min((row["expires"] for row in pending(db)), default=None)
 
 
 def of_turn(db: Connection, turn: int) -> list[Row]:

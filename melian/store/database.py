@@ -15,9 +15,7 @@ from melian.config.home import RECOVER, Home
 from melian.sdk.errors import StoreError as StoreError
 from melian.sdk.host.database import Connection, Parameters, Row
 from melian.store.guarding.guard import Guard, StoreLost
-from melian.store.sqlite import SqliteError as SqliteError
-from melian.store.sqlite import first, is_damage, rows
-from melian.store.sqlite import sqlite3 as sqlite3
+from melian.store.sqlite import SqliteError, first, is_damage, rows, sqlite3
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -75,9 +73,8 @@ class Store:
 
     async def close(self) -> None:
         if self._connection is not None:
-            await asyncio.shield(
-                asyncio.get_running_loop().run_in_executor(self._thread, self._close, self._connection)
-            )
+            closed = asyncio.get_running_loop().run_in_executor(self._thread, self._close, self._connection)
+            await asyncio.shield(closed)
         self._thread.shutdown()
 
     def _close(self, db: Connection) -> None:
@@ -93,7 +90,7 @@ class Store:
     def _run(self, work: Callable[[Connection], T]) -> T:
         try:
             self._connection = self._connection or _connect(self.path)
-            return _guarded(self._guard, work, self._connection) if self._guard else work(self._connection)
+            return self._guard.run(work) if self._guard else work(self._connection)
         except StoreLost as error:
             self.lost = self.lost or error
             raise
@@ -103,17 +100,6 @@ class Store:
             raise
         finally:
             self._finished += 1
-
-
-def _guarded(guard: Guard, work: Callable[[Connection], T], db: Connection) -> T:
-    guard.before_work()
-    try:
-        result = work(db)
-    except Exception as error:
-        guard.after_failure(error)
-        raise
-    guard.after_work()
-    return result
 
 
 def _atomically(work: Callable[[Connection], T], db: Connection, *, flush: bool) -> T:
@@ -126,11 +112,6 @@ def _atomically(work: Callable[[Connection], T], db: Connection, *, flush: bool)
         db.rollback()
         raise
     return result
-
-
-def open_copy(path: Path) -> Connection:
-    """A plain connection, as the target of a backup."""
-    return sqlite3.connect(str(path))
 
 
 def _connect(path: Path) -> Connection:

@@ -15,10 +15,9 @@ from melian.sdk.host.database import Connection, Row
 from melian.sdk.host.erasing import Erasable
 from melian.sdk.text import decode
 from melian.sdk.text.phrase import Phrase
-from melian.store.database import open_copy
 from melian.store.inspection import columns, tables
 from melian.store.migrations import CORE_SCRIPTS
-from melian.store.sqlite import column, first, rows
+from melian.store.sqlite import column, first, open_copy, rows
 
 STILL_OPEN = "A turn that holds those words is still open. Answer it or /stop it, then erase again."
 # The rest of a chunk or a call is bookkeeping.
@@ -134,9 +133,8 @@ def holds(copy: Connection, phrase: Phrase, erasable: Sequence[Erasable]) -> boo
         "SELECT 1 FROM memory_versions WHERE holds(after)",
         *(f'SELECT 1 FROM "{each.table}" WHERE {condition}' for each, condition in _conditions(copy, erasable)),
     ]
-    return any(copy.execute(sql, turns).fetchone() for sql in queries) or bool(
-        _others_holding_it(copy, {each.table for each in erasable})
-    )
+    covered = {each.table for each in erasable}
+    return any(copy.execute(sql, turns).fetchone() for sql in queries) or bool(_others_holding_it(copy, covered))
 
 
 def rewrite(db: Connection, path: Path) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from melian.sdk.errors import StoreError
 from melian.sdk.host.database import Connection
-from melian.store.database import SqliteError, StoreError, open_copy
 from melian.store.migrations import CORE_SCRIPTS
-from melian.store.sqlite import column, sqlite3
+from melian.store.sqlite import SqliteError, column, open_copy, sqlite3
 
 
 @contextmanager
@@ -28,11 +28,6 @@ def reading(path: Path, *, at_one_moment: bool = False) -> Iterator[Connection]:
 def tables(db: Connection) -> list[str]:
     listed = db.execute("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'").fetchall()
     return [name for (name,) in listed if not name.startswith("sqlite_")]
-
-
-def names(db: Connection) -> set[str]:
-    """Of its tables, indexes and all else."""
-    return set(column(db, "SELECT name FROM sqlite_master"))
 
 
 def span_of_turns(db: Connection) -> tuple[float | None, int]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from melian.config.home import DATA
 from melian.sdk.errors import GiveUp
 from melian.sdk.host.database import Connection
-from melian.store.database import SqliteError, Store, open_copy
+from melian.store.database import Store
+from melian.store.sqlite import SqliteError, open_copy
 
 CORE_SCRIPTS = DATA / "migrations"
 

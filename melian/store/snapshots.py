@@ -10,9 +10,8 @@ from melian.sdk.context import Address
 from melian.sdk.host.database import Connection
 from melian.sdk.text import count, shorten
 from melian.store import approvals, outbox, turns
-from melian.store.database import open_copy
 from melian.store.inspection import columns, reading, tables
-from melian.store.sqlite import column, first
+from melian.store.sqlite import column, first, open_copy
 
 _CUT_SHORT = ErrorChunk("This was unfinished when the backup was made, so it was not taken up again.")
 _NAMED = 5

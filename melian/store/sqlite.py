@@ -22,6 +22,11 @@ def log_of(database: Path) -> Path:
     return real.with_name(f"{real.name}-wal")
 
 
+def open_copy(path: Path) -> Connection:
+    """A plain connection, as the target of a backup."""
+    return sqlite3.connect(str(path))
+
+
 def look_at(database: Path, *, with_its_log: bool = True) -> Connection:
     """A connection that changes no file, even as it closes. An ordinary one then writes the log into the database."""
     how = "mode=ro" if with_its_log and log_of(database).exists() else "immutable=1"
@@ -43,3 +48,8 @@ def first(db: Connection, sql: str, parameters: Parameters = ()) -> Row | None:
 
 def column(db: Connection, sql: str, parameters: Parameters = ()) -> list[Any]:
     return [row[0] for row in rows(db, sql, parameters)]
+
+
+def names(db: Connection) -> set[str]:
+    """Of its tables, indexes and all else."""
+    return set(column(db, "SELECT name FROM sqlite_master"))

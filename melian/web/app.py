@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
-from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route, Router
@@ -12,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from melian.config.schema import Web
 from melian.daemon.wiring import Daemon
 from melian.web.clients import json_response
-from melian.web.errors import Refused, error_response
+from melian.web.errors import Refused
 from melian.web.files import file_routes
 from melian.web.guard import NOWHERE, Guard, bearer
 from melian.web.keys import Keys
@@ -31,9 +30,8 @@ def make_app(daemon: Daemon, settings: Web, keys: Keys, metrics: Metrics) -> ASG
 
     async def page_file(request: Request) -> Response:
         path = files[request.scope["path"]]
-        return Response(
-            path.read_bytes(), 404 if request.scope["path"] == NOWHERE else 200, media_type=_TYPES[path.suffix]
-        )
+        status = 404 if request.scope["path"] == NOWHERE else 200
+        return Response(path.read_bytes(), status, media_type=_TYPES[path.suffix])
 
     async def health(request: Request) -> Response:
         return json_response({"status": "ok"})
@@ -56,17 +54,13 @@ def make_app(daemon: Daemon, settings: Web, keys: Keys, metrics: Metrics) -> ASG
         Route("/session", sign_out, methods=["DELETE"]),
         *public,
     ]
-    app = ExceptionMiddleware(Router(routes), {HTTPException: _not_routed})
+    router = Router(routes)
 
-    async def in_app(scope: Scope, receive: Receive, send: Send) -> None:
-        await app({**scope, "app": app}, receive, send)  # without it, Starlette answers its own errors in plain text
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await router({**scope, "app": router}, receive, send)  # with no "app", it would answer in plain text
+        except HTTPException as error:
+            words = f"{scope['method']} {scope['path'][:200]}: {error.detail.rstrip('.')}"
+            raise Refused(error.status_code, f"{words}. docs/http.md lists the routes.", error.headers) from error
 
-    return Guard(in_app, settings, keys, daemon.clock, {route.path for route in public})
-
-
-async def _not_routed(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    words = (
-        f"{request.method} {request.scope['path'][:200]}: {error.detail.rstrip('.')}. docs/http.md lists the routes."
-    )
-    return error_response(Refused(error.status_code, words, dict(error.headers or {})))
+    return Guard(app, settings, keys, daemon.clock, {route.path for route in public})

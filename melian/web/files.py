@@ -5,6 +5,7 @@ import itertools
 import mimetypes
 import re
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from pathlib import Path
 
 from starlette.datastructures import UploadFile
@@ -25,11 +26,9 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")
 
 
 def in_workspace(folders: Folders, path: str) -> Path:
-    try:
+    with suppress(ToolError):
         if (real := folders.resolve(path)).is_relative_to(folders.workspace):
             return real
-    except ToolError:
-        pass
     raise Refused(403, f"{path[:200]} is not in the workspace. Upload it first.")
 
 

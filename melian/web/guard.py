@@ -32,7 +32,7 @@ _HEADERS = {
 }
 
 
-class Allowance:
+class RateLimit:
     """So many a minute, all of which may come at once."""
 
     def __init__(self, a_minute: int, clock: Clock, complaint: str) -> None:
@@ -57,9 +57,9 @@ class Guard:
         self._public = public
         self._under_way = 0
         # Counted apart, so that no stranger can use up the owner's share.
-        self._wrong = Allowance(WRONG_TOKENS_A_MINUTE, clock, "There have been too many wrong tokens.")
+        self._wrong = RateLimit(WRONG_TOKENS_A_MINUTE, clock, "There have been too many wrong tokens.")
         rate = settings.requests_per_minute
-        self._right = Allowance(rate, clock, f"That is over web.requests_per_minute, which is {rate:,}.")
+        self._right = RateLimit(rate, clock, f"That is over web.requests_per_minute, which is {rate:,}.")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = False
@@ -79,9 +79,8 @@ class Guard:
         except Exception as error:
             fault = explained(error)
             if not started:
-                await error_response(fault if fault is error else Refused(500, str(fault)))(
-                    scope, receive, with_headers
-                )
+                response = error_response(fault if fault is error else Refused(500, str(fault)))
+                await response(scope, receive, with_headers)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)

@@ -7,6 +7,7 @@ from typing import Any
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -28,37 +29,31 @@ def _link(address: str, words: str) -> str:
     return f'<a href="{escape(address)}">{escape(words)}</a>'
 
 
-def _text(renderer: Any, tokens: Any, place: int, options: Any, env: Any) -> str:
-    parts = [tokens[place].content] if env.get("in link") else _ADDRESS.split(tokens[place].content)
-    return "".join(_link(part, part) if odd % 2 else escape(part) for odd, part in enumerate(parts))
+class _Renderer(RendererHTML):
+    """Each method renders the tokens of its name."""
+
+    def text(self, tokens: Any, place: int, options: Any, env: Any) -> str:
+        parts = [tokens[place].content] if env.get("in link") else _ADDRESS.split(tokens[place].content)
+        return "".join(_link(part, part) if odd % 2 else escape(part) for odd, part in enumerate(parts))
+
+    def image(self, tokens: Any, place: int, options: Any, env: Any) -> str:
+        words = f"[image: {tokens[place].content}]" if tokens[place].content else "[image]"
+        return escape(words) if env.get("in link") else _link(tokens[place].attrs["src"], words)
+
+    def link_open(self, tokens: Any, place: int, options: Any, env: Any) -> str:
+        env["in link"] = tokens[place].nesting > 0
+        return self.renderToken(tokens, place, options, env)
+
+    def td_open(self, tokens: Any, place: int, options: Any, env: Any) -> str:
+        """The page's policy allows no style attributes."""
+        side = tokens[place].attrs.get("style", "").removeprefix("text-align:")
+        return f'<{tokens[place].tag} align="{side}">' if side else f"<{tokens[place].tag}>"
+
+    link_close, th_open = link_open, td_open
 
 
-def _image(renderer: Any, tokens: Any, place: int, options: Any, env: Any) -> str:
-    words = f"[image: {tokens[place].content}]" if tokens[place].content else "[image]"
-    return escape(words) if env.get("in link") else _link(tokens[place].attrs["src"], words)
-
-
-def _link_edge(renderer: Any, tokens: Any, place: int, options: Any, env: Any) -> str:
-    env["in link"] = tokens[place].nesting > 0
-    return str(renderer.renderToken(tokens, place, options, env))
-
-
-def _cell(renderer: Any, tokens: Any, place: int, options: Any, env: Any) -> str:
-    """The page's policy allows no style attributes."""
-    side = tokens[place].attrs.get("style", "").removeprefix("text-align:")
-    return f'<{tokens[place].tag} align="{side}">' if side else f"<{tokens[place].tag}>"
-
-
-_parser = _Parser("commonmark", {"html": False, "breaks": True}).enable(["strikethrough", "table"]).disable("reference")
-for _kind, _rule in {
-    "text": _text,
-    "image": _image,
-    "link_open": _link_edge,
-    "link_close": _link_edge,
-    "td_open": _cell,
-    "th_open": _cell,
-}.items():
-    _parser.add_render_rule(_kind, _rule)
+_parser = _Parser("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
+_parser.enable(["strikethrough", "table"]).disable("reference")
 _cleaner = nh3.Cleaner(
     tags=set(_TAGS.split()),
     attributes=_ATTRIBUTES,

@@ -1,6 +1,7 @@
 """The meter's records, counted for Prometheus."""
 
 from collections import defaultdict
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from starlette.requests import Request
@@ -16,16 +17,18 @@ class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         self._seen: defaultdict[str, set[str]] = defaultdict(set)
-        self._turns = self._counter("turns", "Turns ended", "origin", "channel", "outcome")
-        self._turn_seconds = self._histogram("turn_seconds", "Time taken by a turn", "origin")
-        self._calls = self._counter("model_calls", "Calls to a model", "tier", "model", "purpose", "outcome")
-        self._model_seconds = self._histogram("model_seconds", "Time taken by a model call", "tier", "model")
-        self._tokens = self._counter("tokens", "Tokens read and written", "tier", "model", "direction")
-        self._cost = self._counter("cost_usd", "Spending in US dollars", "tier", "model")
-        self._tools = self._counter("tool_calls", "Calls to a tool", "tool", "status")
-        self._tool_seconds = self._histogram("tool_seconds", "Time taken by a tool", "tool")
-        self._fallbacks = self._counter("fallbacks", "Times that a model was tried after another failed", "model")
-        self._budget_stops = self._counter("budget_stops", "Calls refused for the day's budget")
+        counter = partial(Counter, namespace="melian", registry=self._registry)
+        histogram = partial(Histogram, namespace="melian", registry=self._registry, buckets=_SECONDS)
+        self._turns = counter("turns", "Turns ended", ["origin", "channel", "outcome"])
+        self._turn_seconds = histogram("turn_seconds", "Time taken by a turn", ["origin"])
+        self._calls = counter("model_calls", "Calls to a model", ["tier", "model", "purpose", "outcome"])
+        self._model_seconds = histogram("model_seconds", "Time taken by a model call", ["tier", "model"])
+        self._tokens = counter("tokens", "Tokens read and written", ["tier", "model", "direction"])
+        self._cost = counter("cost_usd", "Spending in US dollars", ["tier", "model"])
+        self._tools = counter("tool_calls", "Calls to a tool", ["tool", "status"])
+        self._tool_seconds = histogram("tool_seconds", "Time taken by a tool", ["tool"])
+        self._fallbacks = counter("fallbacks", "Times that a model was tried after another failed", ["model"])
+        self._budget_stops = counter("budget_stops", "Calls refused for the day's budget")
 
     def observe(self, measured: Measured) -> None:
         facts = measured.facts
@@ -58,9 +61,3 @@ class Metrics:
 
     async def show(self, request: Request) -> Response:
         return Response(generate_latest(self._registry), media_type="text/plain; version=0.0.4")
-
-    def _counter(self, name: str, about: str, *labels: str) -> Counter:
-        return Counter(f"melian_{name}", about, labels, registry=self._registry)
-
-    def _histogram(self, name: str, about: str, *labels: str) -> Histogram:
-        return Histogram(f"melian_{name}", about, labels, registry=self._registry, buckets=_SECONDS)

@@ -13,8 +13,7 @@ from melian.daemon.turns.lanes import Lanes
 from melian.models.embedded import ladder
 from melian.models.samples import Samples, is_automatic
 from melian.models.tiering import ANSWERS_A_REVIEW, MOST_MOVES, Tiering
-from melian.sdk.errors import MelianError
-from melian.sdk.host.clock import Clock
+from melian.sdk import Clock, MelianError
 
 _PAUSE = timedelta(minutes=2)
 
@@ -34,7 +33,7 @@ class TierWatch:
     async def watch_tiers(self) -> None:
         """Only a turn starts it, so a daemon that is left alone asks no model."""
         due = None
-        with self._lanes.waking(self._wake):
+        with self._lanes.watchers.waking(self._wake):
             try:
                 while True:
                     await self._clock.sleep_until(due, self._wake)

@@ -25,9 +25,8 @@ if __name__ == "__main__":
     os.nice(10)
     root, target, time, most_bytes = sys.argv[1:]
     try:
-        print(
-            "\n" + shortfall(back_up(Home(Path(root)), Path(target), datetime.fromisoformat(time), float(most_bytes)))
-        )
+        manifest = back_up(Home(Path(root)), Path(target), datetime.fromisoformat(time), float(most_bytes))
+        print("\n" + shortfall(manifest))
     except (MelianError, OSError) as error:
         print(error)
         sys.exit(1)

@@ -8,13 +8,13 @@ from melian.config.loading import load
 from melian.config.schema import Backup
 from melian.daemon import logs
 from melian.daemon.backup.folder import all_dailies
-from melian.daemon.backup.opening import UNREADABLE, database_of
+from melian.daemon.backup.format import UNREADABLE, database_of
 from melian.sdk.host.database import Connection
 from melian.store import inspection
 from melian.store.guarding import stamps
 from melian.store.guarding.guard import StoreLost
 from melian.store.migrations import backups
-from melian.store.sqlite import SqliteError, log_of, look_at
+from melian.store.sqlite import SqliteError, log_of, look_at, names
 
 
 def settings_of(home: Home) -> Backup:
@@ -58,10 +58,9 @@ def _by_the_evidence(home: Home, settings: Backup, *, being_made: bool) -> str:
     if not home.database.stat().st_size:
         return stamps.EMPTIED if copies or not being_made or _has_run(home) else ""
     with suppress(SqliteError), closing(look_at(home.database)) as db:
-        names = inspection.names(db)
-        if names and not names & {"versions", "stamp"}:
+        if (present := names(db)) and not present & {"versions", "stamp"}:
             return stamps.FOREIGN
-        if "turns" not in names:
+        if "turns" not in present:
             return stamps.EMPTIED if copies or _has_run(home) else ""
         return _against(home, copies, db)
     return ""
@@ -83,7 +82,6 @@ def _against(home: Home, copies: list[Path], db: Connection) -> str:
 
 def _has_run(home: Home) -> bool:
     with suppress(OSError):
-        return any(
-            b'"event": "started"' in path.read_bytes() for path in home.logs.glob(f"{logs.path(home.logs).name}*")
-        )
+        files = home.logs.glob(f"{logs.path(home.logs).name}*")
+        return any(b'"event": "started"' in path.read_bytes() for path in files)
     return False

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -25,19 +26,19 @@ _MOST_SECONDS = 3_600
 log = structlog.get_logger()
 
 
+@dataclass
 class DailyBackup:
-    def __init__(self, home: Home, host: DaemonHost, config: Callable[[], Config]) -> None:
-        self._home = home
-        self._host = host
-        self._config = config
-        self._failed: tuple[datetime, Backup] | None = None
-        self.wake = asyncio.Event()
-        self.busy = asyncio.Lock()
-        """Held while one is being made, so that nothing erased meanwhile can end up in it."""
+    _home: Home
+    _host: DaemonHost
+    _config: Callable[[], Config]
+    _failed: tuple[datetime, Backup] | None = None
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
+    busy: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while one is being made, so that nothing erased meanwhile can end up in it."""
 
     async def back_up_daily(self) -> None:
         clock = self._host.clock
-        await asyncio.to_thread(self._sweep, folder_of(self._home, self._config().backup))
+        await asyncio.to_thread(sweep, folder_of(self._home, self._config().backup), self._home.root)
         while True:
             settings = self._config().backup
             due = await self._due(settings) if settings.daily else None
@@ -49,7 +50,9 @@ class DailyBackup:
     async def make_one(self) -> Path:
         """For whoever holds `busy`. No earlier one is deleted."""
         now, settings = self._host.clock.now(), self._config().backup
-        await asyncio.to_thread(self._prepare, folder := folder_of(self._home, settings))
+        folder = folder_of(self._home, settings)
+        await asyncio.to_thread(folder.mkdir, mode=0o700, exist_ok=True)  # not its parents: a disk may be unplugged
+        await asyncio.to_thread(sweep, folder, self._home.root)
         left_out = await self._make(target := folder / now.strftime(NAME), now, settings)
         await self._host.db.look()
         await self._tell_of(left_out)
@@ -86,14 +89,6 @@ class DailyBackup:
         text, key = f"The daily backup {left_out} {MAKE_ROOM}", hashlib.sha256(left_out.encode()).hexdigest()[:16]
         for channel in {Address().channel, self._config().user.notify} & set(self._host.channels):
             await self._host.deliver(text, key=f"fault:backup:{key}:{channel}", to=Address(channel), marked=True)
-
-    def _prepare(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, exist_ok=True)  # not its parents, which may be a disk that is unplugged
-        self._sweep(folder)
-
-    def _sweep(self, folder: Path) -> None:
-        sweep(folder)
-        sweep(self._home.root)
 
     async def _make(self, target: Path, now: datetime, settings: Backup) -> str:
         """Returns what was left out, in words."""

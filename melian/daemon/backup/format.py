@@ -1,22 +1,27 @@
-"""What a backup is: a zip file that ends in `MARK`, with a manifest of all that it holds."""
+"""What a backup is, and how to look into one: a zip file that ends in `MARK`, with a manifest of all that it holds."""
 
+import hashlib
 import os
+import shutil
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
+
+from melian.config.home import Home
+from melian.daemon.backup.scratch import scratch
 
 FORMAT = 1
 MARK = b"A backup of Melian. `melian restore` reads it."
 MANIFEST = "manifest.json"
 WITHIN = "home/"
 BLOCK = 1 << 20
-LEVEL = 3
-MOST_FILES = 200_000
-NO_ROOM = "there is no room for it within backup.most_mb"
-TOO_MANY = f"a backup holds {MOST_FILES:,} files and folders at most"
+UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, OSError)
+"""What a damaged backup raises."""
 
 
 def _inside(name: str) -> str:
@@ -49,6 +54,11 @@ class Manifest(BaseModel):
     """Keys of config.toml."""
 
 
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def is_backup(path: Path) -> bool:
     try:
         if not path.is_file():
@@ -66,3 +76,15 @@ def manifest_of(backup: Path) -> Manifest | None:
             return Manifest.model_validate_json(archive.read(MANIFEST))
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError):
         return None
+
+
+@contextmanager
+def database_of(backup: Path, home: Home) -> Iterator[Path]:
+    """A passing copy, on the home's own disk. `backup` is a zip file, or a plain copy of the database."""
+    with scratch(home.root) as folder, backup.open("rb") as file:
+        if file.read(2) == b"PK":
+            copy = Path(zipfile.ZipFile(file).extract(WITHIN + home.database.name, folder))
+        else:
+            copy = shutil.copyfile(backup, folder / home.database.name)
+        copy.chmod(0o600)
+        yield copy

@@ -10,17 +10,15 @@ from pathlib import Path
 from melian.config.home import Home
 from melian.config.schema import Backup
 from melian.daemon.backup.folder import all_dailies, folder_of
-from melian.daemon.backup.format import manifest_of
-from melian.daemon.backup.opening import UNREADABLE, database_of
+from melian.daemon.backup.format import UNREADABLE, database_of, manifest_of
 from melian.daemon.backup.scratch import scratch
 from melian.sdk.errors import MelianError
 from melian.sdk.host.database import Connection
 from melian.store import snapshots
-from melian.store.database import open_copy
 from melian.store.guarding import stamps
 from melian.store.inspection import damage, is_newer, tables
 from melian.store.migrations import backups
-from melian.store.sqlite import SqliteError, log_of, look_at
+from melian.store.sqlite import SqliteError, log_of, look_at, open_copy
 
 _FRESH = "`melian recover --fresh` starts again with no memory."
 
@@ -123,9 +121,8 @@ def _hides_a_swap(home: Home) -> bool:
     """Whether the log is this home's, while the file is not."""
     record = stamps.load(home) or stamps.Record()
     with closing(look_at(home.database)) as db:
-        return record.admits(stamps.read(db)) and not record.admits_without_the_log(
-            stamps.without_the_log(home.database)
-        )
+        found = stamps.read(db)
+    return record.admits(found) and not record.admits_without_the_log(stamps.without_the_log(home.database))
 
 
 def _swap_in(home: Home, copy: Path, now: datetime) -> Path | None:

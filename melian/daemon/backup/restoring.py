@@ -1,6 +1,5 @@
 """Puts a backup into an empty home. All of it is unpacked and checked aside before any of it takes its place."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -14,13 +13,13 @@ from pydantic import ValidationError
 
 from melian.config.home import Home
 from melian.daemon import lock
-from melian.daemon.backup.format import BLOCK, FORMAT, MANIFEST, WITHIN, Manifest, Saved
+from melian.daemon.backup.format import FORMAT, MANIFEST, WITHIN, Manifest, Saved, digest_of
 from melian.daemon.backup.scratch import scratch
 from melian.sdk.errors import MelianError
 from melian.store import snapshots
-from melian.store.database import SqliteError, open_copy
 from melian.store.guarding import stamps
 from melian.store.inspection import damage, is_newer
+from melian.store.sqlite import SqliteError, open_copy
 
 _LARGEST_MANIFEST = 100_000_000
 _NEWER = "was made by a newer Melian. Upgrade, then restore it."
@@ -112,14 +111,11 @@ def _unpack(archive: zipfile.ZipFile, manifest: Manifest, staging: Path) -> None
 
 
 def _unpack_file(archive: zipfile.ZipFile, name: str, saved: Saved, path: Path) -> None:
-    digest = hashlib.sha256()
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(mode=0o700 if saved.executable else 0o600, exist_ok=False)
     with archive.open(WITHIN + name) as member, path.open("wb") as file:
-        while block := member.read(BLOCK):
-            digest.update(block)
-            file.write(block)
-    if digest.hexdigest() != saved.sha256:
+        shutil.copyfileobj(member, file)
+    if digest_of(path) != saved.sha256:
         raise ValueError(f"the checksum of {name} is wrong")
     os.utime(path, (saved.modified, saved.modified))
 

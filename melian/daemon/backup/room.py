@@ -8,10 +8,14 @@ from pathlib import Path
 from typing import IO
 
 from melian.config.home import Home
-from melian.daemon.backup.format import BLOCK, LEVEL, NO_ROOM, TOO_MANY, Manifest, is_backup
+from melian.daemon.backup.format import BLOCK, Manifest, is_backup
 from melian.daemon.backup.scratch import PARTIAL
 from melian.sdk.text import count, shorten
 
+LEVEL = 3
+MOST_FILES = 200_000
+NO_ROOM = "there is no room for it within backup.most_mb"
+TOO_MANY = f"a backup holds {MOST_FILES:,} files and folders at most"
 _OVERHEAD = 500  # bytes for each file, in the archive's headers and the manifest
 _NAMED = 5
 

@@ -27,18 +27,19 @@ def scratch(parent: Path) -> Iterator[Path]:
         yield folder
 
 
-def sweep(parent: Path) -> None:
+def sweep(*parents: Path) -> None:
     """Remove those that nobody is using. Where there are no locks, their age has to tell."""
-    with suppress(OSError):
-        for folder in parent.glob(f"{PARTIAL}*"):
-            try:
-                with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                    shutil.rmtree(folder, ignore_errors=True)
-            except (BlockingIOError, FileNotFoundError):
-                continue
-            except OSError:
-                if folder.stat().st_mtime < time.time() - _STALE_SECONDS:
-                    shutil.rmtree(folder, ignore_errors=True)
+    for parent in parents:
+        with suppress(OSError):
+            for folder in parent.glob(f"{PARTIAL}*"):
+                try:
+                    with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                        shutil.rmtree(folder, ignore_errors=True)
+                except (BlockingIOError, FileNotFoundError):
+                    continue
+                except OSError:
+                    if folder.stat().st_mtime < time.time() - _STALE_SECONDS:
+                        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

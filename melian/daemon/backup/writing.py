@@ -1,13 +1,11 @@
 """Writes a backup. It runs in a process of its own, never in the daemon's."""
 
 import hashlib
-import io
 import os
 import re
 import stat
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -18,23 +16,12 @@ from tomlkit.exceptions import TOMLKitError
 from melian.config.home import Home
 from melian.daemon.backup import room
 from melian.daemon.backup.checking import require_sound
-from melian.daemon.backup.format import (
-    BLOCK,
-    LEVEL,
-    MANIFEST,
-    MARK,
-    MOST_FILES,
-    NO_ROOM,
-    TOO_MANY,
-    WITHIN,
-    Manifest,
-    Saved,
-    is_backup,
-)
+from melian.daemon.backup.format import BLOCK, MANIFEST, MARK, WITHIN, Manifest, Saved, is_backup
 from melian.daemon.backup.redaction import Secrets, distinctive, redact
 from melian.daemon.backup.scratch import PARTIAL, scratch
 from melian.daemon.plugins.installed import installed
 from melian.sdk.errors import MelianError
+from melian.sdk.files.folders import identities
 from melian.sdk.text import decode
 from melian.store import snapshots
 
@@ -64,7 +51,7 @@ def back_up(home: Home, target: Path, now: datetime, most_bytes: float = float("
             staged = beside / "backup"
             staged.touch(mode=0o600)
             with staged.open("r+b") as file:
-                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=LEVEL) as archive:
+                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=room.LEVEL) as archive:
                     writer = _Writer(archive, file, manifest, [value.encode() for value in values], most_bytes)
                     if home.database.exists():
                         histories = [table for plugin in plugins.values() for table in plugin.histories]
@@ -74,8 +61,8 @@ def back_up(home: Home, target: Path, now: datetime, most_bytes: float = float("
                         with (near / "copy").open("rb") as copy:
                             writer.add(home.database.name, _blocks(copy), now.timestamp())
                     if config:
-                        writer.add(home.config.name, _blocks(io.BytesIO(config.text.encode())), now.timestamp())
-                    writer.add_home(home, root, _identities([*private, home.config]))
+                        writer.add(home.config.name, [config.text.encode()], now.timestamp())
+                    writer.add_home(home, root, identities([*private, home.config]))
                     archive.writestr(MANIFEST, manifest.model_dump_json())
                     archive.comment = MARK
                 file.flush()
@@ -107,7 +94,7 @@ class _Writer:
     secrets: Sequence[bytes]
     most_bytes: float
 
-    def add(self, name: str, blocks: Iterator[bytes], modified: float, executable: bool = False) -> None:
+    def add(self, name: str, blocks: Iterable[bytes], modified: float, executable: bool = False) -> None:
         digest, size = hashlib.sha256(), 0
         with self.archive.open(WITHIN + name, "w", force_zip64=True) as member:
             for block in blocks:
@@ -129,8 +116,8 @@ class _Writer:
                     why = None
                 elif on_top and home.config.name in name:
                     why = "a copy of the settings, which may hold secrets"
-                elif len(self.manifest.files) + len(self.manifest.folders) >= MOST_FILES:
-                    why = TOO_MANY
+                elif len(self.manifest.files) + len(self.manifest.folders) >= room.MOST_FILES:
+                    why = room.TOO_MANY
                 elif path in doubtful and name in files:
                     why = None
                     put_off.add(path)
@@ -184,7 +171,7 @@ class _Writer:
             return error.strerror
         with os.fdopen(descriptor, "rb") as file:
             if doubtful and not room.fits(file, self.most_bytes - self.file.tell()):
-                return NO_ROOM
+                return room.NO_ROOM
             self.add(saved_as, self._masked(saved_as, file), status.st_mtime, bool(status.st_mode & stat.S_IXUSR))
         return ""
 
@@ -214,12 +201,3 @@ class _Writer:
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: file.read(BLOCK), b"")
-
-
-def _identities(paths: Sequence[Path]) -> set[tuple[int, int]]:
-    """A file is known by these under any of its names."""
-    found = set()
-    for path in paths:
-        with suppress(OSError, ValueError):
-            found.add((path.stat().st_dev, path.stat().st_ino))
-    return found

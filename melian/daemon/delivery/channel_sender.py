@@ -53,7 +53,7 @@ class ChannelSender:
 
     async def run(self, faults: Faults) -> None:
         backoff = Backoff()
-        with self._outbox.waking() as wake:
+        with self._outbox.watchers.waking() as wake:
             while True:
                 try:
                     while row := await self._outbox.due(self._name):

@@ -11,10 +11,9 @@ from typing import Any
 import structlog
 
 from melian.config.schema import Config
+from melian.daemon.watchers import Watchers
+from melian.sdk import Address, Clock, Row
 from melian.sdk.chunks import ErrorChunk, RouterChunk, chunk_to_dict
-from melian.sdk.context import Address
-from melian.sdk.host.clock import Clock
-from melian.sdk.host.database import Row
 from melian.sdk.retrying import pause
 from melian.store import outbox
 from melian.store.database import Store, StoreError
@@ -65,7 +64,8 @@ class Outbox:
         self._config = config
         self._listeners: set[Listener] = set()
         self._streaming: Counter[int] = Counter()
-        self._carriers: set[asyncio.Event] = set()
+        self.watchers = Watchers()
+        """Woken whenever there may be something new to send."""
         self._sending = asyncio.Lock()
         self.unconfirmed: dict[str, asyncio.Event] = {}
         """By a delivery's id, while a client has yet to say that it has seen it."""
@@ -74,17 +74,8 @@ class Outbox:
 
     def wake(self, for_turn: int | None = None) -> None:
         """A turn that is being streamed can wait: they are woken when its stream ends."""
-        for carrier in () if for_turn in self._streaming else self._carriers:
-            carrier.set()
-
-    @contextmanager
-    def waking(self) -> Iterator[asyncio.Event]:
-        """An event that is set whenever there may be something new to send."""
-        self._carriers.add(event := asyncio.Event())
-        try:
-            yield event
-        finally:
-            self._carriers.discard(event)
+        if for_turn not in self._streaming:
+            self.watchers.wake()
 
     @contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
@@ -139,7 +130,7 @@ class Outbox:
 
     async def run(self) -> None:
         """Serves the socket's listeners. Each other channel has a `ChannelSender`."""
-        with self.waking() as wake:
+        with self.watchers.waking() as wake:
             while True:
                 try:
                     await self.flush()
@@ -158,10 +149,9 @@ class Outbox:
     async def announce(self, problem: str) -> None:
         """Straight to whoever is listening, for when there is no database to queue it in."""
         now = self._clock.now()
+        delivery_id = f"0-{now.timestamp():.6f}"
         for listener in list(self._listeners):
-            delivery = Delivery(
-                f"0-{now.timestamp():.6f}", listener.address.conversation, now, "", [ErrorChunk(problem)]
-            )
+            delivery = Delivery(delivery_id, listener.address.conversation, now, "", [ErrorChunk(problem)])
             with suppress(OSError):
                 await asyncio.wait_for(listener.send(delivery), _SEND_SECONDS)
 

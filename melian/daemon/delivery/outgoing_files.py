@@ -6,8 +6,7 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
-from melian.sdk import Folders, RouterChunk, ToolError, ToolResultChunk
-from melian.sdk.channels import Enclosure
+from melian.sdk import Enclosure, Folders, RouterChunk, ToolError, ToolResultChunk
 from melian.sdk.text import count
 
 _MOST = 5

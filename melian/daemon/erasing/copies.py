@@ -8,12 +8,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from melian.config.home import Home
-from melian.daemon.backup.format import WITHIN, Manifest, is_backup, manifest_of
-from melian.daemon.backup.opening import UNREADABLE, database_of
+from melian.daemon.backup.format import UNREADABLE, WITHIN, Manifest, database_of, is_backup, manifest_of
 from melian.daemon.backup.scratch import scratch
 from melian.daemon.erasing.files import FileSearch, in_raw_bytes
-from melian.sdk.host.erasing import Erasable
-from melian.sdk.text.phrase import Phrase
+from melian.sdk import Erasable, Phrase
 from melian.store import erasure
 from melian.store.sqlite import SqliteError, look_at
 

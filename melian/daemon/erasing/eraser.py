@@ -19,11 +19,9 @@ from melian.daemon.plugins.installed import installed
 from melian.memory import facts
 from melian.memory.memory import Memory
 from melian.memory.words import stems
-from melian.sdk import Connection, MelianError, Vision
-from melian.sdk.host.erasing import Erasable, Trace
+from melian.sdk import Connection, Erasable, MelianError, Phrase, Trace, Vision
 from melian.sdk.retrying import in_words
 from melian.sdk.text import decode
-from melian.sdk.text.phrase import Phrase
 from melian.store import conversations, erasure
 from melian.store.database import Store
 from melian.store.migrations import backups
@@ -34,7 +32,7 @@ _MOST_SPELLINGS = 5
 _DAILY, _BEFORE_UPGRADES = "daily backups", "copies made before upgrades"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Survey:
     found: erasure.Found
     things: list[Trace]
@@ -65,11 +63,12 @@ class Eraser:
                 return _report(survey, None)
             if survey.found.in_an_open_turn:
                 raise MelianError(erasure.STILL_OPEN)
-            things = [await _attempt(trace) for trace in survey.things]
+            survey.things = [await _attempt(trace) for trace in survey.things]
             await self._store.transaction(_erase_from_the_store, words, erasable)
             await self._store.run(erasure.rewrite, self._store.path)
             self._memory.embedder.forget()
-            return _report(*await self._replace_copies(replace(survey, things=things)))
+            survey.copies, fresh = await self._replace_copies(survey.copies)
+            return _report(survey, fresh)
 
     async def _survey(self, search: FileSearch, erasable: Sequence[Erasable]) -> _Survey:
         phrase, things, seen_to = search.phrase, list[Trace](), set[str]()
@@ -109,18 +108,16 @@ class Eraser:
                     found.append(Trace(_BEFORE_UPGRADES, path.name, deleting(path)))
         return found
 
-    async def _replace_copies(self, survey: _Survey) -> tuple[_Survey, Path | None]:
+    async def _replace_copies(self, old: list[Trace]) -> tuple[list[Trace], Path | None]:
         """A new backup comes first, so that there is never a moment with none."""
-        kinds, fresh = {trace.kind for trace in survey.copies}, None
+        kinds, fresh = {trace.kind for trace in old}, None
         if _DAILY in kinds or (_BEFORE_UPGRADES in kinds and self._config().backup.daily):
             try:
                 fresh = await self._daily.make_one()
             except (MelianError, OSError) as error:
                 why = f"It was kept, since no new backup could be made: {in_words(error)} Then erase again."
-                kept = [replace(trace, erase=None, remark=why) if trace.erase else trace for trace in survey.copies]
-                return replace(survey, copies=kept), None
-        gone = [trace if trace.place == str(fresh) else await _attempt(trace) for trace in survey.copies]
-        return replace(survey, copies=gone), fresh
+                return [replace(trace, erase=None, remark=why) if trace.erase else trace for trace in old], None
+        return [trace if trace.place == str(fresh) else await _attempt(trace) for trace in old], fresh
 
 
 def _erase_from_the_store(db: Connection, phrase: Phrase, erasable: Sequence[Erasable]) -> None:

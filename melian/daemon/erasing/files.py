@@ -1,7 +1,6 @@
 """Finds a phrase in the home's files. Copies that Melian was sent or saved go; the owner's own files are named."""
 
 import asyncio
-import hashlib
 import os
 import time
 from collections import Counter
@@ -10,18 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from melian.config.home import Home
-from melian.daemon.backup.format import BLOCK, is_backup
+from melian.daemon.backup.format import BLOCK, digest_of, is_backup
 from melian.daemon.backup.scratch import PARTIAL
-from melian.sdk import ToolError, Vision, readers
-from melian.sdk.host.erasing import Trace
+from melian.sdk import ToolError, Trace, Vision, readers
 from melian.sdk.text import decode, is_binary
 from melian.sdk.text.phrase import LONGEST, Phrase
 
-_COPIES = {
-    "uploads": "uploads",
-    "attachments": "saved attachments",
-    "email": "saved attachments",
-}
+_COPIES = {"uploads": "uploads", "attachments": "saved attachments", "email": "saved attachments"}
 """The workspace's folders whose files came from somewhere else, and what the owner calls them."""
 UNREAD = "unread files"
 _PICTURES = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp")
@@ -66,7 +60,7 @@ class FileSearch:
 
     async def holds(self, path: Path) -> bool | str:
         try:
-            digest = await asyncio.to_thread(_digest, path)
+            digest = await asyncio.to_thread(digest_of, path)
             if digest not in self.verdicts:
                 try:
                     self.verdicts[digest] = await self._read(path)
@@ -132,8 +126,3 @@ def in_raw_bytes(path: Path, phrase: Phrase) -> bool:
             if phrase.resembles(held.decode(errors="ignore")):
                 return True
     return False
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -52,9 +52,10 @@ async def events(daemon: Daemon, client: Client, confirm: bool = False) -> None:
         finally:
             del daemon.outbox.unconfirmed[delivery.id]
 
-    outbox, leaving = daemon.outbox, asyncio.create_task(client.gone())
+    outbox, listener = daemon.outbox, Listener(_NOWHERE, deliver)
+    leaving = asyncio.create_task(client.gone())
     try:
-        with outbox.waking() as news, daemon.lanes.waking(news), outbox.listening(Listener(_NOWHERE, deliver)):
+        with outbox.watchers.waking() as news, daemon.lanes.watchers.waking(news), outbox.listening(listener):
             leaving.add_done_callback(lambda _: news.set())
             await client.send({"type": "listening"})
             while await news.wait() and not leaving.done():

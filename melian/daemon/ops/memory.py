@@ -114,6 +114,5 @@ def _row(daemon: Daemon, hit: Hit) -> dict[str, Any]:
 
 
 def _change(daemon: Daemon, row: Row) -> dict[str, Any]:
-    return {key: row[key] for key in ("id", "kind", "name", "before", "after")} | {
-        "time": local_time(daemon, row["time"])
-    }
+    change = {key: row[key] for key in ("id", "kind", "name", "before", "after")}
+    return change | {"time": local_time(daemon, row["time"])}

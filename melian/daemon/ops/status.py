@@ -11,8 +11,7 @@ from melian.daemon.plugins.health import TROUBLE
 from melian.daemon.rpc.protocol import Client
 from melian.daemon.status import describe
 from melian.daemon.wiring import Daemon
-from melian.sdk import Address, Connection, Row
-from melian.sdk.chunks import TextChunk
+from melian.sdk import Address, Connection, Row, TextChunk
 from melian.store import outbox, reports, turns
 
 _BACKLOG = timedelta(days=1)
@@ -56,7 +55,7 @@ async def watch(daemon: Daemon, client: Client) -> None:
 
 async def _follow(daemon: Daemon, client: Client) -> None:
     place, last = await daemon.store.run(_start, (daemon.clock.now() - _BACKLOG).timestamp()), None
-    with daemon.outbox.waking() as wake, daemon.lanes.waking(wake):
+    with daemon.outbox.watchers.waking() as wake, daemon.lanes.watchers.waking(wake):
         while True:
             quiet_until, now = daemon.outbox.quiet_until(), daemon.clock.now().astimezone(daemon.host.zone)
             if (state := await _state(daemon)) != last:
@@ -100,7 +99,7 @@ async def _due(daemon: Daemon, place: _Place, *, quiet: bool) -> list[dict[str, 
     notices, held, asking = await daemon.store.run(read)
     place.waiting = [row["id"] for row in notices if row["id"] in held]
     due = [
-        _notice(row["key"], "notice", as_plain_text([TextChunk(row["text"])], marked=bool(row["marked"])))
+        {"key": row["key"], "kind": "notice", "text": as_plain_text([TextChunk(row["text"])], marked=row["marked"])}
         for row in notices
         if row["id"] not in held
     ]
@@ -109,9 +108,5 @@ async def _due(daemon: Daemon, place: _Place, *, quiet: bool) -> list[dict[str, 
     for key, approval in pending.items():
         if approval.turn in asking and key not in place.questions:
             place.questions.add(key)
-            due.append(_notice(key, "approval", approval.chunk().preview[:_LONGEST_NOTICE]))
+            due.append({"key": key, "kind": "approval", "text": approval.chunk().preview[:_LONGEST_NOTICE]})
     return due
-
-
-def _notice(key: str, kind: str, text: str) -> dict[str, str]:
-    return {"key": key, "kind": kind, "text": text}

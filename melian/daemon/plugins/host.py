@@ -20,7 +20,7 @@ from melian.config.schema import Config
 from melian.daemon.delivery.channel_sender import ChannelSender, conversation_of
 from melian.daemon.delivery.outbox import Outbox
 from melian.daemon.turns.admission import SHORT_MESSAGE, Incoming
-from melian.daemon.turns.attachments import Attachments
+from melian.daemon.turns.attachments import ONLY_AN_ATTACHMENT, Attachments
 from melian.daemon.turns.inbox import LONGEST_MESSAGE, Inbox
 from melian.memory.memory import Memory
 from melian.models.messages import Message, ModelError, Request
@@ -35,7 +35,6 @@ from melian.store.database import Store, StoreError
 
 T = TypeVar("T")
 _CATCHING_UP_SECONDS = 60  # a job that runs this soon after a start came due before it
-_ONLY_AN_ATTACHMENT = "(See what I attached.)"
 
 log = structlog.get_logger()
 
@@ -110,7 +109,7 @@ class DaemonHost:
             channel = self._registry.channels.get(message.channel)
             incoming = Incoming(
                 f"{message.channel}:{message.id}",
-                text or _ONLY_AN_ATTACHMENT,
+                text or ONLY_AN_ATTACHMENT,
                 Address(message.channel, conversation_of(message.channel, message.thread)),
                 attached=attached.text,
                 images=attached.images,
@@ -124,11 +123,9 @@ class DaemonHost:
     async def report(self, problem: str) -> None:
         """Always in the terminal, since the fault may be the other channel's own."""
         key = f"fault:{self.clock.now():%F}:{hashlib.sha256(well_formed(problem).encode()).hexdigest()[:16]}"
+        terminal = Address().channel
         try:
-            for channel in {Address().channel, self._config().user.notify} & {
-                Address().channel,
-                *self._registry.plugins,
-            }:
+            for channel in {terminal, self._config().user.notify} & {terminal, *self._registry.plugins}:
                 await self.deliver(problem, key=f"{key}:{channel}", to=Address(channel))
         except StoreError as error:
             log.error("fault_not_reported", error=str(error))

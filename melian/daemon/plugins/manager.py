@@ -136,9 +136,8 @@ class Plugins:
         plugin = self._load(slot)
         needs_settings = plugin.settings and any(field.is_required() for field in plugin.settings.model_fields.values())
         if needs_settings and slot.table is None:
-            cure = (
-                f"Run `melian setup {plugin.name}`." if plugin.guide else f"Add [plugins.{plugin.name}] to config.toml."
-            )
+            name = plugin.name
+            cure = f"Run `melian setup {name}`." if plugin.guide else f"Add [plugins.{name}] to config.toml."
             return self._set(slot, Health("not set up", cure))
         context = Context(host, self._settings(plugin, slot.table or {}), faults=Faults(host.health_changed))
         if plugin.migrations:

@@ -67,9 +67,8 @@ class Client(Protocol):
         await self.send(chunk_to_dict(chunk))
 
     async def fail(self, error: Exception) -> None:
-        await self.send(
-            {"type": "error", "message": str(error), **({"bad_request": True} if isinstance(error, BadRequest) else {})}
-        )
+        blame = {"bad_request": True} if isinstance(error, BadRequest) else {}
+        await self.send({"type": "error", "message": str(error), **blame})
         await self.send({"type": "done"})
 
 

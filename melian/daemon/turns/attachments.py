@@ -12,17 +12,14 @@ from melian.agent.tools.pages import LONGEST_RESULT, Pages
 from melian.agent.tools.registry import Registry
 from melian.config.schema import Config
 from melian.models.routes import sees
-from melian.sdk import readers
-from melian.sdk.context import Address
-from melian.sdk.errors import MelianError, ToolError
+from melian.sdk import Address, Folders, MelianError, ToolError, Vision, readers
 from melian.sdk.files.copies import new_copy
-from melian.sdk.files.folders import Folders
-from melian.sdk.services.vision import Vision
 from melian.sdk.text import decode, is_binary, well_formed
 
 MOST_FILES = 10
 LARGEST_PICTURE = 50_000_000  # bytes, of an image or a PDF
 FOLDER = "attachments"
+ONLY_AN_ATTACHMENT = "(See what I attached.)"
 _NO_TEXT = "OCR found no text in it."
 _UNREADABLE = (
     "only text files, images, PDFs, and DOCX, XLSX, XLS, PPTX, OpenDocument, RTF, EPUB or EML files can be read. "
@@ -148,10 +145,10 @@ class Attachments:
                 return Attached(f"{heading}:\n{await self.first_page(await vision.text_of(kept)) or _NO_TEXT}")
             small = await asyncio.to_thread(new_copy, folders, FOLDER, f"{path.stem}-small", ".jpg")
             await vision.picture(kept, small)
-            sight = {sees(backend) for tier in self._config().models.by_tier().values() for backend in tier}
-            if sight == {True} and among <= MOST_IMAGES and await _is_one_page(kept, vision):
+            can_see = {sees(backend) for tier in self._config().models.by_tier().values() for backend in tier}
+            if can_see == {True} and among <= MOST_IMAGES and await _is_one_page(kept, vision):
                 return Attached(f"{heading}.", [folders.name(small)])
-            words = await self._words_in(kept, vision, needed=True not in sight)
+            words = await self._words_in(kept, vision, needed=True not in can_see)
             return Attached(f"{heading}. {words}", [folders.name(small)])
         except BaseException:
             kept.unlink(missing_ok=True)

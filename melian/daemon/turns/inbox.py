@@ -1,8 +1,7 @@
 """The one way in. A message is committed before anything is done about it, and is answered once."""
 
-import asyncio
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from melian.agent.transcript import insert_entry
@@ -12,11 +11,8 @@ from melian.daemon.turns.admission import Incoming, admit
 from melian.daemon.turns.lanes import Lanes, Run
 from melian.memory import recall
 from melian.models.messages import Message
+from melian.sdk import Address, Clock, Connection, MelianError, Outcome, RetryLater, Row
 from melian.sdk.chunks import DoneChunk, ErrorChunk, RouterChunk, TextChunk, final_text
-from melian.sdk.context import Address, Outcome
-from melian.sdk.errors import MelianError, RetryLater
-from melian.sdk.host.clock import Clock
-from melian.sdk.host.database import Connection, Row
 from melian.store import outbox, turns
 from melian.store.database import Store
 from melian.store.messages import load_chunks
@@ -100,7 +96,7 @@ class Inbox:
 
     async def outcome(self, turn: int) -> Outcome:
         """Waits until the turn is done, through any questions."""
-        with self._lanes.waking(changed := asyncio.Event()):
+        with self._lanes.watchers.waking() as changed:
             while (row := await self._store.run(turns.outcome, turn)) is None:
                 await changed.wait()
                 changed.clear()
@@ -109,19 +105,15 @@ class Inbox:
         return Outcome(final_text(chunks), bool(row["marked"]), " ".join(errors))
 
     async def _relay(self, turn: int, send: Callable[[RouterChunk], Awaitable[None]]) -> DoneChunk:
-        async for chunk in self._chunks(turn):
+        """Sends all but `done`, which it returns."""
+        if (run := self._lanes.live.get(turn)) is None:
+            run = Run(turn)
+            run.publish(*load_chunks((await self._store.run(turns.get, turn))["answer"]), DoneChunk())
+        async for chunk in run.follow():
             if isinstance(chunk, DoneChunk):
                 return chunk
             await send(chunk)
         return DoneChunk()
-
-    async def _chunks(self, turn: int) -> AsyncIterator[RouterChunk]:
-        if run := self._lanes.live.get(turn):
-            async for chunk in run.follow():
-                yield chunk
-        else:
-            for chunk in load_chunks((await self._store.run(turns.get, turn))["answer"]):
-                yield chunk
 
     def _enqueue(self, row: Row) -> Run:
         passes_the_queue = row["origin"] == "command" and not _WAITS_ITS_TURN.match(row["text"])

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
 
+from melian.daemon.watchers import Watchers
 from melian.sdk.chunks import DoneChunk, ErrorChunk, RouterChunk
 
 _GRACE_SECONDS = 3.0
@@ -55,16 +55,8 @@ class Lanes:
         self._queues: dict[str, deque[Run]] = {}
         self._workers: set[asyncio.Task[None]] = set()
         self._work: Callable[[Run], Awaitable[None]] | None = None
-        self._watchers: set[asyncio.Event] = set()
-
-    @contextmanager
-    def waking(self, event: asyncio.Event) -> Iterator[None]:
-        """Sets `event` whenever `live` changes."""
-        self._watchers.add(event)
-        try:
-            yield
-        finally:
-            self._watchers.discard(event)
+        self.watchers = Watchers()
+        """Woken whenever `live` changes."""
 
     def open(self, work: Callable[[Run], Awaitable[None]]) -> None:
         """Until now turns only queue up. `work` must end each run's stream, and not raise."""
@@ -81,7 +73,7 @@ class Lanes:
                 self._queues[lane] = deque()
                 self._start(lane)
             self._queues[lane].append(self.live[turn])
-            self._changed()
+            self.watchers.wake()
         return self.live[turn]
 
     async def close(self) -> None:
@@ -95,10 +87,6 @@ class Lanes:
         for run in self.live.values():
             run.break_off(_STOPPING)
 
-    def _changed(self) -> None:
-        for event in self._watchers:
-            event.set()
-
     def _start(self, lane: str) -> None:
         if self._work:
             self._workers.add(worker := asyncio.create_task(self._drain(lane)))
@@ -109,5 +97,5 @@ class Lanes:
         while queue and self._work:
             await self._work(queue[0])
             del self.live[queue.popleft().turn]
-            self._changed()
+            self.watchers.wake()
         del self._queues[lane]

@@ -16,10 +16,8 @@ from melian.daemon.turns.slash_commands import Commands
 from melian.memory import recall
 from melian.memory.embedding.embedder import Embedder
 from melian.models.meter import Meter
+from melian.sdk import Clock, Connection, MelianError
 from melian.sdk.chunks import ApprovalChunk, DoneChunk, ErrorChunk, RetractChunk, RouterChunk, TextChunk, final_text
-from melian.sdk.errors import MelianError
-from melian.sdk.host.clock import Clock
-from melian.sdk.host.database import Connection
 from melian.sdk.retrying import pause
 from melian.store import approvals, model_use, outbox, turns
 from melian.store.database import Store, StoreError

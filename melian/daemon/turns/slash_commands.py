@@ -12,8 +12,7 @@ from melian.daemon.turns.admission import SLASH_COMMAND
 from melian.daemon.turns.inbox import Inbox
 from melian.models.ranking.melons import Melons
 from melian.models.routes import choices
-from melian.sdk.chunks import RouterChunk, TextChunk
-from melian.sdk.errors import MelianError
+from melian.sdk import MelianError, RouterChunk, TextChunk
 from melian.store import conversations, turns
 from melian.store.database import Store
 

@@ -56,7 +56,7 @@ class Folders:
 
     def private_identities(self) -> set[tuple[int, int]]:
         """Devices and inodes, for a walk to step around."""
-        return _identities([*self.private, *self.hidden_credentials(), _PROCESSES])
+        return identities([*self.private, *self.hidden_credentials(), _PROCESSES])
 
     def name(self, real: Path) -> str:
         """The shortest spelling that `resolve` takes back to the same place."""
@@ -113,15 +113,16 @@ def _look_alike(real: Path) -> Path:
 
 def _distance(path: Path, folders: Sequence[Path]) -> int:
     """Steps up to the nearest of `folders`. By identity as well as by name, since a Mac's disk ignores letter case."""
-    known = _identities(folders)
+    known = identities(folders)
     steps = enumerate((path, *path.parents))
-    return next((step for step, each in steps if each in folders or _identities([each]) & known), _NOWHERE)
+    return next((step for step, each in steps if each in folders or identities([each]) & known), _NOWHERE)
 
 
-def _identities(paths: Iterable[Path]) -> set[tuple[int, int]]:
+def identities(paths: Iterable[Path]) -> set[tuple[int, int]]:
+    """A file is known by these under any of its names."""
     found = set()
     for path in paths:
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             status = path.stat()
             found.add((status.st_dev, status.st_ino))
     return found

@@ -1,16 +1,18 @@
 """Watches the database's files while they are open. Around each write it compares their sizes and times, no more."""
 
 import os
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from melian.config.home import RECOVER, Home
 from melian.sdk.errors import StoreError
 from melian.sdk.host.database import Connection
 from melian.store.guarding import stamps
-from melian.store.sqlite import SqliteError, is_damage, log_of, sqlite3
+from melian.store.sqlite import SqliteError, is_damage, log_of, open_copy
 
+T = TypeVar("T")
 REPLACED = "has been replaced by another file"
 
 Look = tuple[int, int, int] | None
@@ -50,21 +52,21 @@ class Guard:
     def is_undisturbed(self) -> bool:
         return not self.fault and self._look() == self._seen
 
-    def before_work(self) -> None:
-        """Any change is another program's. It may be harmless, as a checkpoint is."""
+    def run(self, work: Callable[[Connection], T]) -> T:
+        """A change from before the work is another program's. It may be harmless, as a checkpoint is."""
         if self.fault:
             self._give_up(self.fault)
-        if (now := self._look()) != self._seen:
-            self._examine(now, ours=False)
-
-    def after_work(self) -> None:
-        if (now := self._look()) != self._seen:
-            self._examine(now, ours=True)
-
-    def after_failure(self, error: Exception) -> None:
-        self.after_work()
-        if isinstance(error, SqliteError) and is_damage(error):
-            self._give_up(stamps.fault_in(self._home.database, self._record, thorough=False) or stamps.damaged(error))
+        self._examine(ours=False)
+        try:
+            result = work(self._db)
+        except Exception as error:
+            self._examine(ours=True)
+            if isinstance(error, SqliteError) and is_damage(error):
+                fault = stamps.fault_in(self._home.database, self._record, thorough=False)
+                self._give_up(fault or stamps.damaged(error))
+            raise
+        self._examine(ours=True)
+        return result
 
     def stamp(self) -> None:
         """A full disk only puts it off: the record that stands still admits the database."""
@@ -89,7 +91,7 @@ class Guard:
         stamps.save(self._home, self._record, flush=True)
         self._commit(coming)
         self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-        self.after_work()
+        self._examine(ours=True)
 
     def _commit(self, stamp: stamps.Stamp) -> None:
         self._db.execute("PRAGMA synchronous = FULL")  # or a power cut could leave the record ahead
@@ -97,9 +99,11 @@ class Guard:
             self._db.execute("BEGIN IMMEDIATE")
             stamps.write(self._db, stamp)
         self._record = replace(self._record, stamp=stamp, coming=None)
-        self.after_work()
+        self._examine(ours=True)
 
-    def _examine(self, now: tuple[Look, Look], *, ours: bool) -> None:
+    def _examine(self, *, ours: bool) -> None:
+        if (now := self._look()) == self._seen:
+            return
         (file, log), (last_file, last_log), database = now, self._seen, self._home.database
         if not file or (last_file and file[0] != last_file[0]):
             self._rescue()
@@ -130,7 +134,7 @@ class Guard:
         with suppress(SqliteError, OSError):
             self._home.rescued.parent.mkdir(mode=0o700, exist_ok=True)
             self._home.rescued.unlink(missing_ok=True)
-            with closing(sqlite3.connect(str(self._home.rescued))) as copy:
+            with closing(open_copy(self._home.rescued)) as copy:
                 self._db.backup(copy)
             stamps.save(self._home, self._record)
 

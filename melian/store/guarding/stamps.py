@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from melian.config.home import Home
 from melian.sdk.host.database import Connection
-from melian.store.sqlite import SqliteError, is_damage, look_at, sqlite3
+from melian.store.sqlite import SqliteError, is_damage, look_at, names, open_copy
 
 MISSING = "is missing"
 EMPTIED = "has been emptied"
@@ -63,11 +63,9 @@ def load(home: Home) -> Record | None:
 
 
 def save(home: Home, record: Record, *, flush: bool = False) -> None:
-    with home.next_stamp.open("w", encoding="utf-8") as file:
-        json.dump(asdict(record), file)
-        if flush:
-            file.flush()
-            os.fsync(file.fileno())
+    home.next_stamp.write_text(json.dumps(asdict(record)), encoding="utf-8")
+    if flush:
+        flush_to_disk(home.next_stamp)
     home.next_stamp.replace(home.stamp)
     if flush:
         flush_to_disk(home.root)
@@ -83,7 +81,7 @@ def flush_to_disk(path: Path) -> None:
 
 
 def read(db: Connection) -> Stamp | None:
-    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'stamp'").fetchall():
+    if "stamp" not in names(db):
         return None
     return next((Stamp(*row) for row in db.execute("SELECT home, run, serial FROM stamp").fetchall()), None)
 
@@ -101,7 +99,7 @@ def for_a_new_run(last: Stamp | None) -> Stamp:
 
 def stamp_anew(database: Path) -> Record:
     """Returns the record that admits it, and no other."""
-    with closing(sqlite3.connect(str(database))) as db:
+    with closing(open_copy(database)) as db:
         write(db, stamp := for_a_new_run(read(db)))
         db.commit()
     return Record(stamp, settled=stamp)
@@ -151,7 +149,6 @@ def _what_it_is(db: Connection, record: Record) -> str:
     found, expected = read(db), record.stamp
     if found and expected:
         return OLDER if found.home == expected.home and found.serial < expected.serial else ANOTHERS
-    names = {name for (name,) in db.execute("SELECT name FROM sqlite_master").fetchall()}
-    if not names or "stamp" in names:
+    if not (present := names(db)) or "stamp" in present:
         return EMPTIED
-    return f"{OLDER}, or by another home's" if "versions" in names else FOREIGN
+    return f"{OLDER}, or by another home's" if "versions" in present else FOREIGN

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from melian.daemon.rpc.protocol import Client, NotFound
+from melian.daemon.turns.attachments import ONLY_AN_ATTACHMENT
 from melian.daemon.wiring import Daemon
 from melian.web.clients import EventStream, Gatherer, Json, json_body, json_response
 from melian.web.files import save
@@ -21,7 +22,6 @@ from melian.web.openai.request import ChatMessage, ChatRequest, read
 
 _MOST_REMEMBERED = 1_000
 _MOST_BROUGHT = 400  # messages of a history, counted from its end
-_ONLY_A_FILE = "(See what I attached.)"
 
 
 class OpenAi:
@@ -66,7 +66,7 @@ class OpenAi:
         """The fields of an `ask`."""
         *earlier, last = chat.said
         attach = [str(await save(self._daemon.host.folders, name, _once(data))) for name, data in last.files()]
-        text = last.text or _ONLY_A_FILE * bool(attach)
+        text = last.text or ONLY_AN_ATTACHMENT * bool(attach)
         if not (conversation := self._resumed(chat.fingerprint(earlier))):
             conversation = f"api-{secrets.token_hex(6)}"
             if text and chat.instructions:
@@ -76,9 +76,8 @@ class OpenAi:
                 for each in earlier[-_MOST_BROUGHT:]
                 if each.text
             ]:
-                await self._daemon.server.perform(
-                    client, "begin_with", {"conversation": conversation, "messages": past}
-                )
+                fields = {"conversation": conversation, "messages": past}
+                await self._daemon.server.perform(client, "begin_with", fields)
         return {"text": text, "conversation": conversation, "attach": attach}
 
     def _resumed(self, fingerprint: str) -> str | None:

@@ -9,6 +9,7 @@ from melian.sdk import GiveUp
 from melian.store import database
 from melian.store.database import Store
 from melian.store.migrations import backups, migrate
+from melian.store.sqlite import open_copy
 
 
 def migrated(folder, query="SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'versions'"):
@@ -102,7 +103,7 @@ def test_a_query_keeps_its_place_behind_what_the_thread_is_doing(tmp_path):
 def test_a_write_waits_for_another_programs_lock_off_the_event_loop(tmp_path):
     async def work(store):
         # A second copy of SQLite in this process would not share its locks.
-        with closing(database.open_copy(store.path)) as other:
+        with closing(open_copy(store.path)) as other:
             other.execute("BEGIN IMMEDIATE")
             insert = asyncio.create_task(store.execute("INSERT INTO t VALUES (1) RETURNING x"))
             await asyncio.sleep(0)

@@ -10,8 +10,8 @@ from melian.daemon.backup import restoring
 from melian.daemon.backup.folder import dailies
 from melian.sdk.errors import MelianError
 from melian.store import migrations
-from melian.store.database import SqliteError, open_copy
 from melian.store.inspection import damage
+from melian.store.sqlite import SqliteError, open_copy
 from tests.system.abuse import older
 from tests.system.abuse.ledger import DAMAGED
 

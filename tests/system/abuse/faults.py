@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from datetime import timedelta
 
 from melian.store import migrations
-from melian.store.database import SqliteError, open_copy
+from melian.store.sqlite import SqliteError, open_copy
 from tests.system.abuse import aftermath
 from tests.system.abuse.relay import Cut
 

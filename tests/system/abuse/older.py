@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from melian.config.home import DATA
-from melian.store.database import open_copy
+from melian.store.sqlite import open_copy
 from tests.support.harness import START
 from tests.system.abuse.script import words_for
 

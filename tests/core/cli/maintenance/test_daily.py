@@ -1,7 +1,7 @@
 import random
 import zipfile
 
-from melian.daemon.backup import writing
+from melian.daemon.backup import room, writing
 from melian.daemon.backup.folder import dailies
 from tests.support.harness import eventually
 
@@ -84,7 +84,7 @@ def test_what_has_no_room_is_left_out_and_named_once(unstarted, cli, elsewhere):
 
 
 def test_too_many_files_do_not_cost_the_backup(melian, tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "MOST_FILES", 20)
+    monkeypatch.setattr(room, "MOST_FILES", 20)
     (melian.home.root / "skills" / "mine.md").write_text("a skill")
     for number in range(30):
         (melian.home.workspace / f"{number}.txt").write_text("x")
