@@ -46,7 +46,7 @@ class Hooks:
         self, context: TurnContext, result: StepResult, tools: Sequence[Tool]
     ) -> tuple[StepResult, dict[ReplyCheck, str]]:
         """The result as mended, and what each check would have the model put right."""
-        retrieved, weak, demands = _retrieved(context), not result.correctable, {}
+        retrieved, weak, demands = _retrieved(context), not result.model_can_rewrite, {}
         offered = [] if weak else [tool.name for tool in tools]
         for plugin, ctx in self._running(context) if result.text.strip() else ():
             note = context.briefings[plugin.name].note if plugin.name in context.briefings else ""

@@ -84,7 +84,7 @@ class StepResult:
     citations: Sequence[CitationChunk] = ()
     scored: bool = False
     """Its melons have been handed out already."""
-    correctable: bool = True
+    model_can_rewrite: bool = True
     """False for a weak model, which does no better for being told what was wrong."""
     unfinished: Entry | None = None
     """What the step left open, to be stored with the turn."""

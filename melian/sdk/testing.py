@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -58,7 +58,8 @@ class Raw:
     chunks: Iterable[Json | bytes | threading.Event]
 
 
-Reply: TypeAlias = str | Call | list[Call] | Refusal | Raw
+Reply: TypeAlias = str | Call | Sequence[str | Call] | Refusal | Raw
+"""A list is one answer, with several calls or with words before them."""
 Script: TypeAlias = Reply | Callable[[Json], Reply]
 
 
@@ -100,7 +101,7 @@ class ScriptedModel:
         reply = script(request) if callable(script) else script
         return reply if isinstance(reply, Refusal) else self._stream(reply)
 
-    def _stream(self, reply: str | Call | list[Call] | Raw) -> Iterator[bytes]:
+    def _stream(self, reply: str | Call | Sequence[str | Call] | Raw) -> Iterator[bytes]:
         for chunk in reply.chunks if isinstance(reply, Raw) else self._chunks(reply):
             if isinstance(chunk, threading.Event):
                 while not chunk.wait(0.01) and not self._closing.is_set():
@@ -108,15 +109,16 @@ class ScriptedModel:
             else:
                 yield chunk if isinstance(chunk, bytes) else f"data: {json.dumps(chunk)}\n\n".encode()
 
-    def _chunks(self, reply: str | Call | list[Call]) -> Iterator[Json | bytes]:
-        if isinstance(reply, str):
-            yield from (delta(content=reply[start : start + 4]) for start in range(0, len(reply), 4))
-        else:
-            for index, call in enumerate(reply if isinstance(reply, list) else [reply]):
-                function = {"name": call.name, "arguments": json.dumps(call.args)}
-                call_id = f"call_{len(self.requests)}_{index}"
-                yield delta(tool_calls=[{"index": index, "id": call_id, "type": "function", "function": function}])
-        yield delta("stop" if isinstance(reply, str) else "tool_calls")
+    def _chunks(self, reply: str | Call | Sequence[str | Call]) -> Iterator[Json | bytes]:
+        parts = [reply] if isinstance(reply, str | Call) else reply
+        text = "".join(part for part in parts if isinstance(part, str))
+        calls = [part for part in parts if not isinstance(part, str)]
+        yield from (delta(content=text[start : start + 4]) for start in range(0, len(text), 4))
+        for index, call in enumerate(calls):
+            function = {"name": call.name, "arguments": json.dumps(call.args)}
+            call_id = f"call_{len(self.requests)}_{index}"
+            yield delta(tool_calls=[{"index": index, "id": call_id, "type": "function", "function": function}])
+        yield delta("tool_calls" if calls else "stop")
         yield b"data: [DONE]\n\n"
 
 

@@ -24,3 +24,9 @@ def test_the_plugin_and_its_tools_are_in_plugin_py_and_its_settings_in_settings_
     assert {module for module in declared_in if not module.startswith("melian.sdk.")} <= {f"{package}.plugin"}
     assert plugin.settings is None or plugin.settings.__module__ == f"{package}.settings"
     assert ast.get_docstring(ast.parse((ROOT / "plugins" / package / "__init__.py").read_text()))
+
+
+def test_each_plugin_has_its_own_folder_of_tests():
+    here = Path(__file__).parent
+    names = [package.name.removeprefix("melian_") for package in (here.parents[1] / "plugins").glob("melian_*")]
+    assert len(names) > 20 and [name for name in names if not any((here / name).glob("test_*.py"))] == []

@@ -41,7 +41,7 @@ class CompactProfile(Profile):
         return replace(request, max_tokens=_REPLY_TOKENS, temperature=temperature)
 
     def result(self, route: Route, completion: Completion) -> StepResult:
-        return replace(super().result(route, completion), correctable=False)
+        return replace(super().result(route, completion), model_can_rewrite=False)
 
     def reply_from_results(self, turn: Turn) -> str | None:
         if not turn.steps or turn.steps[-1].author != "compact":
@@ -86,7 +86,7 @@ class _ErrandDialogue(Dialogue):
         entry = left.entry(self.context.marked) if left.tool or (calls and left.remark) else None
         text = "" if calls else left.remark
         author: Author = "compact" if calls else "code"
-        return StepResult(text, calls, author, route, scored=True, correctable=False, unfinished=entry)
+        return StepResult(text, calls, author, route, scored=True, model_can_rewrite=False, unfinished=entry)
 
     def request(self, backend: Backend, calls_left: int) -> Request:
         if errand := self._errand:
@@ -106,7 +106,7 @@ class _ErrandDialogue(Dialogue):
         if self.work and errand:
             sound = self.work.take(errand, completion)
             if self.in_words and phrasing.is_an_errand(text):  # an empty answer goes up a tier, or is replaced
-                return StepResult("", (), "model", route, correctable=False)
+                return StepResult("", (), "model", route, model_can_rewrite=False)
             self.samples.score(route.backend, float(sound))
         return self.without_a_call(route)
 

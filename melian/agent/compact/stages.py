@@ -20,7 +20,7 @@ _WORTH_A_REMARK = 0.15  # the strength of a tie between two facts
 async def replace_a_poor_answer(candidate: Candidate) -> Accept:
     """A compact model does no better at a second try, so code says what there is to say."""
     result, quality, turn = candidate.result, candidate.quality, candidate.context.turn
-    if result.correctable or not quality.poor or quality.fault == CUT_OFF:
+    if result.model_can_rewrite or not quality.poor or quality.fault == CUT_OFF:
         return Accept(result)
     if turn.steps:
         plain = "\n".join(for_the_owner(each) for _, each in turn.finished_calls)
@@ -28,7 +28,7 @@ async def replace_a_poor_answer(candidate: Candidate) -> Accept:
         plain = "I could not work that out, so nothing was changed. Say it another way, one thing at a time."
     else:
         plain = "I have no good answer to that, and nothing was changed. Try saying it another way."
-    return Accept(StepResult(plain, (), "code", result.route, correctable=False))
+    return Accept(StepResult(plain, (), "code", result.route, model_can_rewrite=False))
 
 
 async def note_what_was_missed(candidate: Candidate) -> Accept:
@@ -36,7 +36,7 @@ async def note_what_was_missed(candidate: Candidate) -> Accept:
     result, turn = candidate.result, candidate.context.turn
     if not candidate.is_an_answer:
         return Accept(result)
-    recalled = [] if result.correctable else candidate.plan.recollection.relevant
+    recalled = [] if result.model_can_rewrite else candidate.plan.recollection.relevant
     later = _passed_over(recalled, turn.text, result.text, candidate.config.user.zone)
     return Accept(replace(result, notes=[later, unfinished.of(turn).remark if turn.steps else "", *result.notes]))
 

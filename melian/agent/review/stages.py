@@ -14,7 +14,7 @@ async def retry_a_poor_answer(candidate: Candidate) -> Accept | Retry:
     """A poor light answer goes to the heavy tier, and a false claim is put to the model. Each happens once."""
     quality = candidate.quality
     escalating = candidate.may_retry("poor") and _can_escalate(candidate)
-    correcting = quality.false_claims and candidate.result.correctable and candidate.may_retry("false claim")
+    correcting = quality.false_claims and candidate.result.model_can_rewrite and candidate.may_retry("false claim")
     if not quality.poor or not (escalating or correcting):
         return Accept(candidate.result)
     escalation = f"the light answer {quality.fault}" if escalating else ""

@@ -247,3 +247,9 @@ def test_explain_calls_no_model_and_changes_nothing(melian, model):
     assert (plan["reflex"], plan["mode"], plan["tier"], plan["score"]) == (None, "direct", "light", 0.0)
     assert "recall_memory_list" in plan["tools"]
     assert (model.requests, melian.command("tasks", "list"), melian.history()) == ([], [], [])
+
+
+def test_words_that_come_with_a_call_are_shown_before_the_reply(melian, model):
+    model.say(["Let me look.", Call("tasks_list")], "There is nothing.")
+    reply = melian.ask("anything outstanding?")
+    assert (reply.text, len(reply.results), len(model.requests)) == ("Let me look.\n\nThere is nothing.", 1, 2)

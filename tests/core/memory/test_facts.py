@@ -7,7 +7,7 @@ import pytest
 
 from melian.memory.facts import same_words
 from melian.sdk.testing import Call
-from tests.core.memory.test_memory import facts, remember
+from tests.plugins.memory.test_memory import facts, remember
 from tests.support.harness import eventually, prompt_text
 
 BOTH_TRUE = [

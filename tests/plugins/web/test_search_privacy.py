@@ -7,7 +7,7 @@ import pytest
 
 from melian.sdk.testing import Call
 from tests.plugins.browser.site import Answer, Site, on, redirect
-from tests.plugins.skills.eutils_fake import Eutils
+from tests.plugins.pubmed.eutils_fake import Eutils
 from tests.support.harness import prompt_text
 
 PASSPORT = "533380006"

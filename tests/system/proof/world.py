@@ -19,7 +19,7 @@ from tests.plugins.calendar.servers import Radicale
 from tests.plugins.email.servers import AUTHSERV_ID, letter, wait_until_listening
 from tests.plugins.imessage.mac import OWNER, OWNER_EMAIL, Mac
 from tests.plugins.lights.wiz_fake import Network
-from tests.plugins.skills.eutils_fake import Eutils
+from tests.plugins.pubmed.eutils_fake import Eutils
 from tests.support.harness import InProcess, eventually
 from tests.system.proof.dupe import Dupe
 

@@ -11,10 +11,10 @@ import pytest
 
 from melian.daemon.backup.folder import NAME, dailies
 from melian.sdk.testing import Call
-from tests.core.cli.maintenance.test_daily import after
+from tests.core.daemon.backup.test_daily import after
 from tests.core.memory.test_facts import go_quiet
-from tests.core.memory.test_memory import facts, remember
 from tests.plugins.library.files import write_pdf
+from tests.plugins.memory.test_memory import facts, remember
 from tests.plugins.vision.samples import printed, saved
 
 RELEASED = Path(__file__).parents[3] / "homes" / "0.1.0"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.plugins.skills.eutils_fake import Eutils
+from tests.plugins.pubmed.eutils_fake import Eutils
 
 FINDING = (
     '<AbstractText Label="METHODS">Ten trials.</AbstractText>'
