@@ -158,13 +158,13 @@ async def browser_close(ctx: Context, tab: Annotated[bool, "only the newest tab"
 
 
 @plugin.probe()
-async def is_installed(ctx: Context[Settings, Any]) -> None:
+async def is_installed(ctx: Context[Settings]) -> None:
     require_extra("browser", "playwright", "trafilatura")
     chromium.find(ctx.settings)
 
 
 @plugin.check
-async def check(ctx: Context[Settings, Any]) -> list[Finding]:
+async def check(ctx: Context[Settings]) -> list[Finding]:
     try:
         await is_installed(ctx)
         return [Finding(f"The browser is {chromium.find(ctx.settings)}")]

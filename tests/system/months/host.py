@@ -19,7 +19,7 @@ from melian import serve
 from melian.sdk.testing import ManualClock
 
 SLOW = {"DailyBackup.back_up_daily", "VectorIndex.run"}  # an owner does not wait for these either
-_ALWAYS_THERE = {*SLOW, "_Scheduler.run"}  # they have work to do before their first sleep
+_ALWAYS_THERE = {*SLOW, "run_jobs"}  # they have work to do before their first sleep
 _PATIENCE = 240  # seconds
 
 

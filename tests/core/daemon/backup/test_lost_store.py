@@ -85,11 +85,12 @@ RESCUED = ("deleted", "deleted with its log", "an older copy moved onto it")
 
 
 @pytest.fixture
-def lived(spawned):
+def lived(spawned, unstarted):
     """A running daemon with a fact in its backup, and a later one."""
-    remember(spawned.start(), "The gate code is 4417")
+    unstarted.clock.set(datetime.now(UTC))
+    remember(unstarted.start(), "The gate code is 4417")  # in the same home, and quicker than a process
     spawned.backup = daily(spawned.home)
-    spawned.stop()
+    unstarted.stop()
     remember(spawned.start(), "The dog is called Biscuit")
     return spawned
 
