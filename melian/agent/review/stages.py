@@ -13,15 +13,15 @@ _MOST_REWRITES = 2
 async def retry_a_poor_answer(candidate: Candidate) -> Accept | Retry:
     """A poor light answer goes to the heavy tier, and a false claim is put to the model. Each happens once."""
     quality = candidate.quality
+    if not quality.poor:
+        return Accept(candidate.result)
     escalating = candidate.may_retry("poor") and _can_escalate(candidate)
     correcting = quality.false_claims and candidate.result.model_can_rewrite and candidate.may_retry("false claim")
-    if not quality.poor or not (escalating or correcting):
-        return Accept(candidate.result)
     escalation = f"the light answer {quality.fault}" if escalating else ""
     if correcting:
         demand = candidate.personality.text("false-claim", claim=" ".join(quality.false_claims))
         return Retry(["false claim"], demand, escalation)
-    return Retry(["poor"], escalation=escalation)
+    return Retry(["poor"], escalation=escalation) if escalating else Accept(candidate.result)
 
 
 async def run_plugins_checks(hooks: Hooks, candidate: Candidate) -> Accept | Retry:
@@ -48,7 +48,7 @@ async def note_what_code_knows(candidate: Candidate) -> Accept:
 
 def _can_escalate(candidate: Candidate) -> bool:
     config, context, route = candidate.config, candidate.context, candidate.result.route
-    if not (candidate.quality.poor and config.routing.escalate) or route.tier != "light" or context.routing.escalated:
+    if not config.routing.escalate or route.tier != "light" or context.routing.escalated:
         return False
     heavier = routes(config, "heavy", context.model)[0]
     return heavier.tier != "light" and heavier.backend != route.backend
