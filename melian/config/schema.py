@@ -16,6 +16,7 @@ from melian.sdk.files.folders import expanded
 from melian.sdk.host.delegation import Tier as Tier
 
 TIERS: tuple[Tier, ...] = ("light", "heavy", "coder", "thinking")
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 EMBEDDED_PREFIX = "local/"
 
 
@@ -93,6 +94,7 @@ class Backend(Table):
     profile: Annotated[Literal["full", "compact"], AnyCase] | None = None
     context_tokens: int | None = Field(default=None, ge=512)
     max_output_tokens: int | None = Field(default=None, ge=16)
+    reasoning_effort: Annotated[Effort, AnyCase] | None = None
     stall_seconds: Seconds | None = None
     input_usd_per_million: float | None = Field(default=None, ge=0)
     output_usd_per_million: float | None = Field(default=None, ge=0)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from melian.config.schema import Effort
 from melian.sdk.errors import MelianError
 from melian.sdk.text import estimate_tokens
 
@@ -35,6 +36,17 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Reasoning:
+    """What a model thought before it answered. It is never shown, and goes back to that model alone."""
+
+    text: str = ""
+    blocks: Sequence[dict[str, Any]] = ()
+    """Signed or encrypted parts, exactly as the provider sent them."""
+    by: str = ""
+    """The backend that it came from."""
+
+
+@dataclass(frozen=True)
 class Message:
     role: Role
     content: str
@@ -44,6 +56,7 @@ class Message:
     """What came with it, named from the workspace. These are never sent as they are."""
     images: Sequence[str] = ()
     """Data URLs."""
+    reasoning: Reasoning | None = None
 
     def wire(self) -> dict[str, Any]:
         message: dict[str, Any] = {"role": self.role, "content": self.content}
@@ -81,6 +94,8 @@ class Request:
     temperature: float | None = None
     must_answer: bool = False
     """The tools stay in the request, since providers refuse earlier calls without them, but may not be called."""
+    effort: Effort | None = None
+    """How hard to think. A transport finds the backend's `reasoning_effort` here if the request named none."""
 
     def wire(self) -> dict[str, Any]:
         constraint = self.schema and {"type": "json_schema", "json_schema": {"name": "reply", "schema": self.schema}}
@@ -105,6 +120,7 @@ class Completion:
     text: str
     calls: Sequence[ToolCall] = ()
     cut_off: bool = False
+    reasoning: Reasoning | None = None
 
 
 class ModelError(MelianError):

@@ -44,7 +44,9 @@ class Transports:
     async def chunks(self, backend: Backend, request: Request) -> AsyncGenerator[list[Any]]:
         """Those that arrive together come together, so that a fast model does not cost a step for each word."""
         limits = [limit for limit in (request.max_tokens, backend.max_output_tokens) if limit]
-        body = replace(request, max_tokens=min(limits, default=None)).wire()
+        effort = request.effort or backend.reasoning_effort
+        request = replace(request, max_tokens=min(limits, default=None), effort=effort)
+        body = request.wire()
         async with AsyncExitStack() as stack:
             if backend.embedded:
                 endpoint = await stack.enter_async_context(self._server(backend).serving())
