@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from melian.config.machine_zone import machine_zone
 from melian.sdk.files.folders import expanded
 from melian.sdk.host.delegation import Tier as Tier
+from melian.sdk.language import Language, language_tag
 
 TIERS: tuple[Tier, ...] = ("light", "heavy", "coder", "thinking")
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -47,6 +48,7 @@ class Table(BaseModel):
 class User(Table):
     name: str = Field(default="", max_length=200)
     timezone: str = Field(default_factory=machine_zone)
+    language: str = ""
     interests: Annotated[list[str], OneOrMany] = Field(default=[], max_length=50)
     notify: Annotated[str, AnyCase] = "terminal"
     quiet_hours: tuple[time, time] | None = None
@@ -63,6 +65,11 @@ class User(Table):
         close = [zone for zone in zones if zone.endswith(f"/{wanted}")] or difflib.get_close_matches(wanted, zones)
         raise ValueError(f'"{name}" is not a time zone. Try "{zones[close[0]] if close else "Europe/Lisbon"}"')
 
+    @field_validator("language")
+    @classmethod
+    def _known_language(cls, name: str) -> str:
+        return name and language_tag(name)
+
     @field_validator("quiet_hours", mode="before")
     @classmethod
     def _span_of_hours(cls, span: object) -> object:
@@ -75,6 +82,10 @@ class User(Table):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def speaks(self) -> Language:
+        return Language(self.language)
 
     def quiet_until(self, when: datetime) -> datetime | None:
         if self.quiet_hours is None:

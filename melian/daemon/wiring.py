@@ -81,7 +81,7 @@ class Daemon:
         """The ways in and out, and all else that a plugin can reach."""
         store, clock, config = self.store, self.clock, self.config
         self.lanes, self.outbox = Lanes(), Outbox(store, clock, config)
-        self.inbox = Inbox(store, self.lanes, self.outbox, clock, self.memory.embedder.expect)
+        self.inbox = Inbox(store, self.lanes, self.outbox, clock, self.memory.embedder.expect, config)
         self.approvals, self.pages = Approvals(store, clock, config), Pages(store, clock, config)
         self.attachments = Attachments(self.pages, self.registry, self._folders, config)
         self.images = Images(self.pool, self._folders, config)
@@ -140,7 +140,9 @@ class Daemon:
             config=config,
         )
         commands = Commands(store, self.inbox, self.approvals, self.status.in_full, self.melons, config)
-        self.runner = Runner(store, self.transcript, self.loop, commands, embedder, self.meter, clock, self._wake)
+        self.runner = Runner(
+            store, self.transcript, self.loop, commands, embedder, self.meter, clock, self._wake, config
+        )
 
     async def apply_config(self) -> None:
         """If config.toml has changed."""

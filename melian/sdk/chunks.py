@@ -68,6 +68,8 @@ class ApprovalChunk:
     preview: str
     reason: str
     items: list[dict[str, Any]] = field(default_factory=list)
+    language: str = ""
+    """The owner's, in which to ask for the answer."""
     type: Literal["approval"] = "approval"
 
 

@@ -19,6 +19,7 @@ from melian.sdk.host.clock import Clock
 from melian.sdk.host.database import Database
 from melian.sdk.host.delegation import Models
 from melian.sdk.host.memory import Memory
+from melian.sdk.language import Language
 
 if TYPE_CHECKING:
     from melian.sdk.host.drawing import ImageModel
@@ -82,6 +83,8 @@ class Host(Protocol):
     def clock(self) -> Clock: ...
     @property
     def zone(self) -> ZoneInfo: ...
+    @property
+    def language(self) -> Language: ...
     @property
     def home(self) -> Path: ...
     @property
@@ -175,6 +178,11 @@ class Context(Generic[SettingsT, StateT]):
     @property
     def memory(self) -> Memory:
         return self.host.memory
+
+    @property
+    def language(self) -> Language:
+        """The owner's, for receipts."""
+        return self.host.language
 
     def require_approval(self, action: str) -> None:
         """For a call that finds, part of the way through, that it would reach other people or run code.

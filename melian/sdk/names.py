@@ -34,6 +34,7 @@ from melian.sdk.host.database import Connection, Database, Row
 from melian.sdk.host.delegation import Models, Subtask, Tier
 from melian.sdk.host.erasing import Erasable, Trace
 from melian.sdk.host.memory import Hit, Memory, Shelf, Stored, Trait
+from melian.sdk.language import ENGLISH, Language
 from melian.sdk.plugin import Effect, Listing, Plugin, Search, ToolResult
 from melian.sdk.replies import Briefing, Draft, Lookup, Opening, Retrieved, Verdict
 from melian.sdk.retrying import keep_trying
@@ -43,6 +44,7 @@ from melian.sdk.text.phrase import Phrase
 from melian.sdk.wizard import Wizard
 
 __all__ = [
+    "ENGLISH",
     "Address",
     "ApprovalChunk",
     "Briefing",
@@ -66,6 +68,7 @@ __all__ = [
     "GiveUp",
     "Hit",
     "Host",
+    "Language",
     "Listing",
     "LoginNeeded",
     "Lookup",

@@ -9,7 +9,7 @@ from melian.sdk import Effect, Erasable, Finding, Plugin, ToolError, ToolResult
 from melian_calendar import reading
 from melian_calendar.accounts import Accounts, CalendarContext
 from melian_calendar.changes import approving, drafting
-from melian_calendar.changes.planning import EventRequest
+from melian_calendar.changes.planning import EventRequest, start_and_end
 from melian_calendar.settings import Settings
 from melian_calendar.spans import read_span
 from melian_calendar.wizard import guide
@@ -43,8 +43,9 @@ plugin = Plugin(
 )
 
 EventId = Annotated[str, "its id, such as e12"]
-End = Annotated[str, 'a time, a last day, a length, or "all day"']
-Repeat = Annotated[str, 'such as "every Monday until 1 June"']
+End = Annotated[str, 'a time, last day or length (ISO 8601 or English), or "all day"']
+Repeat = Annotated[str, 'cron, or such as "every Monday until 1 June"']
+Span = Annotated[str, "English, or an ISO 8601 date or interval"]
 Zone = Annotated[str, "IANA name, if not the owner's"]
 _MY_CALENDAR = "(my|the) (calendar|diary|agenda|schedule)"
 
@@ -84,7 +85,7 @@ async def _accounts_answer(ctx: CalendarContext) -> Sequence[Finding]:
     },
 )
 async def calendar_list_events(
-    ctx: CalendarContext, when: Annotated[str, 'a day or span, or "A to B"'] = "", query: str = "", calendar: str = ""
+    ctx: CalendarContext, when: Span = "", query: str = "", calendar: str = ""
 ) -> ToolResult:
     """List or search events."""
     return await reading.list_events(ctx, when, query, calendar)
@@ -114,7 +115,10 @@ async def calendar_get_event(ctx: CalendarContext, event: EventId) -> ToolResult
     },
 )
 async def calendar_find_free_time(
-    ctx: CalendarContext, when: str = "next 7 days", length: str = "30 minutes", outside_work: bool = False
+    ctx: CalendarContext,
+    when: Span = "next 7 days",
+    length: Annotated[str, "or ISO 8601"] = "30 minutes",
+    outside_work: bool = False,
 ) -> ToolResult:
     """Find gaps in the owner's working hours."""
     return await reading.find_free_time(ctx, when, length, outside_work)
@@ -142,7 +146,7 @@ async def calendar_find_free_time(
 async def calendar_create_event(
     ctx: CalendarContext,
     title: str,
-    start: Annotated[str, "day and time, with am or pm; a day alone is all day"],
+    start: Annotated[str, "ISO 8601, or English with am or pm; a day alone is all day"],
     end: End = "",
     location: str = "",
     notes: str = "",
@@ -152,7 +156,7 @@ async def calendar_create_event(
     calendar: str = "",
 ) -> ToolResult:
     """Draft a new event."""
-    request = EventRequest(title, start, end, location, notes, repeat, zone, invite)
+    request = EventRequest(title, *start_and_end(start, end), location, notes, repeat, zone, invite)
     return await drafting.create(ctx, request, calendar)
 
 
@@ -170,7 +174,7 @@ async def calendar_update_event(
     ctx: CalendarContext,
     event: Annotated[str, "its id, or a draft's to revise that"],
     title: str = "",
-    start: str = "",
+    start: Annotated[str, "ISO 8601 or English"] = "",
     end: End = "",
     location: Annotated[str, 'or "none"'] = "",
     notes: Annotated[str, 'or "none"'] = "",
@@ -181,7 +185,7 @@ async def calendar_update_event(
     whole_series: bool = False,
 ) -> ToolResult:
     """Draft a change to an event. Give only what changes."""
-    request = EventRequest(title, start, end, location, notes, repeat, zone, invite, uninvite)
+    request = EventRequest(title, *start_and_end(start, end), location, notes, repeat, zone, invite, uninvite)
     return await drafting.update(ctx, event, request, whole_series)
 
 

@@ -11,6 +11,7 @@ from melian.sdk import ToolError
 from melian.sdk.text import shorten
 from melian.sdk.when import AmbiguousTime, parse_day, parse_schedule
 from melian.sdk.when.words import MONTH_NAMES, WEEKDAY_NAMES, ordinal, tidy
+from melian_calendar import exact_repeats
 from melian_calendar.events import Moment
 from melian_calendar.moments import DAY, carried, instant, is_all_day, like, same, wall, zone_of
 from melian_calendar.spans import day_from
@@ -34,7 +35,10 @@ _PLAIN = {
     "BYMONTHDAY": rf"{_MONTH_DAY}(?:,{_MONTH_DAY})*",
     "BYMONTH": r"[1-9]|1[0-2]",
 }
-_FORMS = '"every weekday", "every 2 weeks on Monday", "monthly on the first Friday" or "every day until 1 June"'
+_FORMS = (
+    '"every weekday", "every 2 weeks on Monday", "monthly on the first Friday" or "every day until 1 June"; '
+    'or cron, as "0 9 * * 1-5"; or ISO 8601, as "P2W" or "R10/P1W"; or an RRULE'
+)
 
 
 def parts_of(rule: str) -> Parts:
@@ -69,8 +73,13 @@ def read_rule(text: str, start: Moment, now: datetime, old: str = "") -> str:
         if "UNTIL" in ending:
             ending = _until(_last_moment(ending["UNTIL"], start).date(), start)
         return _joined(pattern | ending)
-    words, ending = _take_ending(tidy(text), start, now, {name: kept[name] for name in _ENDINGS if name in kept})
-    pattern = _read_pattern(words, start, now) if words else _pattern(kept)
+    from_cron, text = exact_repeats.take_cron(text, start, now)
+    words, ending = _take_ending(
+        tidy(exact_repeats.iso_in_words(text)), start, now, {name: kept[name] for name in _ENDINGS if name in kept}
+    )
+    if from_cron and (words or not _is_plain(from_cron)):
+        raise ToolError(f"A calendar cannot repeat by that cron line. Try {_FORMS}.")
+    pattern = from_cron or (_read_pattern(words, start, now) if words else _pattern(kept))
     if not pattern:
         raise ToolError(f"Say how often it repeats. Try {_FORMS}.")
     return _joined(pattern | ending)

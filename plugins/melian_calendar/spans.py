@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
-from melian.sdk.when import AmbiguousTime, WhenError, parse_day, parse_period
+from melian.sdk.when import AmbiguousTime, WhenError, iso, parse_day, parse_period
 from melian.sdk.when.days import YEAR
-from melian.sdk.when.durations import read_duration
+from melian.sdk.when.durations import Duration, read_duration
 from melian.sdk.when.times import clock_time, take_part
 from melian.sdk.when.wall import add_months, is_after, monday_of, on_the_clock
-from melian.sdk.when.words import MONTH, MONTHS, TH, WEEKDAY, Undecided, Unreadable, explaining, tidy
+from melian.sdk.when.words import MONTH, MONTHS, PERIOD_IN_ISO, TH, WEEKDAY, Undecided, Unreadable, explaining, tidy
 from melian_calendar.moments import DAY, wall
 
 Span = tuple[datetime, datetime]
@@ -29,15 +29,27 @@ _HOUR, _WEEK = timedelta(hours=1), timedelta(days=7)
 
 def read_span(text: str, now: datetime) -> Span:
     """From its start up to, but not including, its end."""
-    with explaining(text, _FORMS):
-        words = tidy(_RANGE.sub(r"\1 to ", _TO.sub(" to ", text)))
-        words = re.sub(rf"^({MONTH}) (\d\d?){TH}?(?:-| to )(\d\d?){TH}?$", r"\2 to \3 \1", words)
-        start, end = _read(re.sub(r"^(?:(?:for|on|in|during|over) (?!\d+ [a-z]+s$|an? ))", "", words), now)
+    with explaining(text, _FORMS, PERIOD_IN_ISO):
+        start, end = _read_iso(text, now) or _read_words(iso.for_words(text, now), now)
         if not is_after(end, start):
             raise Unreadable("it ends before it starts")
         if end - start > _LONGEST:
             raise Unreadable("it is longer than a year")
         return start, end
+
+
+def _read_iso(text: str, now: datetime) -> Span | None:
+    if _RANGE.search(text):
+        return None
+    if start := iso.read_instant(text, now):
+        return start, _at(start.date(), now, 24) if start.time() == time() else Duration(seconds=3600).after(start)
+    return iso.read_span(text, now, ahead=True)
+
+
+def _read_words(text: str, now: datetime) -> Span:
+    words = tidy(_RANGE.sub(r"\1 to ", _TO.sub(" to ", text)))
+    words = re.sub(rf"^({MONTH}) (\d\d?){TH}?(?:-| to )(\d\d?){TH}?$", r"\2 to \3 \1", words)
+    return _read(re.sub(r"^(?:(?:for|on|in|during|over) (?!\d+ [a-z]+s$|an? ))", "", words), now)
 
 
 def clock_readings(text: str) -> tuple[timedelta, ...]:

@@ -141,7 +141,7 @@ async def email_search(
     ctx: EmailContext,
     query: Annotated[str, "words that must all match"] = "",
     sender: str = "",
-    when: Annotated[str | None, 'such as "since Monday"'] = None,
+    when: Annotated[str | None, 'ISO 8601 date or interval, or such as "since Monday"'] = None,
     account: str | None = None,
     page: PageNumber = 1,
 ) -> str:

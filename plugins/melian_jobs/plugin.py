@@ -25,7 +25,7 @@ plugin = Plugin(
 MAX_JOBS = 200
 MAX_TEXT = 2000
 
-When = Annotated[str, "plain words with am or pm, ISO 8601 or cron"]
+When = Annotated[str, "English with am or pm, ISO 8601 (time or duration) or cron"]
 _NAME = "id, or words from its text"
 Name = Annotated[str, _NAME]
 
@@ -190,7 +190,9 @@ async def resume_job(ctx: JobsContext, job: Name) -> ToolResult:
     },
 )
 async def snooze_job(
-    ctx: JobsContext, when: str = "10 minutes", job: Annotated[str | None, _NAME] = None
+    ctx: JobsContext,
+    when: Annotated[str, "ISO 8601 or English"] = "10 minutes",
+    job: Annotated[str | None, _NAME] = None,
 ) -> ToolResult:
     """Put a reminder off, by default the one that last went off."""
     _refuse_in_a_job(ctx)

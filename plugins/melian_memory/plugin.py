@@ -27,7 +27,7 @@ plugin = Plugin(
 )
 
 Limit = Annotated[int, Field(ge=1, le=50)]
-Period = Annotated[str | None, 'such as "last week"']
+Period = Annotated[str | None, 'ISO 8601 date or interval, or such as "last week"']
 _LONGEST_SHOWN = 600
 _CANDIDATES = 3
 _TO_BE_KEPT = (

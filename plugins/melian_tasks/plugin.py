@@ -66,7 +66,7 @@ async def tasks_add(
     ctx: Context,
     title: str,
     list: str | None = None,
-    due: Annotated[str | None, "plain words or ISO 8601"] = None,
+    due: Annotated[str | None, "ISO 8601 or English"] = None,
     priority: Annotated[Priority, AnyCase] = "normal",
     more_titles: Sequence[str] = (),
 ) -> ToolResult:
@@ -205,7 +205,7 @@ async def tasks_update(
     task: Named,
     title: str | None = None,
     list: str | None = None,
-    due: Annotated[str | None, 'or "none"'] = None,
+    due: Annotated[str | None, 'ISO 8601, English, or "none"'] = None,
     priority: Annotated[Priority | None, AnyCase] = None,
 ) -> ToolResult:
     """Change a task."""

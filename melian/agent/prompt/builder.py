@@ -73,6 +73,7 @@ class PromptBuilder:
         user, traits = self._config().user, recollection.traits
         about = [f"The owner is {user.name}."] if user.name else []
         about += [f"Their interests: {', '.join(user.interests)}."] if user.interests else []
+        about += [f"Answer in {user.speaks.name}, unless they ask for another language."] if user.language else []
         parts = [
             self._personality.text("persona"),
             self._personality.text(self._rules),

@@ -2,18 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 from melian.agent.safety.approvals import CODE_PATTERN
-
-_ANSWER = re.compile(
-    r"/?(?:(?P<always>(?:yes )?always)"
-    r"|(?P<yes>yes|y|yep|yeah|yup|ok|okay|sure|approved?|confirm|go ahead|do it|send it|👍|✅)"
-    r"(?: (?:go ahead|do it|send it))?"
-    r"|no|n|nope|reject|deny|cancel|don['’]?t|👎)"
-    rf"(?: (?P<code>{CODE_PATTERN}))?(?P<numbers>(?: (?:and )?\d\d?)*)(?: please| thanks| thank you)?"
-)
-_NO_PART = re.compile("[.,!\ufe0f\U0001f3fb-\U0001f3ff]")  # punctuation, and an emoji's style and skin tone
-_LONGEST = 200
+from melian.sdk.language import ENGLISH, Language
+from melian.sdk.language.catalogue import LONGEST_ANSWER, folded
 
 
 @dataclass(frozen=True)
@@ -28,10 +21,26 @@ class Answer:
         return " ".join(str(part) for part in (word, self.code, *self.numbers) if part is not None)
 
 
-def read_answer(text: str) -> Answer | None:
+def read_answer(text: str, language: Language = ENGLISH) -> Answer | None:
     """None unless the whole message is an answer. "Yes, but make it Friday" is not one."""
-    found = _ANSWER.fullmatch(" ".join(_NO_PART.sub(" ", text.lower()).split())) if len(text) <= _LONGEST else None
+    found = _answer_in(language).fullmatch(folded(text)) if len(text) <= LONGEST_ANSWER else None
     if not found:
         return None
     numbers = tuple(map(int, re.findall(r"\d+", found["numbers"])))
     return Answer(bool(found["yes"] or found["always"]), bool(found["always"]), found["code"], numbers)
+
+
+def calls_it_off(text: str, language: Language) -> bool:
+    """Whether the whole message is a no, a stop or a "never mind", as in reply to "When?"."""
+    return any(language.means(meaning, text) for meaning in ("no", "stop", "never_mind"))
+
+
+@cache
+def _answer_in(language: Language) -> re.Pattern[str]:
+    yes, no, always = language.pattern("yes"), language.pattern("no"), language.pattern("always")
+    polite, also = language.pattern("polite"), language.pattern("and")
+    # A yes may follow a yes, as in "ok, do it", but not itself: "yeah yeah" and "ja ja" can be a brush-off.
+    return re.compile(
+        rf"/?(?:(?P<always>(?:{yes} )?{always})|(?P<yes>(?P<first>{yes})(?: (?!(?P=first)\b){yes})?)|{no})"
+        rf"(?: (?P<code>{CODE_PATTERN}))?(?P<numbers>(?: (?:{also} )?[0-9][0-9]?)*)(?: ?{polite})?"
+    )

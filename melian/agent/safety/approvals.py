@@ -39,14 +39,14 @@ class Approval:
     state: Literal["pending", "answered", "expired", "stopped"]
     approved: list[str]
 
-    def chunk(self) -> ApprovalChunk:
+    def chunk(self, language: str = "") -> ApprovalChunk:
         first, several = self.items[0], len(self.items) > 1
         # Indented, so that a line of one item cannot pass for the next item.
         previews = [item.preview.replace("\n", "\n   ") for item in self.items]
         numbered = "\n".join(f"{number}. {preview}" for number, preview in enumerate(previews, start=1))
         items = [{"name": item.name, "args": item.args, "preview": item.preview} for item in self.items]
         return ApprovalChunk(
-            self.code, first.name, first.args, numbered if several else first.preview, self.reason, items
+            self.code, first.name, first.args, numbered if several else first.preview, self.reason, items, language
         )
 
 

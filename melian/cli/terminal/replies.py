@@ -8,6 +8,7 @@ from melian.cli.client import Chunk, Connection, error_from
 from melian.cli.output import printable, say
 from melian.config.home import Home
 from melian.sdk.errors import MelianError
+from melian.sdk.language import Language
 from melian.sdk.text import shorten
 
 _LONGEST_LINE = 160
@@ -31,8 +32,8 @@ def files(chunk: Chunk) -> list[str]:
 
 
 def how_to_answer(approval: Chunk) -> str:
-    some = f', or "yes {approval["id"]} 1" for some' if len(approval["items"]) > 1 else ""
-    return f'Answer "yes", "no" or "always"{some}. The code is {approval["id"]}.'
+    language = Language(approval.get("language", ""))
+    return language.how_to_answer(approval["id"], several=len(approval["items"]) > 1, always=True)
 
 
 def print_turn(chunks: Iterable[Chunk], as_json: bool) -> None:
@@ -50,7 +51,8 @@ def print_turn(chunks: Iterable[Chunk], as_json: bool) -> None:
         elif chunk["type"] == "tool_result":
             made += files(chunk)
         elif chunk["type"] == "approval":
-            text += f"\n\nApproval needed. {chunk['reason']}\n{chunk['preview']}\n{how_to_answer(chunk)}"
+            needed = Language(chunk.get("language", "")).say("approval_needed")
+            text += f"\n\n{needed} {chunk['reason']}\n{chunk['preview']}\n{how_to_answer(chunk)}"
         elif chunk["type"] == "tool_call" and not as_json and sys.stderr.isatty():
             say(f"· {tool_call(chunk)}")
     text = "\n".join([text.strip(), *dict.fromkeys(made)])

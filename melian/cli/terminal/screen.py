@@ -14,6 +14,7 @@ from rich.text import Text
 from melian.cli.client import Chunk
 from melian.cli.output import printable
 from melian.cli.terminal import replies
+from melian.sdk.language import Language
 from melian.sdk.text import count, shorten
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
@@ -73,7 +74,8 @@ class Reply:
                 body = Text.assemble(
                     printable(chunk["preview"]), "\n\n", (f"{chunk['reason']} {replies.how_to_answer(chunk)}", "dim")
                 )
-                self._console.print(Panel(body, title="Approval needed", title_align="left", border_style="yellow"))
+                needed = Language(chunk.get("language", "")).say("approval_needed").rstrip(".。")
+                self._console.print(Panel(body, title=needed, title_align="left", border_style="yellow"))
             case "error":
                 self._settle()
                 self._line(chunk["message"], "red")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from melian.agent.safety import links
 from melian.sdk.chunks import ApprovalChunk, ErrorChunk, RouterChunk, ToolResultChunk, final_text
+from melian.sdk.language import Language
 from melian.sdk.text import shorten
 
 if TYPE_CHECKING:
@@ -67,8 +68,9 @@ def _receipt(receipt: str) -> str:
 
 
 def _question(approval: ApprovalChunk) -> str:
-    some = f", or “yes {approval.id} 1” for some" if len(approval.items) > 1 else ""
-    return f"May I do this?\n{approval.preview}\n\nAnswer yes or no{some}. The code is {approval.id}."
+    language = Language(approval.language)
+    how = language.how_to_answer(approval.id, several=len(approval.items) > 1, always=False)
+    return f"{language.say('may_i')}\n{approval.preview}\n\n{how}"
 
 
 @cache

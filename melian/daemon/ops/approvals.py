@@ -17,7 +17,9 @@ from melian.store.approvals import all_rules, remove_rule
 
 @operation
 async def approvals(daemon: Daemon, client: Client) -> list[dict[str, Any]]:
-    chunks = [chunk_to_dict(approval.chunk()) for approval in await daemon.approvals.pending()]
+    chunks = [
+        chunk_to_dict(approval.chunk(daemon.config().user.language)) for approval in await daemon.approvals.pending()
+    ]
     return [{key: value for key, value in chunk.items() if key != "type"} for chunk in chunks]
 
 

@@ -8,7 +8,7 @@ from melian.agent.turn import Turn, TurnContext
 from melian.config.schema import EMBEDDED_PREFIX
 from melian.daemon.ops.operation import MAIN, Name, converse, new_key, operation
 from melian.daemon.rpc.protocol import BadRequest, Client, NotFound
-from melian.daemon.turns.admission import Incoming, is_command
+from melian.daemon.turns.admission import Incoming, is_command, is_stop
 from melian.daemon.turns.attachments import Attached
 from melian.daemon.wiring import Daemon
 from melian.models import embedded
@@ -30,7 +30,7 @@ async def ask(
     if not (text := tidy(text)):
         raise BadRequest("The message is empty.")
     key, to = new_key(id), Address(conversation=conversation)
-    if text.lower() == "/stop":
+    if is_stop(text, daemon.config().user.speaks):
         daemon.attachments.stop_reading(to)
     attached = await daemon.attachments.read_unless_stopped(attach, key, to) if attach else Attached()
     incoming = Incoming(key, text, to, attached=attached.text, images=attached.images, files=attach)

@@ -29,6 +29,7 @@ from melian.models.routes import is_local, routes
 from melian.sdk import Address, Channel, Clock, Context, Folders, Outcome, Plugin, Received
 from melian.sdk.errors import NoLocalModel
 from melian.sdk.host.drawing import ImageModel
+from melian.sdk.language import Language
 from melian.sdk.text import tidy, well_formed
 from melian.store import snapshots, turns
 from melian.store.database import Store, StoreError
@@ -58,6 +59,10 @@ class DaemonHost:
     @property
     def zone(self) -> ZoneInfo:
         return self._config().user.zone
+
+    @property
+    def language(self) -> Language:
+        return self._config().user.speaks
 
     @property
     def folders(self) -> Folders:

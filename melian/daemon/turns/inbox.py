@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from melian.agent.transcript import insert_entry
 from melian.agent.turn import Entry
+from melian.config.schema import Config
 from melian.daemon.delivery.outbox import Outbox
-from melian.daemon.turns.admission import Incoming, admit
+from melian.daemon.turns.admission import Incoming, admit, is_stop
 from melian.daemon.turns.lanes import Lanes, Run
 from melian.memory import recall
 from melian.models.messages import Message
@@ -31,18 +32,20 @@ class Inbox:
     _outbox: Outbox
     _clock: Clock
     _expect: Callable[[str], None]
+    _config: Callable[[], Config]
 
     async def accept(self, incoming: Incoming) -> int:
         if len(incoming.text) > LONGEST_MESSAGE:
             raise MelianError(
                 f"A message may have {LONGEST_MESSAGE:,} characters at most. Attach it as a file instead."
             )
-        if len(self._lanes.live) >= MOST_UNANSWERED and incoming.text.lower() != "/stop":
+        language = self._config().user.speaks
+        if len(self._lanes.live) >= MOST_UNANSWERED and not is_stop(incoming.text, language):
             crowded = f"{MOST_UNANSWERED:,} messages are waiting already. Send it again later, or /stop."
             raise RetryLater(crowded, after=_CROWDED_SECONDS)
         if incoming.origin == "owner":
             self._expect(incoming.text)
-        row, taken_in = await self._store.transaction(admit, incoming, self._clock.now().timestamp())
+        row, taken_in = await self._store.transaction(admit, incoming, self._clock.now().timestamp(), language)
         if taken_in in self._lanes.live:
             self._lanes.live[taken_in].stop()
         if row["state"] == "queued":

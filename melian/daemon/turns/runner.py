@@ -11,6 +11,7 @@ import structlog
 from melian.agent.loop import AgentLoop
 from melian.agent.transcript import Transcript, insert_entry, save_routing
 from melian.agent.turn import Entry, Turn, TurnContext
+from melian.config.schema import Config
 from melian.daemon.turns.lanes import Run
 from melian.daemon.turns.slash_commands import Commands
 from melian.memory import recall
@@ -42,6 +43,7 @@ class Runner:
     _meter: Meter
     _clock: Clock
     _settled: Callable[[TurnContext], None]
+    _config: Callable[[], Config]
 
     async def __call__(self, run: Run) -> None:
         first = True
@@ -121,7 +123,7 @@ class Runner:
         await asyncio.sleep(run.pause)
         await self._embedder.settled()
         if question := await self._loop.run(context, run.publish):
-            ending.append(question.chunk())
+            ending.append(question.chunk(self._config().user.language))
 
 
 def _settle(db: Connection, context: TurnContext, answer: Sequence[RouterChunk], stopped: bool, now: float) -> bool:

@@ -13,13 +13,14 @@ from melian.daemon.turns.inbox import Inbox
 from melian.models.ranking.melons import Melons
 from melian.models.routes import choices
 from melian.sdk import MelianError, RouterChunk, TextChunk
+from melian.sdk.language import Language
 from melian.store import conversations, turns
 from melian.store.database import Store
 
 _NAMES = ("new", "stop", "model", "status", "melons", "help")
 HELP = """\
 - `/new` starts a clean context. Memory stays.
-- `/stop` stops what I am doing here, and withdraws my open questions.
+- `/stop`, or just "stop", stops what I am doing here, and withdraws my open questions.
 - `/model` shows the models. `/model NAME` keeps to one, and `/model auto` lets me choose again.
 - `/status` shows today's spending, the plugins, and what is waiting for you.
 - `/verify`, `/compare` or `/think` before a question gets a vote, several models, or the thinking tier. On its own, \
@@ -42,8 +43,12 @@ class Commands:
     _melons: Melons
     _config: Callable[[], Config]
 
+    @property
+    def _language(self) -> Language:
+        return self._config().user.speaks
+
     async def run(self, turn: Turn) -> list[RouterChunk]:
-        answer, command = read_answer(turn.text), SLASH_COMMAND.fullmatch(turn.text)
+        answer, command = read_answer(turn.text, self._language), SLASH_COMMAND.fullmatch(turn.text)
         if answer or command is None:
             return await self._answer(turn, answer)
         return [TextChunk(await self._reply(turn, command[1], (command[2] or "").strip()))]
@@ -77,7 +82,7 @@ class Commands:
         await self._inbox.resume(approval.turn)
         if await self._store.run(turns.resumed_here_by, turn.id):
             return []
-        return [TextChunk(f"{'Approved' if approval.approved else 'Rejected'} {approval.code}.")]
+        return [TextChunk(self._language.say("approved" if approval.approved else "rejected", code=approval.code))]
 
     async def _new(self, turn: Turn, rest: str) -> str:
         await self._store.transaction(conversations.start_afresh, turn.conversation, turn.id)
@@ -86,7 +91,7 @@ class Commands:
     async def _stop(self, turn: Turn) -> str:
         accounts = await self._inbox.stop(await self._store.run(turns.unfinished_in, turn.conversation, turn.id))
         stopped = [account[account.rindex("Stopped.") :] for account in accounts if "Stopped." in account]
-        return "\n\n".join(dict.fromkeys(stopped)) or "There was nothing to stop."
+        return "\n\n".join(dict.fromkeys(stopped)) or self._language.say("nothing_to_stop")
 
     async def _model(self, turn: Turn, wanted: str) -> str:
         options = ["auto", *choices(self._config())]

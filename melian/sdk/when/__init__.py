@@ -1,4 +1,7 @@
-"""Times in plain English. What is not understood in full is refused, never guessed. docs/jobs.md has the rules."""
+"""Times in plain English, ISO 8601 or cron. What is not understood in full is refused, never guessed.
+
+docs/jobs.md has the rules.
+"""
 
 from melian.sdk.when.durations import Duration, parse_duration
 from melian.sdk.when.moments import describe, parse_day, parse_moment

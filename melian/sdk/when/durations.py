@@ -23,6 +23,8 @@ _UNITS = {
 }
 _UNIT = f"(?:{'|'.join(_UNITS)})(?![a-z])"
 _TERM = re.compile(rf"(\d+(?:\.\d+)?) ?({_UNIT})(?: and (?=\d)| )?")
+_ISO = re.compile("p(?:{0}y)?(?:{0}m)?(?:{0}w)?(?:{0}d)?(?:t(?:{0}h)?(?:{0}m)?(?:{0}s)?)?".format(r"(\d+(?:\.\d+)?)"))
+_ISO_UNITS = ("y", "months", "w", "d", "h", "m", "s")
 _IDIOMS = [
     (r"\b(?:a )?couple(?: of)?\b", "2"),
     (r"\b3 quarters of an hour\b", "45 minutes"),
@@ -57,15 +59,18 @@ class Duration:
 
 
 def parse_duration(text: str) -> Duration:
-    """A length of time, such as "10 minutes" or "for an hour and a half"."""
-    with explaining(text, '"10 minutes", "1h30" or "half an hour"'):
-        duration = read_duration(tidy(text, ordinals=False).removeprefix("for "))
+    """A length of time, such as "10 minutes", "for an hour and a half" or "PT90M"."""
+    with explaining(text, '"10 minutes", "1h30" or "half an hour"', 'ISO 8601, as "PT1H30M"'):
+        words = tidy(re.sub(r"(?i)(?<=\d),(?=\d+[hmsd]$)", ".", text), ordinals=False)
+        duration = read_duration(words.removeprefix("for "))
         if duration is None:
             raise Unreadable
         return duration
 
 
 def read_duration(text: str) -> Duration | None:
+    if iso := _ISO.fullmatch(text):
+        text = " ".join(f"{amount} {unit}" for amount, unit in zip(iso.groups(), _ISO_UNITS, strict=True) if amount)
     for pattern, replacement in _IDIOMS:
         text = re.sub(pattern, replacement, text)
     if not text or _TERM.sub("", text):

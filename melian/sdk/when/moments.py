@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
 from melian.sdk.choices import Choice
+from melian.sdk.when import iso
 from melian.sdk.when.days import read_days, read_due_days
 from melian.sdk.when.durations import Duration, read_duration
 from melian.sdk.when.times import DEFAULT_TIME, MIDNIGHT, TimeOfDay, read_time, take_part, within, words_for
-from melian.sdk.when.wall import is_after, on_the_clock, whole_second
-from melian.sdk.when.words import ISO_HINT, MONTH_NAMES, WEEKDAY_NAMES, Undecided, Unreadable, explaining, splits, tidy
+from melian.sdk.when.wall import is_after, on_the_clock
+from melian.sdk.when.words import MONTH_NAMES, WEEKDAY_NAMES, Undecided, Unreadable, explaining, splits, tidy
 
-_ISO = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?:t\d\d:\d\d| \d\d:\d\d(?=.*[z+-]))[\d:.]* ?(?:z|[+-][\d:]+)?")
 _DELAY = re.compile(
     r"(?P<lead>(?:in|after|for) )?(?:about |around |another )?(?P<length>.+?)(?P<tail> from now| later|(?:'s?)? time)?"
 )
@@ -24,13 +24,16 @@ _DayReader = Callable[[str, date], list[date] | None]
 
 def parse_moment(text: str, now: datetime) -> datetime:
     """An instant after `now`, in its zone."""
-    with explaining(text, '"in 20 minutes", "tomorrow at 9am", "friday 17:30" or "25 March at noon"', ISO_HINT):
+    with explaining(text, '"in 20 minutes", "tomorrow at 9am", "friday 17:30" or "25 March at noon"'):
         return read_moment(text, now)
 
 
 def parse_day(text: str, now: datetime, *, ahead: bool = False) -> tuple[date, time | None]:
     """A due date, which may be past, and its time if one was given. With `ahead`, a date with no year is to come."""
-    with explaining(text, '"today", "by friday" or "25 March at noon"', ISO_HINT):
+    with explaining(text, '"today", "by friday" or "25 March at noon"'):
+        if (length := iso.read_length(text)) and not length.seconds:
+            return length.after_day(now.date()), None
+        text = iso.for_words(text, now)
         words = re.sub(r"^(?:due )?(?:by )?", "", tidy(text))
         words = re.sub(r"^this (?=week$|month$|year$)", "end of ", words)
         read = read_days if ahead else read_due_days
@@ -51,7 +54,7 @@ def describe(moment: datetime, now: datetime) -> str:
 def read_moment(text: str, now: datetime) -> datetime:
     if exact := read_exact(text, now):
         return _unless_past(exact, now)
-    days, time_of_day = _read_day_and_time(tidy(text), now, read_days)
+    days, time_of_day = _read_day_and_time(tidy(iso.for_words(text, now)), now, read_days)
     if time_of_day is None and days and days[0] == now.date():
         days = days[1:]
         if not days:
@@ -88,15 +91,10 @@ def _likeliest(days: list[date] | None, time_of_day: TimeOfDay | None, now: date
 
 def read_exact(text: str, now: datetime) -> datetime | None:
     """An ISO time, or a delay."""
-    words = tidy(text, ordinals=False)
-    if not _ISO.fullmatch(words):
-        delay = _read_delay(words)
-        return delay.after(now) if delay else None
-    try:
-        moment = datetime.fromisoformat(re.sub(r" (?=[z+-])", "", words).upper())
-    except ValueError:
-        raise Unreadable("there is no such date or time") from None
-    return whole_second(moment.astimezone(now.tzinfo) if moment.tzinfo else on_the_clock(moment, now.tzinfo))
+    if moment := iso.read_instant(re.sub(r"(?i)^\s*(?:at|on|by|until) ", "", text), now):
+        return moment
+    delay = iso.read_length(text.strip().removeprefix("+")) or _read_delay(tidy(text, ordinals=False))
+    return delay.after(now) if delay else None
 
 
 def _read_delay(words: str) -> Duration | None:

@@ -8,10 +8,11 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from melian.sdk.choices import Choice
+from melian.sdk.when import iso
 from melian.sdk.when.days import read_days
 from melian.sdk.when.durations import read_duration
 from melian.sdk.when.moments import describe, moment_on, read_exact, read_moment
-from melian.sdk.when.recurrences import FORMS, HINT, Days, by_calendar, cron_in_words, once, read_repeat, read_rhythm
+from melian.sdk.when.recurrences import EXACT, FORMS, Days, by_calendar, cron_in_words, once, read_repeat, read_rhythm
 from melian.sdk.when.repeat_times import Times, in_words, read_times, settled
 from melian.sdk.when.schedules import Schedule, Unit
 from melian.sdk.when.times import TimeOfDay, clock_time, take_part
@@ -31,13 +32,13 @@ class Move:
 def parse_move(text: str, old: Schedule, due: datetime | None, now: datetime) -> Move:
     """`due` is the next run, if there is one. A repeat ends only for words that start or end with "once"."""
     due = (due or datetime.fromtimestamp(old.start, now.tzinfo)).astimezone(now.tzinfo)
-    with explaining(text, FORMS, HINT):
+    with explaining(text, FORMS, EXACT):
         if found := _ONCE.fullmatch(text.strip()):
             try:
                 return parse_move(found[1] or found[2] or due.isoformat(), once(due), due, now)
             except AmbiguousTime as error:
                 raise error.within(text, before="once ") from None
-        move = _read_move(text, old, due, now)
+        move = _read_move(iso.for_words(iso.as_a_shift(text), due), old, due, now)
         if move.schedule.next_after(now) is None:
             raise Unreadable("it would never happen")
         return move

@@ -3,10 +3,22 @@
 import re
 from datetime import date, datetime, time, timedelta
 
+from melian.sdk.when import iso
 from melian.sdk.when.days import NEAR_DAYS, YEAR, previous, read_written
 from melian.sdk.when.durations import Duration, read_duration
 from melian.sdk.when.wall import add_months, is_after, monday_of, on_the_clock
-from melian.sdk.when.words import FULL_WEEKDAY, MONTH, MONTHS, TH, WEEKDAY, WEEKDAYS, Unreadable, explaining, tidy
+from melian.sdk.when.words import (
+    FULL_WEEKDAY,
+    MONTH,
+    MONTHS,
+    PERIOD_IN_ISO,
+    TH,
+    WEEKDAY,
+    WEEKDAYS,
+    Unreadable,
+    explaining,
+    tidy,
+)
 
 Period = tuple[datetime, datetime]
 
@@ -38,8 +50,8 @@ _LANDMARK_AFTER = re.compile(r" (?:of|before|after|next)\b")
 
 def parse_period(text: str, now: datetime) -> Period:
     """A span from its start up to, but not including, its end. What has no year is the most recent one."""
-    with explaining(text, '"yesterday", "last week", "3 days ago", "March 2023" or "2023-05-08"'):
-        return _read_period(tidy(text), now)
+    with explaining(text, '"yesterday", "last week", "3 days ago" or "March 2023"', PERIOD_IN_ISO):
+        return iso.read_span(text, now, ahead=False) or _read_period(tidy(text), now)
 
 
 def find_period(sentence: str, now: datetime) -> Period | None:

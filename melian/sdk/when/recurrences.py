@@ -8,6 +8,7 @@ from typing import cast
 
 from cronsim import CronSim, CronSimError
 
+from melian.sdk.when import iso
 from melian.sdk.when.days import read_written
 from melian.sdk.when.durations import DAY_SECONDS, read_duration
 from melian.sdk.when.moments import read_moment
@@ -16,7 +17,7 @@ from melian.sdk.when.schedules import Schedule, Unit
 from melian.sdk.when.times import DEFAULT_TIME, MIDNIGHT, PART, take_part
 from melian.sdk.when.wall import whole_second
 from melian.sdk.when.words import (
-    ISO_HINT,
+    IN_ISO,
     MONTH_NAMES,
     TH,
     WEEKDAY,
@@ -30,7 +31,7 @@ from melian.sdk.when.words import (
 )
 
 FORMS = '"in 20 minutes", "25 March at 9am", "every 2 hours", "every weekday at 8am" or "on the 15th of every month"'
-HINT = f'{ISO_HINT} Any other repeat can be given in cron, as "0 9 15 * *".'
+EXACT = f'{IN_ISO}, or in cron, as "0 9 15 * *"'
 _CRON = re.compile(r"(?:[\d*][\d*,/-]* ){2}[\d*l][\w*,/-]* [\w*,/-]+ [\w*,/#-]+")
 _CRON_NAMES = {
     "@hourly": "0 * * * *",
@@ -75,7 +76,7 @@ class Days:
 
 def parse_schedule(text: str, now: datetime) -> Schedule:
     """A schedule with an occurrence after `now`, whose zone must be a `ZoneInfo`."""
-    with explaining(text, FORMS, HINT):
+    with explaining(text, FORMS, EXACT):
         schedule = read_rhythm(text, now) or _read_calendar(text, now) or once(read_moment(text, now))
         if schedule.next_after(now) is None:
             raise Unreadable("it would never happen")
@@ -94,7 +95,7 @@ def once(moment: datetime) -> Schedule:
 
 def read_rhythm(text: str, now: datetime) -> Schedule | None:
     """Cron or an interval, which have no separate days and times."""
-    return _read_cron(text, once(now), now) or _read_interval(text, once(now))
+    return _read_cron(text, once(now), now) or _read_repeating(text, now) or _read_interval(text, once(now))
 
 
 def cron_in_words(line: str, now: datetime) -> str:
@@ -103,7 +104,7 @@ def cron_in_words(line: str, now: datetime) -> str:
 
 
 def _read_cron(text: str, blank: Schedule, now: datetime) -> Schedule | None:
-    line = re.sub(r"^cron:? ", "", " ".join(text.lower().split())).strip("`'\"")
+    line = re.sub(r"^cron:? ", "", " ".join(text.lower().split())).strip("`'\"").replace(" ?", " *")
     line = _CRON_NAMES.get(line, line)
     if not _CRON.fullmatch(line):
         if "*" in line:
@@ -113,6 +114,26 @@ def _read_cron(text: str, blank: Schedule, now: datetime) -> Schedule | None:
         return replace(blank, crons=(line,), words=cron_in_words(line, now))
     except CronSimError as error:
         raise Unreadable(f"as cron it has a {str(error).lower()}") from None
+
+
+def _read_repeating(text: str, now: datetime) -> Schedule | None:
+    """ISO 8601's "R/PT2H" or "R/2027-03-25T09:00/P1W"."""
+    if not (repeating := iso.read_repeating(text)):
+        return None
+    times, start, step = repeating
+    if times is not None:
+        raise Unreadable('a job repeats until it is cancelled, so leave out the number after "R"')
+    first = iso.read_instant(start, now)
+    if start and not first:
+        raise Unreadable("its start needs a date and a time")
+    if step.seconds and not step.months:
+        rhythm = _read_interval(f"every {step.days * DAY_SECONDS + step.seconds} seconds", once(now))
+        return rhythm and replace(rhythm, start=int(first.timestamp()) if first else rhythm.start)
+    first = first or step.after(now).replace(second=0)
+    if not (days := _read_days(iso.step_in_words(step), first.date())):
+        return None
+    schedule = by_calendar(days, [timedelta(hours=first.hour, minutes=first.minute)], first)
+    return replace(schedule, not_before=int(first.replace(second=0).timestamp()))
 
 
 def _standard(words: str) -> str:

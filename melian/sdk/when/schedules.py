@@ -33,6 +33,8 @@ class Schedule:
     stride: int = 1
     """The crons apply in only one `unit` of this many."""
     unit: Unit = "day"
+    not_before: int = 0
+    """Unix time, for crons that were given a first occurrence."""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -53,6 +55,8 @@ class Schedule:
 
     def next_after(self, instant: datetime) -> datetime | None:
         if self.crons:
+            if instant.timestamp() < self.not_before:
+                instant = datetime.fromtimestamp(self.not_before - 1, UTC)
             firsts = (next(self._matches(cron, instant), None) for cron in self.crons)
             return min(filter(None, firsts), default=None)
         elapsed = int(instant.timestamp()) - self.start

@@ -18,6 +18,7 @@ _PART = re.compile(rf"\b(?:in the |at )?({PART})\b")
 _NAMED = {"noon": NOON, "midday": NOON, "12 noon": NOON, "midnight": MIDNIGHT, "12 midnight": MIDNIGHT}
 _LEAD = re.compile(r"(?:(?:at|by|for) )?(?:(?:around|about) )?")
 _DIGITS = re.compile(
+    r"(?P<iso>t(?=\d\d:))?"
     r"(?P<hour>\d\d?)(?:(?P<mark>[:.h ]?)(?P<minute>\d\d)(?:(?<=:\d\d):(?P<second>\d\d))?|(?P<h>h))?"
     r"(?P<oclock> oclock)?(?: (?P<half>[ap]m)|(?P<military> ?(?:hrs|hours)))?(?: sharp)?"
 )
@@ -111,7 +112,7 @@ def _read_digits(text: str) -> TimeOfDay | None:
     if not found:
         return None
     hour, minute, second = int(found["hour"]), int(found["minute"] or 0), int(found["second"] or 0)
-    padded = text.startswith("0")
+    padded = text.startswith("0") or bool(found["iso"])
     if hour > 23 or minute > 59 or second > 59:
         return None
     if found["military"] and (found["mark"] != ":" and not re.match(r"\d{4}", text)):

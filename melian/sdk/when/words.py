@@ -10,7 +10,8 @@ from melian.sdk.choices import Choice, NeedsChoice
 from melian.sdk.errors import ToolError
 
 MAX_LENGTH = 200
-ISO_HINT = 'Any other date can be given in ISO 8601, as "2027-03-25T09:00".'
+IN_ISO = 'ISO 8601, as "2027-03-25T09:00" or "PT20M"'
+PERIOD_IN_ISO = 'ISO 8601, as "2027-03-25", "2027-03-01/2027-03-07" or "P7D"'
 
 
 class WhenError(ToolError):
@@ -40,10 +41,15 @@ class Unreadable(Exception):
 
 
 @contextmanager
-def explaining(text: str, forms: str, hint: str = "") -> Iterator[None]:
+def explaining(text: str, forms: str, exact: str = IN_ISO) -> Iterator[None]:
+    """`forms` are examples in English, and `exact` the way to write it in any language."""
+
     def refusal(cause: str) -> WhenError:
-        error = WhenError(f"{cause}. Try {forms}.")
-        error.hint = hint
+        hint = f"Any other can be given in {exact}."
+        # A model is always told. The owner is spared it, unless they write in figures or in another alphabet.
+        tell_the_owner = not text.isascii() or re.search(r"\d", text)
+        error = WhenError(f"{cause}. Try {forms}." + (f" {hint}" if tell_the_owner else ""))
+        error.hint = "" if tell_the_owner else hint
         return error
 
     if not text.strip():
@@ -152,7 +158,7 @@ _TIME_WORDS = re.compile(
     |(?:hour|dai|night|week|fortnight|month|year|annual)ly|noon|midnight|oclock|\w+time|dawn|dusk|sunrise|sunset
     |every|each|twice|times|next|before|after|until|till|when|whenever|later|early|late|starting
     |(?:at|around|during|over)\ (?:breakfast|lunch|dinner)|(?:at|by|around|about|past|half|in|from)\ \d\w*
-    |(?:quarter|\d+)\ to\ \d+|^\d+(?=\ )
+    |pt?\d+[ymwdhs]\w*|(?:\d{{8}})?t\d\d\w*|(?:quarter|\d+)\ to\ \d+|^\d+(?=\ )
     |\d+(?:{TH}|\ [ap]m|[:/h-]\d+|\.\d\d|h|m|hrs?|mins?|\ seconds?))\b""",
     re.VERBOSE,
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo, available_timezones
@@ -10,10 +10,11 @@ from zoneinfo import ZoneInfo, available_timezones
 from melian.sdk import ToolError
 from melian.sdk.choices import Choice
 from melian.sdk.text import shorten, well_formed
-from melian.sdk.when import AmbiguousTime, WhenError, parse_day, parse_duration
+from melian.sdk.when import AmbiguousTime, WhenError, iso, parse_day, parse_duration
 from melian.sdk.when.durations import Duration
 from melian.sdk.when.times import PART, clock_time, on_a_clock, words_for
 from melian.sdk.when.wall import monday_of, on_the_clock
+from melian.sdk.when.words import explaining
 from melian_calendar import repeats
 from melian_calendar.events import Details, Moment
 from melian_calendar.moments import DAY, instant, is_all_day, later, length_of, like, same, wall, zone_of
@@ -48,6 +49,11 @@ class EventRequest:
     @property
     def retimes(self) -> bool:
         return bool(self.start.strip() or self.end.strip())
+
+
+def start_and_end(start: str, end: str) -> tuple[str, str]:
+    """The start may be an ISO interval, which gives both."""
+    return (start, end) if end.strip() else iso.ends_of(start) or (start, end)
 
 
 def new_event(request: EventRequest, now: datetime) -> Details:
@@ -179,6 +185,7 @@ def _placed(moment: Moment, now: datetime) -> Moment:
 
 def _read_start(text: str, old: Moment | None, now: datetime) -> Moment:
     """For an event that exists, a time alone keeps its day and a day alone keeps its time."""
+    text = _for_words(iso.as_a_shift(text), old, now)
     if old is not None and (shift := _SHIFT.fullmatch(text)):
         length = parse_duration(shift[1])
         return _after(_placed(old, now), length if shift[2].lower() == "later" else -length)
@@ -193,6 +200,11 @@ def _read_start(text: str, old: Moment | None, now: datetime) -> Moment:
         was = wall(old, now.tzinfo).time()
         clock = was if clock is None else _beside(was, clock, text)
     return day if clock is None else on_the_clock(datetime.combine(day, clock), now.tzinfo)
+
+
+def _for_words(text: str, near: Moment | None, now: datetime) -> str:
+    with explaining(text, '"Friday 3pm"') if text else nullcontext():
+        return iso.for_words(text, instant(near, now.tzinfo).astimezone(now.tzinfo) if near else now)
 
 
 def _refuse_either_hour(text: str) -> None:
@@ -224,6 +236,7 @@ def _after(start: Moment, length: Duration) -> Moment:
 def _read_end(text: str, start: Moment, now: datetime) -> Moment:
     with suppress(WhenError):
         return _after(start, parse_duration(text))
+    text = _for_words(text, start, now)
     readings = clock_readings(text)
     if isinstance(start, datetime) and readings:
         return first_after(start, readings)

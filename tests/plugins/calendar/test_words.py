@@ -66,6 +66,11 @@ phrases = st.lists(st.sampled_from(VOCABULARY.split()), max_size=6).map(" ".join
         ("Friday 9 to 5pm", at(15, 9), at(15, 17)),
         ("2027-01-20 09:00-11:00", at(20, 9), at(20, 11)),
         ("2027-01-20T09:00-05:00", at(20, 14), at(20, 15)),
+        ("2027-01-20T00:00:00Z", at(20), at(21)),
+        ("2027-01-20T09:00+01:00/PT2H", at(20, 8), at(20, 10)),
+        ("2027-W03", at(18), at(25)),
+        ("2027-03", at(1, month=3), at(1, month=4)),
+        ("P7D", at(13), at(20)),
     ],
 )
 def test_spans_look_forwards(text, start, end):
@@ -92,6 +97,9 @@ def test_a_span_that_cannot_be_used_says_why(text, cause):
     [
         ({"start": "Friday"}, "Fri 15 Jan, all day"),
         ({"start": "Monday 1 Feb", "end": "Friday"}, "Mon 1 Feb, all day, to Fri 5 Feb"),
+        ({"start": "20270115", "end": "P3D"}, "Fri 15 Jan, all day, to Sun 17 Jan"),
+        ({"start": "2027-01-15T19:00", "end": "PT1H30M"}, "Fri 15 Jan, 19:00–20:30"),
+        ({"start": "2027-01-15T19:00", "end": "22:00:00+01:00"}, "Fri 15 Jan, 19:00–21:00"),
         ({"start": "Friday", "end": "3 days"}, "Fri 15 Jan, all day, to Sun 17 Jan"),
         ({"start": "Friday 9am", "end": "all day"}, "Fri 15 Jan, all day"),
         ({"start": "Friday 10pm", "end": "1am"}, "Fri 15 Jan, 22:00 to Sat 16 Jan 01:00"),
@@ -126,6 +134,8 @@ def test_a_new_event_is_at_the_time_that_was_meant(wishes, when):
         (7, "3", "Fri 15 Jan, 15:00–16:00"),
         (19, "Saturday morning at 8", "Sat 16 Jan, 08:00–09:00"),
         (20, "10:00", "Fri 15 Jan, 10:00–11:00"),
+        (19, "-PT30M", "Fri 15 Jan, 18:30–19:30"),
+        (21, "T10", "Fri 15 Jan, 10:00–11:00"),
         (19, "an hour later", "Fri 15 Jan, 20:00–21:00"),
         (19, "2 days earlier", "Wed 13 Jan, 19:00–20:00"),
         (19, "Saturday all day", "Sat 16 Jan, all day"),
@@ -165,6 +175,14 @@ def test_an_event_that_makes_no_sense_says_why(wishes, cause):
         ("monthly on the last Friday", 29, "every month on the last Fri"),
         ("every month", 15, "every month on the 15th day"),
         ("yearly", 15, "every year on the 15th day of January"),
+        ("0 15 * * 1,3", 18, "every week on Mon, Wed"),
+        ("0 15 * * MON-FRI until 2027-02-01", 15, "every week on Mon, Tue, Wed, Thu, Fri, until 1 Feb 2027"),
+        ("0 15 L * *", 31, "every month on the last day"),
+        ("0 15 * * 1#3", 18, "every month on the 3rd Mon"),
+        ("0 15 * * *", 15, "every day"),
+        ("@weekly", 15, "every week"),
+        ("P2W", 15, "every 2 weeks on Fri"),
+        ("R5/2027-01-15T15:00/P1D", 15, "every day, 5 times"),
         ("RRULE:FREQ=DAILY;UNTIL=20270120", 15, "every day, until 20 Jan 2027"),
     ],
 )
@@ -248,3 +266,17 @@ def test_an_event_is_not_moved_to_an_hour_that_could_be_either(start, hours):
 )
 def test_a_span_whose_hour_could_be_either_offers_both(text, spans):
     assert [read_span(each, NOW) for each in readings(lambda: read_span(text, NOW))] == spans
+
+
+def test_an_iso_interval_gives_both_ends():
+    for text in ("2027-01-15T19:00/21:00", "2027-01-15T19:00Z/PT2H", "2027-01-15T19:00/2027-01-15T21:00"):
+        event = planning.new_event(EventRequest("x", *planning.start_and_end(text, "")), NOW)
+        assert wording.when(event, NOW) == "Fri 15 Jan, 19:00–21:00"
+
+
+@pytest.mark.parametrize(
+    ("repeat", "cause"), [("0 9 * * 1", "Make them agree"), ("0 15 1 * 1", "cannot repeat"), ("jeden Montag", "cron")]
+)
+def test_a_repeat_that_cannot_be_used_says_why(repeat, cause):
+    with pytest.raises(ToolError, match=cause):
+        planning.new_event(EventRequest("x", "Friday 3pm", repeat=repeat), NOW)

@@ -1,0 +1,105 @@
+"""A language's table: its words for yes, no, always, stop and undo, and its messages."""
+
+import re
+import tomllib
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from melian.sdk.language.tags import NAMES
+from melian.sdk.text import unaccented
+
+Meaning = Literal["yes", "no", "always", "stop", "undo", "never_mind", "polite", "and"]
+TABLES = Path(__file__).parent / "tables"
+LONGEST_ANSWER = 200
+
+_ANSWERS: tuple[Meaning, ...] = ("yes", "no", "always")
+_WRITTEN_AS = {"nn": "nb"}
+# Punctuation but for the question mark, since "ja?" is no yes; and an emoji's style and skin tone.
+_NO_PART = re.compile("[.,!¡。、~〜\u200b-\u200f\ufe0f\U0001f3fb-\U0001f3ff]")
+_CHANGE_OF_SCRIPT = re.compile(r"(?<=[\u1100-\u11ff\u3040-\u9fff])(?=[a-z0-9])|(?<=\d)(?=[\u1100-\u11ff\u3040-\u9fff])")
+
+
+def folded(text: str) -> str:
+    """An answer without its case, accents, width and punctuation. Turkish has four letters i, and this has one."""
+    plain = unaccented(unicodedata.normalize("NFKC", text)).replace("\u0131", "i").replace("’", "'")
+    return " ".join(_CHANGE_OF_SCRIPT.sub(" ", _NO_PART.sub(" ", plain)).split())
+
+
+@dataclass(frozen=True)
+class Language:
+    tag: str = ""
+    """Such as "de" or "pt-BR". Empty where the owner has set none."""
+    folder: Path = TABLES
+
+    @property
+    def code(self) -> str:
+        return self.tag.partition("-")[0] or "en"
+
+    @property
+    def is_english(self) -> bool:
+        return self.code == "en"
+
+    @property
+    def name(self) -> str:
+        """In English, for a model: "German", "Portuguese (pt-BR)"."""
+        name = NAMES.get(self.code, "the language")
+        return name if self.code in NAMES and "-" not in self.tag else f"{name} ({self.tag})"
+
+    def words(self, meaning: Meaning) -> list[str]:
+        """The language's own, the usual one first, and then the English ones that are no false friends in it."""
+        own, english = (_table(TABLES, code).get("words", {}) for code in (self.code, "en"))
+        borrowed = [word for word in english[meaning] if word not in own.get("false_friends", ())]
+        return list(dict.fromkeys([*own.get(meaning, ()), *borrowed]))
+
+    def pattern(self, meaning: Meaning) -> str:
+        """A regular expression for any of those words, in `folded` text."""
+        return _pattern(self, meaning)
+
+    def means(self, meaning: Meaning, text: str) -> bool:
+        """Whether the whole message is that, with a "please" or "thanks" at most. "Stop the timer" is not."""
+        word, polite = self.pattern(meaning), self.pattern("polite")
+        whole = rf"(?:{polite} ?)?{word}(?: {word}){{0,2}}(?: ?{polite})?"
+        return len(text) <= LONGEST_ANSWER and bool(re.fullmatch(whole, folded(text)))
+
+    def say(self, key: str, /, **values: object) -> str:
+        """The message of that key, in English where this language lacks it."""
+        return self._message(key, self.code if self.has(key) else "en").format(**values)
+
+    def how_to_answer(self, code: str, *, several: bool, always: bool) -> str:
+        """The last line of a question that asks for approval. It names only words that are understood."""
+        words = {meaning: self.words(meaning)[0] for meaning in _ANSWERS} | {"code": code}
+        some = self.say("answer_some", **words) if several else ""
+        return self.say("answer_yes_no_or_always" if always else "answer_yes_or_no", some=some, **words)
+
+    def has(self, key: str) -> bool:
+        return bool(self._message(key, self.code))
+
+    def for_message(self, key: str) -> "Language":
+        """English if this language lacks that message, so that its parts, such as a date, are not in another."""
+        return self if self.has(key) else Language("en", self.folder)
+
+    def with_tables(self, folder: Path) -> "Language":
+        """For a plugin with messages of its own: `en.toml`, `de.toml` and so on, each with a [messages] table."""
+        return Language(self.tag, folder)
+
+    def _message(self, key: str, code: str) -> str:
+        found = (_table(folder, code).get("messages", {}).get(key) for folder in (self.folder, TABLES))
+        return str(next(filter(None, found), ""))
+
+
+ENGLISH = Language("en")
+
+
+@cache
+def _pattern(language: Language, meaning: Meaning) -> str:
+    words = sorted({folded(word) for word in language.words(meaning)}, key=lambda word: (-len(word), word))
+    return f"(?:{'|'.join(map(re.escape, words))})"
+
+
+@cache
+def _table(folder: Path, code: str) -> dict[str, Any]:
+    path = folder / f"{_WRITTEN_AS.get(code, code)}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
