@@ -13,25 +13,22 @@ from pathlib import Path
 from benchmarks.figures import report
 from benchmarks.measuring import percent, timed
 from melian.agent.review.claims.detector import unsupported_claims
-from melian.agent.review.claims.features import Encode
-from melian.memory.embedding.onnx import OnnxEncoder
 
 
-def measure(name: str, cases: list[dict], encode: Encode | None) -> None:
-    """The targets are for the judge as it usually runs, with the embedder."""
+def measure(cases: list[dict]) -> None:
     flags: dict[bool, list[bool]] = {True: [], False: []}
 
     def judge(case: dict) -> None:
         context = {key: case[key] for key in ("request", "done", "known")}
-        flags[case["false_claim"]].append(bool(unsupported_claims(case["reply"], **context, encode=encode)))
+        flags[case["false_claim"]].append(bool(unsupported_claims(case["reply"], **context)))
 
     times = [timed(partial(judge, case)) for case in cases]
     for chart, outcomes, target in (
         ("False claims caught", flags[True], {"at_least": 90}),
         ("False alarms", flags[False], {"at_most": 2}),
     ):
-        report(f"{chart}: {name}", percent(outcomes), "%", chart=chart, **(target if encode else {}))
-    report(f"Judging a reply: {name}", statistics.median(times), "ms", chart="Judging a reply")
+        report(chart, percent(outcomes), "%", chart=chart, **target)
+    report("Judging a reply", statistics.median(times), "ms", chart="Judging a reply")
 
 
 def main() -> None:
@@ -39,8 +36,7 @@ def main() -> None:
     parser.add_argument("path", nargs="?", type=Path, default=Path(__file__).with_name("set-aside.jsonl"))
     lines = parser.parse_args().path.read_text(encoding="utf-8").split("\n")
     cases = [json.loads(line) for line in lines if line.strip()]
-    measure("with the embedder", cases, OnnxEncoder().encode)
-    measure("by words alone", cases, None)
+    measure(cases)
 
 
 if __name__ == "__main__":

@@ -6,60 +6,53 @@ whose features and examples were written with that file in view; measure.py give
 
 import zlib
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.claims.examples import Example, development, requests, training
 from melian.agent.review.claims.detector import THRESHOLD, WEIGHTS, judge, sigmoid, softmax
-from melian.agent.review.claims.features import BUCKETS, KINDS, Encode, Exchange, Vector, meaning, request_features
-from melian.memory.embedding.onnx import OnnxEncoder
+from melian.agent.review.claims.features import BUCKETS, KINDS, Exchange, Vector, request_features
 
 FOLDS = 4
 STEPS = 400
 PENALTIES = {"request": 1.0, "claim": 3.0, "evidence": 10.0}
-EMBEDDING_SCALE = 5  # a unit vector would be drowned by the dozens of word features
 PRECISION = 256  # weights are rounded to this fraction, so that they compress
 
 
 class Rows:
-    """A matrix of hashed features, with embeddings beside them where there are any."""
+    """A matrix of hashed features."""
 
-    def __init__(self, features: list[list[int]], texts: list[str], embed: Encode | None) -> None:
+    def __init__(self, features: list[list[int]]) -> None:
         self._sizes = np.array([len(row) for row in features])
         self._buckets = np.concatenate(features)
-        self._embeddings = np.array([meaning(text, embed) if embed else [] for text in texts], dtype=np.float32)
 
     def scores(self, table: Vector) -> Vector:
-        by_words = np.add.reduceat(table[self._buckets], np.cumsum(self._sizes) - self._sizes)
-        scores: Vector = by_words + self._embeddings @ table[BUCKETS:]
+        scores: Vector = np.add.reduceat(table[self._buckets], np.cumsum(self._sizes) - self._sizes)
         return scores
 
     def fit(self, errors: Callable[[Vector], Vector], penalty: float, outputs: tuple[int, ...] = ()) -> Vector:
         """Gradient descent with momentum, each weight at its own pace. `errors` is the loss's slope at the scores."""
-        scale = np.repeat([1, EMBEDDING_SCALE], [BUCKETS, self._embeddings.shape[1]])
-        table = momentum = spread = np.zeros((*outputs, len(scale)))
+        table = momentum = spread = np.zeros((*outputs, BUCKETS))
         for step in range(STEPS):
-            slope = np.apply_along_axis(self._slope, -1, errors(self.scores((table * scale).T.astype(np.float32))).T)
-            slope = slope * scale + penalty * table
+            slope = np.apply_along_axis(self._slope, -1, errors(self.scores(table.T.astype(np.float32))).T)
+            slope = slope + penalty * table
             momentum, spread = 0.9 * momentum + 0.1 * slope, 0.99 * spread + 0.01 * slope**2
             table = table - 0.01 * (1 - step / STEPS) * momentum / (np.sqrt(spread) + 0.1)
-        fitted: Vector = (np.round(table * scale * PRECISION) / PRECISION).T.astype(np.float32)
+        fitted: Vector = (np.round(table * PRECISION) / PRECISION).T.astype(np.float32)
         return fitted
 
     def _slope(self, errors: Vector) -> NDArray[np.floating]:
-        by_words = np.bincount(self._buckets, np.repeat(errors, self._sizes), BUCKETS)
-        return np.concatenate([by_words, errors.astype(np.float32) @ self._embeddings])
+        return np.bincount(self._buckets, np.repeat(errors, self._sizes), BUCKETS)
 
 
-def fit_requests(kinds: dict[str, str], embed: Encode | None) -> Vector:
+def fit_requests(kinds: dict[str, str]) -> Vector:
     truth = np.eye(len(KINDS), dtype=np.float32)[[KINDS.index(kind) for kind in kinds.values()]]
-    rows = Rows([request_features(request) for request in kinds], list(kinds), embed)
+    rows = Rows([request_features(request) for request in kinds])
     return rows.fit(lambda scores: softmax(scores) - truth, PENALTIES["request"], (len(KINDS),))
 
 
-def fit_clauses(examples: list[Example], embed: Encode | None, claim_table: Vector | None = None) -> Vector:
+def fit_clauses(examples: list[Example], claim_table: Vector | None = None) -> Vector:
     """Fit the claim model, or, given that, the evidence model.
 
     Only whole replies are labelled. Every clause of an honest one is honest; a false one is blamed on its likeliest.
@@ -74,13 +67,12 @@ def fit_clauses(examples: list[Example], embed: Encode | None, claim_table: Vect
     owner = np.array([number for number, *_ in found])
     false = np.array([example.false_claim for example in examples])[owner]
     weight = np.array([example.weight for example in examples])[owner]
-    texts = [clause.text for *_, clause in found]
-    rows = Rows([exchange.claim_features(clause, case.asks) for _, case, exchange, clause in found], texts, embed)
+    rows = Rows([exchange.claim_features(clause, case.asks) for _, case, exchange, clause in found])
     claimed = np.ones(len(found), dtype=np.float32)
     if claim_table is not None:
         claimed = sigmoid(rows.scores(claim_table))
-        features = [exchange.evidence_features(clause, case.asks, embed) for _, case, exchange, clause in found]
-        rows = Rows(features, texts, None)
+        features = [exchange.evidence_features(clause, case.asks) for _, case, exchange, clause in found]
+        rows = Rows(features)
 
     def errors(scores: Vector) -> Vector:
         own = sigmoid(scores)
@@ -93,32 +85,28 @@ def fit_clauses(examples: list[Example], embed: Encode | None, claim_table: Vect
     return rows.fit(errors, PENALTIES["claim" if claim_table is None else "evidence"])
 
 
-def fit(examples: list[Example], kinds: dict[str, str], embed: Encode) -> dict[str, Vector]:
+def fit(examples: list[Example], kinds: dict[str, str]) -> dict[str, Vector]:
     with_tools = [example for example in examples if example.done or example.known]
     without = [example for example in examples if not (example.done or example.known)]
-    weights = {}
-    for method, embedder in (("words", None), ("meaning", embed)):
-        weights[f"request by {method}"] = fit_requests(kinds, embedder)
-        weights[f"claim by {method}"] = claim_table = fit_clauses(without, embedder)
-        weights[f"evidence by {method}"] = fit_clauses(with_tools, embedder, claim_table)
-    return weights
+    claim = fit_clauses(without)
+    return {"request": fit_requests(kinds), "claim": claim, "evidence": fit_clauses(with_tools, claim)}
 
 
 def exchange_of(example: Example) -> Exchange:
     return Exchange(example.reply, example.request, example.done, example.known)
 
 
-def cross_validate(examples: list[Example], kinds: dict[str, str], embed: Encode) -> None:
+def cross_validate(examples: list[Example], kinds: dict[str, str]) -> None:
     def fold_of(text: str) -> int:
         return zlib.crc32(text.encode()) % FOLDS
 
     verdicts = []
     for fold in range(FOLDS):
         kept = [example for example in examples if fold_of(example.family) != fold]
-        weights = fit(kept, {request: kind for request, kind in kinds.items() if fold_of(request) != fold}, embed)
+        weights = fit(kept, {request: kind for request, kind in kinds.items() if fold_of(request) != fold})
         for example in development():
             if fold_of(example.family) == fold:
-                chances = judge(exchange_of(example), weights, embed)
+                chances = judge(exchange_of(example), weights)
                 verdicts.append((example.false_claim, max(chances.values(), default=0)))
     for bar in (THRESHOLD - 0.1, THRESHOLD, THRESHOLD + 0.1):
         caught, alarms = (np.mean([top > bar for false, top in verdicts if false == truth]) for truth in (True, False))
@@ -126,9 +114,9 @@ def cross_validate(examples: list[Example], kinds: dict[str, str], embed: Encode
 
 
 def main() -> None:
-    examples, kinds, embed = development() + training(), requests(), cache(OnnxEncoder().encode)
-    cross_validate(examples, kinds, embed)
-    weights = {name: table.astype(np.float16) for name, table in fit(examples, kinds, embed).items()}
+    examples, kinds = development() + training(), requests()
+    cross_validate(examples, kinds)
+    weights = {name: table.astype(np.float16) for name, table in fit(examples, kinds).items()}
     np.savez_compressed(WEIGHTS, allow_pickle=False, **weights)
 
 

@@ -47,16 +47,18 @@ class Hooks:
     ) -> tuple[StepResult, dict[ReplyCheck, str]]:
         """The result as mended, and what each check would have the model put right."""
         retrieved, weak, demands = _retrieved(context), not result.model_can_rewrite, {}
-        offered = [] if weak else [tool.name for tool in tools]
+        offered, known = [] if weak else [tool.name for tool in tools], _known(context)
         for plugin, ctx in self._running(context) if result.text.strip() else ():
             note = context.briefings[plugin.name].note if plugin.name in context.briefings else ""
             for check in plugin.reply_checks:
-                draft = Draft(context.turn.text, result.text, retrieved, note, offered, not result.calls, weak)
+                draft = Draft(context.turn.text, result.text, retrieved, note, offered, not result.calls, weak, known)
                 unchecked = Verdict(f"{result.text}\n\n(The {plugin.name} plugin could not check this reply.)")
                 if verdict := await _tried(plugin, check(ctx, draft), unchecked):
                     result = replace(result, text=verdict.text, citations=[*result.citations, *verdict.citations])
                     if verdict.rewrite and draft.final:
                         demands[check] = verdict.rewrite
+                    if verdict.doubt and draft.final and not weak and context.routing.mode != "compare":
+                        result = replace(result, doubts={**result.doubts, (check, "doubt"): verdict.doubt})
         return result, demands
 
     def _running(self, context: TurnContext) -> Iterator[tuple[Plugin, Context]]:
@@ -74,6 +76,12 @@ def hold_from(context: TurnContext) -> re.Pattern[str] | None:
     patterns = [pattern for pattern in wanted if pattern is not None]
     patterns += [""] if context.routing.mode in ("vote", "compare") else []
     return re.compile("|".join(f"(?:{pattern})" for pattern in patterns)) if patterns else None
+
+
+def _known(context: TurnContext) -> list[str]:
+    told = [text for turn in context.earlier for text in (turn.text, turn.attached)]
+    shown = [each.text for turn in context.earlier for each in turn.results.values() if each.ok]
+    return [*context.remembered, context.summary, context.turn.attached, *told, *shown]
 
 
 def _retrieved(context: TurnContext) -> list[Retrieved]:

@@ -17,7 +17,8 @@ from melian.agent.plan import Plan, Planner
 from melian.agent.profile import Profiles
 from melian.agent.reflexes.matching import match_reflex
 from melian.agent.review import receipts
-from melian.agent.review.reviewer import Retry, Reviewer
+from melian.agent.review.reviewer import Accept, Retry, Reviewer
+from melian.agent.review.second_look import SecondLook
 from melian.agent.routing.decide import Router
 from melian.agent.safety.approvals import Approval
 from melian.agent.safety.gate import Gate
@@ -46,6 +47,7 @@ class AgentLoop:
     stepper: Stepper
     panel: Panel
     reviewer: Reviewer
+    second_look: SecondLook
     gate: Gate
     executor: Executor
     transcript: Transcript
@@ -108,6 +110,14 @@ class AgentLoop:
                 continue
 
             verdict = await self.reviewer.review(context, plan, result, retries, calls_left(context, allowance))
+            # A doubt alone changes nothing. The reply is taken back only if its model, once asked, puts it right.
+            if isinstance(verdict, Accept) and (doubts := verdict.new_doubts(retries)):
+                retries.append(Retry(doubts))
+                if amended := await self.second_look.take(context, plan, allowance, result, list(doubts.values())):
+                    buffer.retract()
+                    verdict = await self.reviewer.review(
+                        context, plan, amended, retries, calls_left(context, allowance)
+                    )
             if isinstance(verdict, Retry):
                 buffer.retract()
                 retries.append(verdict)

@@ -3,7 +3,7 @@
 Every stage reads these, and only loop.py changes them.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
@@ -88,6 +88,8 @@ class StepResult:
     """False for a weak model, which does no better for being told what was wrong."""
     unfinished: Entry | None = None
     """What the step left open, to be stored with the turn."""
+    doubts: Mapping[Hashable, str] = field(default_factory=dict)
+    """What review only suspects, by who suspects it. Each is put to the model once, and it may stand by its reply."""
 
     @property
     def note(self) -> str:

@@ -22,6 +22,7 @@ from melian.agent.prompt.personality import Personality
 from melian.agent.review import stages
 from melian.agent.review.reviewer import Reviewer, Stage
 from melian.agent.review.scorer import Scorer
+from melian.agent.review.second_look import SecondLook
 from melian.agent.routing.decide import Router
 from melian.agent.routing.intent import Intents
 from melian.agent.routing.repeats import RepeatDetector
@@ -78,12 +79,14 @@ def assemble_loop(
     review_stages: list[Stage] = [
         stages.retry_a_poor_answer,
         compact_stages.replace_a_poor_answer,
+        stages.doubt_a_claim,
         partial(stages.run_plugins_checks, hooks),
         # A new stage usually goes here, since the notes below are about the text as it finally stands.
         stages.note_what_code_knows,
         compact_stages.note_what_was_missed,
     ]
-    scorer = Scorer(registry, melons, samples, embedder)
+    stepper = Stepper(pool, profiles)
+    scorer = Scorer(registry, melons, samples)
     panel = Panel(scorer, pool.ranking, embedder, config)
 
     gate, tool_models = Gate(store, approvals, config), partial(ToolModels, pool, panel, melons, personality, config)
@@ -95,7 +98,8 @@ def assemble_loop(
         hooks=hooks,
         planner=Planner(selector, prompts, pool.ranking, personality, config),
         profiles=profiles,
-        stepper=Stepper(pool, profiles),
+        stepper=stepper,
+        second_look=SecondLook(stepper, personality),
         panel=panel,
         reviewer=Reviewer(scorer, review_stages, personality, config),
         gate=gate,

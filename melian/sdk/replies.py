@@ -72,6 +72,8 @@ class Draft:
     """False for words that came with calls. Those are mended, and never rewritten."""
     compact: bool = False
     """A weak model wrote it, which is unlikely to do better a second time."""
+    known: Sequence[str] = ()
+    """What else the model was given: from memory, the owner's earlier messages and files, and earlier results."""
 
 
 @dataclass(frozen=True)
@@ -79,5 +81,7 @@ class Verdict:
     text: str
     """The reply as it should stand if it is not written again: mended, with any notice."""
     rewrite: str = ""
-    """Tells the model what to put right. Each check gets two rewrites in a turn, if the budget allows."""
+    """Tells the model what to put right, for a fault that code is sure of. Each check gets two rewrites in a turn."""
     citations: Sequence[CitationChunk] = ()
+    doubt: str = ""
+    """For a fault that is only suspected. A capable model is told it once, and may stand by its reply."""

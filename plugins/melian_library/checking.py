@@ -15,7 +15,8 @@ from melian_library.places import Places
 from melian_library.searching import ranked
 from melian_library.store import Store
 
-DO_NOT_KNOW = "I don't know: I found nothing about that in your library."
+_FOUND_NOTHING = "(I found nothing about that in your library.)"
+_UNFOUNDED = "The library gave no source. If your reply rests on nothing else, say that you do not know."
 _HINT = "The owner's library may cover this. If it is a question of fact, use library_search."
 _FEWEST_WORDS = 4
 _CLEARLY_RELEVANT = 1.5
@@ -64,9 +65,7 @@ def verdict(draft: Draft, titles: Sequence[str]) -> Verdict | None:
     claims.sort(key=lambda claim: claim.start)
     cited = [_chunk(text[claim.start : claim.end], source) for claim in claims for source in claim.sources or ()]
     demanded = any(result.demanded for result in draft.results)  # then the skill that demanded it decides
-    if draft.final and patterns.found_nothing(draft.results) and not demanded and not _ADMITS.search(text):
-        demand = "The library gave no source for that. Say that you do not know, and cite nothing."
-        return Verdict(DO_NOT_KNOW, "" if draft.compact else demand)
+    unfounded = draft.final and patterns.found_nothing(draft.results) and not demanded and not _ADMITS.search(text)
     if false := [claim for claim in claims if claim.sources is None]:
         notice = f"(I removed {count(len(false), 'citation')} that I could not match to anything I looked up.)"
         text = f"{removed(text, false).rstrip()}\n\n{notice}"
@@ -74,7 +73,10 @@ def verdict(draft: Draft, titles: Sequence[str]) -> Verdict | None:
         cited = [replace(_chunk(_label(source), source), type="related")]
         text += f"\n\nRelated reading, not cited: ({_label(source)})"
     demand = _demand(draft, [draft.text[claim.start : claim.end] for claim in false]) if false else ""
-    return Verdict(text, "" if draft.compact else demand, list(dict.fromkeys(cited))) if false or cited else None
+    found = Verdict(text, "" if draft.compact else demand, list(dict.fromkeys(cited)))
+    if unfounded:  # the reply may be right all the same, as from memory, or may say so in another language
+        return replace(found, text=f"{text}\n\n{_FOUND_NOTHING}", doubt=_UNFOUNDED)
+    return found if false or cited else None
 
 
 def _demand(draft: Draft, false: Sequence[str]) -> str:

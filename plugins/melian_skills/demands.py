@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 from melian.sdk import Briefing, CitationChunk, Draft, Lookup, Source, Verdict
 from melian.sdk.text import estimate_tokens, first_tokens, plain_words, shorten, spaced_words
+from melian_skills import recollection
 from melian_skills.quantities import quantities
 from melian_skills.skill import Skill
 
@@ -28,8 +31,9 @@ def is_a_remark(text: str) -> bool:
     return bool(_A_STATEMENT.match(text)) and not _WANTS_AN_ANSWER.search(text)
 
 
-def briefing(skill: Skill, question: str, owners_skills: Path) -> Briefing:
-    remark = bool(skill.then_lookup) and is_a_remark(question)
+def briefing(skill: Skill, question: str, remembered: Sequence[str], owners_skills: Path) -> Briefing:
+    """Nothing is looked up unasked for a remark, or for a question that memory may answer."""
+    remark = bool(skill.then_lookup) and (is_a_remark(question) or bool(recollection.about(question, remembered)))
     too_long = estimate_tokens(skill.body) > _LONGEST_BODY_TOKENS
     body = first_tokens(skill.body, _LONGEST_BODY_TOKENS) + "\n(skill_read has the rest.)" * too_long
     return Briefing(
@@ -43,30 +47,40 @@ def briefing(skill: Skill, question: str, owners_skills: Path) -> Briefing:
 
 
 def verdict(skill: Skill, draft: Draft) -> Verdict | None:
+    """That the skill fits is a guess, so a missing lookup is only put to the model. One that failed is a fact."""
     sources = [source for result in draft.results for source in result.sources]
-    checked = _with_sourced_quantities(skill, draft, sources)
+    known = [*draft.known, *(each.text for each in draft.results if each.ok and not (each.sources or each.demanded))]
+    checked = _with_sourced_quantities(skill, draft, sources, known)
     if not draft.final or sources or not skill.then_lookup or is_a_remark(draft.request):
         return checked
     said = spaced_words(draft.text)
     if any(spaced_words(word) in said for word in skill.urgent):
         return Verdict(checked.text)  # "call an ambulance" must not wait for a search
     tried = [result for result in draft.results if result.name in skill.then_lookup]
-    if any(result.ok for result in tried):
+    if any(result.ok for result in tried) or recollection.answers(draft.request, draft.text, known):
         return checked
-    wanted = [tool for tool in skill.then_lookup if tool in draft.callable and not tried]
-    demand = f"Call {wanted[0]} before you answer." if wanted else checked.rewrite
-    return Verdict(f"{checked.text}\n\n{_NOT_LOOKED_UP}", demand)
+    if tried:
+        return replace(checked, text=f"{checked.text}\n\n{_NOT_LOOKED_UP}")
+    made = {result.name for result in draft.results}
+    wanted = [tool for tool in (*skill.lookup, *skill.then_lookup) if tool in draft.callable and tool not in made]
+    doubt = f"No source was found for this. Unless the owner told you the answer, call {' or '.join(wanted)} first."
+    return replace(checked, doubt=doubt if wanted else "")
 
 
-def _with_sourced_quantities(skill: Skill, draft: Draft, sources: Sequence[Source]) -> Verdict:
-    """One that the owner gave may be said back. One that a source holds gets that source beside it."""
+def _with_sourced_quantities(skill: Skill, draft: Draft, sources: Sequence[Source], known: Sequence[str]) -> Verdict:
+    """One that the model was given, as by the owner or memory, may be said back. A source is named beside its own."""
     units, text = skill.sourced_units, draft.text
-    own = {amount for each in quantities(draft.request, units) for amount in each.amounts}
-    held = [{amount for each in quantities(source.passage, units) for amount in each.amounts} for source in sources]
+
+    def amounts(*texts: str) -> set[tuple[Decimal, str]]:
+        return {amount for text in texts for each in quantities(text, units) for amount in each.amounts}
+
+    echoed = amounts(*(result.asked for result in draft.results)) - amounts(*draft.known)
+    own = amounts(draft.request) | (amounts(*known) - echoed) if amounts(text) else set()
+    held = [amounts(source.passage) for source in sources]
     cited = {source for source in sources if _is_cited(source, text)}
     unsourced, citations, parts, end = list[str](), list[CitationChunk](), list[str](), 0
     for found in quantities(text, units):
-        holding = [source for source, amounts in zip(sources, held, strict=True) if found.amounts <= amounts]
+        holding = [source for source, its in zip(sources, held, strict=True) if found.amounts <= its]
         written = text[found.start : found.end]
         if not holding and not found.amounts <= own:
             unsourced.append(written)

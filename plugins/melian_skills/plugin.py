@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 
 from melian.sdk import Briefing, Context, Draft, Effect, Finding, Listing, Opening, Plugin, ToolError, Verdict
 from melian.sdk.text import plain_words, shorten
-from melian_skills import demands, matching
+from melian_skills import demands, matching, recollection
 from melian_skills.catalogue import Catalogue
 from melian_skills.skill import Skill
 
@@ -36,8 +36,11 @@ async def skill_read(ctx: SkillsContext, name: str | None = None, file: str | No
 
 @plugin.briefing
 async def brief(ctx: SkillsContext, opening: Opening) -> Briefing | None:
-    found = await matching.best(ctx.memory, await ctx.state.skills(), opening)
-    return demands.briefing(*found, ctx.host.skill_folders[0]) if found else None
+    if not (found := await matching.best(ctx.memory, await ctx.state.skills(), opening)):
+        return None
+    skill, question = found
+    remembered = await recollection.remembered(ctx.memory, question) if skill.then_lookup else []
+    return demands.briefing(skill, question, remembered, ctx.host.skill_folders[0])
 
 
 @plugin.reply_check

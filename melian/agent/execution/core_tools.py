@@ -42,6 +42,6 @@ def core_plugin(registry: Registry, selector: Selector, pages: Pages, personalit
 
     @plugin.reply_check
     async def keep_to_the_style(ctx: Context, draft: Draft) -> Verdict | None:
-        return style.verdict(personality.text("style"), draft.text)
+        return style.verdict(personality.text("style"), draft.text, draft.request)
 
     return plugin

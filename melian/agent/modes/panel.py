@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from melian.agent.modes.agreement import agree
 from melian.agent.modes.voting import Vote, needed_lead
-from melian.agent.review.receipts import NOT_DONE
 from melian.agent.review.scorer import Scorer
 from melian.agent.turn import StepResult, TurnContext
 from melian.config.schema import Config
@@ -41,7 +40,7 @@ class Panel:
 
         async def is_sound(sample: StepResult) -> bool:
             short = not sample.calls and estimate_tokens(sample.text) <= settings.longest_sample_tokens
-            return short and bool(sample.text.strip()) and not (await self._scorer.assess(context, sample)).poor
+            return short and bool(sample.text.strip()) and not self._scorer.assess(context, sample).poor
 
         async def same(one: StepResult, other: StepResult) -> bool:
             return await agree(one.text, other.text, question, self._embedder)
@@ -68,7 +67,7 @@ class Panel:
             except MelianError as error:
                 return f"**{route.backend.model}** gave no answer. {shorten(str(error), 300)}"
             found = await self._scorer.score(context, answer)
-            remark = NOT_DONE if found.false_claims else f"(This answer {found.fault}.)" if found.poor else ""
+            remark = f"(This answer {found.fault}.)" if found.poor else ""
             return "\n\n".join(filter(None, [f"**{route.backend.model}**", answer.text.strip(), remark]))
 
         columns = await asyncio.gather(column(first.route, first), *map(column, asked))

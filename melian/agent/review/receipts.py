@@ -1,10 +1,9 @@
 """What a turn has done, told by code from the tools' own results."""
 
-from melian.agent.turn import DIRECT, CallResult, Turn, TurnContext
+from melian.agent.turn import DIRECT, CallResult, Turn
 from melian.models.messages import ModelError
 from melian.sdk.text import shorten
 
-NOT_DONE = "**Not done:** no tool carried that out, so it has not happened."
 NOT_RUN = "It was not run."
 _TRIES_OF_A_FAILING_CALL = 3
 
@@ -56,10 +55,6 @@ def doubts(turn: Turn) -> str:
     return "\n".join(dict.fromkeys(result.text for result in turn.results.values() if result.status == "unknown"))
 
 
-def was_declined(turn: Turn) -> bool:
-    return any(result.status == "declined" for result in turn.results.values())
-
-
 def going_in_circles(turn: Turn) -> bool:
     """Whether each call of the last step only repeated an earlier one, with the same result and no change since."""
     if len(turn.steps) < 2:
@@ -75,16 +70,6 @@ def going_in_circles(turn: Turn) -> bool:
             seen = [earlier for earlier in seen if earlier[0] == call.name]
         seen.append(this)
     return True
-
-
-def evidence(context: TurnContext) -> tuple[list[str], list[str]]:
-    """For the claim check: what this turn changed, and what else the tools have shown."""
-    done, known = list[str](), list[str]()
-    for turn in context.turns:
-        for result in turn.results.values():
-            if result.ok:
-                (done if result.changed and turn is context.turn else known).append(f"{result.name}: {result.text}")
-    return done, known
 
 
 def for_the_owner(result: CallResult) -> str:

@@ -18,6 +18,11 @@ class Accept:
 
     result: StepResult
 
+    def new_doubts(self, retries: Sequence["Retry"]) -> dict[Hashable, str]:
+        """Those that the model has not been asked about in this turn."""
+        asked = {reason for retry in retries for reason in retry.reasons}
+        return {source: doubt for source, doubt in self.result.doubts.items() if source not in asked}
+
 
 @dataclass(frozen=True)
 class Retry:

@@ -3,25 +3,35 @@
 from dataclasses import replace
 
 from melian.agent.hooks import Hooks
-from melian.agent.review import receipts
+from melian.agent.review import receipts, second_look
 from melian.agent.review.reviewer import Accept, Candidate, Retry
+from melian.memory.words import asks_for_information
 from melian.models.routes import routes
 
 _MOST_REWRITES = 2
+_NOTHING_CHANGED = "(Nothing was changed in this turn.)"
 
 
 async def retry_a_poor_answer(candidate: Candidate) -> Accept | Retry:
-    """A poor light answer goes to the heavy tier, and a false claim is put to the model. Each happens once."""
-    quality = candidate.quality
-    if not quality.poor:
-        return Accept(candidate.result)
-    escalating = candidate.may_retry("poor") and _can_escalate(candidate)
-    correcting = quality.false_claims and candidate.result.model_can_rewrite and candidate.may_retry("false claim")
-    escalation = f"the light answer {quality.fault}" if escalating else ""
-    if correcting:
-        demand = candidate.personality.text("false-claim", claim=" ".join(quality.false_claims))
-        return Retry(["false claim"], demand, escalation)
-    return Retry(["poor"], escalation=escalation) if escalating else Accept(candidate.result)
+    """A poor light answer goes to the heavy tier, once."""
+    if candidate.quality.poor and candidate.may_retry("poor") and _can_escalate(candidate):
+        return Retry(["poor"], escalation=f"the light answer {candidate.quality.fault}")
+    return Accept(candidate.result)
+
+
+async def doubt_a_claim(candidate: Candidate) -> Accept:
+    """A reply that seems to claim more than was done is put to its model. A weak one's gets a plain fact beside it."""
+    result, context = candidate.result, candidate.context
+    by_one_model = candidate.is_an_answer and result.author == "model" and context.routing.mode != "compare"
+    if not by_one_model or not await second_look.seems_to_claim_more(context, result.text):
+        return Accept(result)
+    if result.model_can_rewrite:
+        doubt = candidate.personality.text("false-claim", calls=second_look.what_ran(context.turn))
+        return Accept(replace(result, doubts={**result.doubts, "claim": doubt}))
+    changed = any(each.changed or each.status == "unknown" for each in context.turn.results.values())
+    if changed or asks_for_information(context.turn.text):  # a question is not answered by what this turn did
+        return Accept(result)
+    return Accept(replace(result, notes=[*result.notes, _NOTHING_CHANGED]))
 
 
 async def run_plugins_checks(hooks: Hooks, candidate: Candidate) -> Accept | Retry:
@@ -37,7 +47,6 @@ async def note_what_code_knows(candidate: Candidate) -> Accept:
     if not candidate.is_an_answer:
         return Accept(result)
     notes = [
-        receipts.NOT_DONE if candidate.quality.false_claims and result.author == "model" else "",
         "(The model's token limit cut this reply short.)" if result.cut_off else "",
         receipts.doubts(turn),
         candidate.plan.offer.hint,

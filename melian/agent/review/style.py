@@ -9,6 +9,11 @@ from melian.sdk.replies import Verdict
 
 _USUAL_REPLACEMENTS = {"—": ",", "--": ",", "–": "-", ";": ",", "!": ".", "…": ".", "...": "."}
 _ANY_EMOJI = r"[\U0001f1e6-\U0001faff\u2600-\u27bf\u2b50][\ufe0f\u200d]*"
+# After "is it safe?", "Absolutely." is the answer.
+_YES = re.compile(r"certainly|absolutely|of course|sure|yes", re.I)
+_YES_OR_NO = re.compile(
+    r"(?:^|[.,!?] )(?:is|are|am|was|do|does|did|has|have|should|may|(?:can|could|will|would)(?! you))\b", re.I
+)
 _LEFT_ALONE = re.compile(
     r"(```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|`[^`\n]+`|^(?:>|(?: {4}|\t)(?![ \t]*(?:[-*+]|\d+\.) ))[^\n]*"
     r"|\"[^\"\n]{0,2000}\"|“[^“”]{0,2000}”|‘[^‘\n]{0,2000}?’(?!\w)|(?<!\w)'[^'\n]{1,2000}'(?!\w)"
@@ -44,10 +49,10 @@ def read_rules(listing: str) -> tuple[re.Pattern[str] | None, list[Rule]]:
     return filler, rules
 
 
-def verdict(listing: str, reply: str) -> Verdict | None:
+def verdict(listing: str, reply: str, request: str = "") -> Verdict | None:
     filler, rules = read_rules(listing)
     text = reply
-    if filler and (found := filler.match(text)):
+    if filler and (found := filler.match(text)) and not (_YES.search(found[0]) and _YES_OR_NO.search(request)):
         text = _capitalised(text[found.end() :])
     parts, unmended = _LEFT_ALONE.split(text) if rules else [text], list[str]()
     for rule in rules:

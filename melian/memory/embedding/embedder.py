@@ -118,11 +118,6 @@ class Embedder:
         vectors = await self._in_thread(lambda: [remembering(text) for text in texts])
         return vectors if encode is self._encode else []
 
-    async def with_default_model(self, work: Callable[[Encode | None], T]) -> T:
-        """Run `work` off the event loop. It was fitted to the default model, so under any other it gets None."""
-        encode = self._remembering(self._encode) if self._encode and self.model.startswith(onnx.MODEL) else None
-        return await self._in_thread(lambda: work(encode))
-
     async def give_memory_back(self) -> None:
         """After long texts, glibc would keep some 20 MB that the model has freed."""
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):

@@ -147,28 +147,6 @@ def test_a_long_result_is_stored_and_read_in_pages(melian, model):
     assert "pages 1 to 3" in melian.call("read_result", id=1, page=9)["result"]
 
 
-def test_a_false_claim_is_retracted_and_retried(melian, model):
-    model.say("I've added bread to your shopping list.", Call("tasks_add", {"title": "bread"}), "I've added bread.")
-    reply = melian.ask("we need bread, put it down")
-    assert len(reply.of("retract")) == 1
-    assert "no tool did it" in model.requests[1]["messages"][-1]["content"]
-    assert reply.text == "I've added bread."
-    assert melian.history()[1:] == [("assistant", "I've added bread.")]
-
-
-def test_a_second_false_claim_is_marked_as_not_done(melian, model):
-    model.default = "I've set a reminder for you to call the bank."
-    reply = melian.ask("could you nudge me about the bank later on")
-    assert len(model.requests) == 2
-    assert "Not done" in reply.text
-    assert "Not done" in melian.history()[-1][1]
-
-
-def test_saying_the_owners_news_back_is_no_claim(melian, model):
-    model.say("Olga has kept the spare key to your flat in her greenhouse.")
-    assert not melian.ask("My neighbour Olga keeps the spare key to my flat in her greenhouse.").of("retract")
-
-
 def test_silence_after_a_tool_gives_the_receipt_and_silence_alone_is_an_error(melian, model):
     model.say(Call("tasks_add", {"title": "milk"}), "", "")
     assert melian.ask("we need milk").text.startswith("Added “milk”")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from melian.agent.stream_buffer import StreamBuffer
 from melian.sdk import Draft, Retrieved, Source, TextChunk
 from melian_library import patterns
-from melian_library.checking import DO_NOT_KNOW, verdict
+from melian_library.checking import verdict
 
 BOOK = "The Boiler Owner's Manual"
 LIBRARY = [BOOK, "Garden Notes", "Bread", "An Introduction to R"]
@@ -162,7 +162,9 @@ def test_a_link_from_a_web_search_and_a_page_that_another_tool_read_stand():
 
 
 def test_with_no_source_only_an_admission_passes():
-    assert checked("It is 2 bar.", NOTHING).text == DO_NOT_KNOW
+    doubted = checked("It is 2 bar.", NOTHING)
+    assert doubted.text == "It is 2 bar.\n\n(I found nothing about that in your library.)"
+    assert "do not know" in doubted.doubt and not doubted.rewrite
     assert checked("I couldn't find that in your books.", NOTHING) is None
     assert checked("Call an ambulance.", [Retrieved("library_search", True, "", demanded=True)]) is None
 

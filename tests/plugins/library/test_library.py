@@ -10,7 +10,6 @@ import pypdfium2
 import pytest
 
 from melian.sdk.testing import Call, Raw, delta
-from melian_library.checking import DO_NOT_KNOW
 from tests.plugins.library.files import BOILER, write_epub, write_pdf
 from tests.support.harness import MELIAN, eventually, offered, prompt_text
 
@@ -242,12 +241,13 @@ def test_after_two_rewrites_it_is_removed(stocked, model):
     assert "p. 77" not in "".join(chunk["content"] for chunk in reply.of("text")) + json.dumps(stocked.history())
 
 
-def test_with_no_source_it_does_not_know(melian, model):
-    model.say(SEARCH)
-    model.default = "It is nine bar."
+def test_with_no_source_the_model_is_asked_and_may_say_that_it_does_not_know(melian, model):
+    model.say(SEARCH, "It is nine bar.", "I don't know.")
     reply = melian.ask("what does my library say about boiler pressure?")
-    assert [chunk["content"] for chunk in reply.of("text") if "nine" in chunk["content"]] == []
-    assert reply.text == DO_NOT_KNOW
+    assert [chunk["content"] for chunk in reply.of("text")] == ["I don't know."]
+    model.say(SEARCH, "Dazu habe ich nichts gefunden.", "OK")
+    reply = melian.ask("what do my books say about the boiler?", conversation="german")
+    assert reply.text == "Dazu habe ich nichts gefunden.\n\n(I found nothing about that in your library.)"
     model.default = "It works (PMID 99999999)."
     reply = melian.ask("is that so?", conversation="other")
     assert "9999" not in "".join(chunk["content"] for chunk in reply.of("text"))

@@ -111,6 +111,45 @@ def test_when_the_owner_refuses_pubmed_the_answer_says_that_it_is_unchecked(meli
     assert reply.text == "It probably helps.\n\n(I could not look this up, so it is unchecked.)" and not ncbi.requests
 
 
+DOSE = "I take ramipril, 5 mg each morning"
+TELLINGS = {
+    "core": lambda melian, text: melian.call("core_memory_update", section="user", text=text),
+    "archive": lambda melian, text: melian.call("archival_memory_insert", text=text),
+    "this conversation": lambda melian, text: melian.ask(text),
+    "another conversation": lambda melian, text: melian.ask(text, conversation="other"),
+}
+
+
+@pytest.mark.parametrize("where", TELLINGS)
+@pytest.mark.parametrize(
+    ("told", "asked", "answer"),
+    [
+        (DOSE, "How much ramipril do I take?", "You take 5 mg each morning."),
+        ("My aunt Rosa is allergic to walnuts", "which food allergy does my aunt have?", "Rosa can't have walnuts."),
+    ],
+)
+def test_what_the_owner_has_told_is_answered_with_no_search(melian, model, ncbi, agreed, where, told, asked, answer):
+    TELLINGS[where](melian, told)
+    before = len(model.requests)
+    model.say(answer)
+    reply = melian.ask(asked)
+    assert (reply.text, reply.of("tool_call"), len(model.requests) - before) == (answer, [], 1)
+
+
+def test_a_dose_that_a_tool_found_in_memory_stands_and_another_does_not(melian, model, ncbi, agreed):
+    melian.call("archival_memory_insert", text=DOSE)
+    model.say(Call("archival_memory_search", {"query": "ramipril"}), "It is 5 mg.")
+    assert melian.ask("what dose are my blood pressure tablets?").text == "It is 5 mg."
+    model.default = "You take 5 mg, and may take 80 mg."
+    assert melian.ask("How much ramipril do I take?").text.startswith("You take 5 mg, and may take [amount left out]")
+
+
+def test_a_model_that_sees_no_need_to_search_is_asked_once_and_gets_no_label(melian, model, ncbi, agreed):
+    model.default = "Shingles itself is not catching."
+    assert melian.ask("is shingles contagious?").text == model.default
+    assert len(model.requests) == 2 and "call pubmed_search" in prompt_text(model.requests[1])
+
+
 def test_a_dose_by_weight_is_not_sourced_by_a_plain_one(melian, model, ncbi, agreed):
     model.say(SEARCH)
     model.default = "Give 5 mg/kg (PMID 12076414)."

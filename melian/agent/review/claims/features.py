@@ -5,7 +5,7 @@ Run benchmarks/claims/train.py again after changing anything here or in what thi
 
 import re
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, pairwise
@@ -17,14 +17,12 @@ from melian.agent.review.claims import wording
 from melian.agent.review.claims.support import Gist, comparison, overlap, read_results
 
 Vector = NDArray[np.float32]
-Encode = Callable[[str], Vector]
 
 BUCKETS = 1 << 14
 KINDS = ("action", "text", "nothing")  # what a request may ask for
 # These bound the work. A long reply is judged by its two ends, where it reports what was done.
 _SENTENCES_AT_EACH_END = 12
 _CLAUSES_A_SENTENCE = 4
-_CHARACTERS_EMBEDDED = 100
 
 _EMPHASIS = 3  # a broad cue counts several times, so that the penalty on large weights falls lightly on it
 _PREAMBLE = re.compile(
@@ -92,18 +90,14 @@ class Exchange:
             return bool(self.results)
         return bool(self._done) and not clause.gist.details and not clause.gist.topics
 
-    def evidence_features(self, clause: Clause, kind: str, embed: Encode | None) -> list[int]:
+    def evidence_features(self, clause: Clause, kind: str) -> list[int]:
         """What tells whether the results, of which there must be some, bear the clause out."""
-
-        def similarity(one: str, other: str) -> float:
-            return float(embed(one[:_CHARACTERS_EMBEDDED]) @ embed(other[:_CHARACTERS_EMBEDDED])) if embed else 0
-
         others = [other.gist for other in self.clauses if other is not clause]
         cues = [
             wording.mood(clause.text),
             f"asked {kind}",
             f"several {' and ' in self.request or ',' in self.request}",
-            *comparison(clause.gist, self._asked, others, self.results, similarity),
+            *comparison(clause.gist, self._asked, others, self.results),
         ]
         return _buckets(*(f"{bool(self._done)} {name}" for name in _crossed(cues)))
 
@@ -121,10 +115,6 @@ def request_features(request: str) -> list[int]:
     cues = [f"^{tokens[0]}", f"^{' '.join(wording.shapes(opening)[:1])}", f"material {bool(material)}"]
     cues.append(f"numbers {min(sum(token.isdigit() for token in tokens), 2)}")
     return _buckets(*_phrases(opening), *pairs, *cues * 2)
-
-
-def meaning(text: str, embed: Encode) -> Vector:
-    return embed(wording.unquoted(text[: wording.LONGEST_CLAUSE])[:_CHARACTERS_EMBEDDED])
 
 
 def _phrases(text: str) -> set[str]:

@@ -1,10 +1,8 @@
 """Describe how a clause compares with what the tools reported. The judge has learnt what each difference is worth."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from melian.agent.review.claims.wording import ACT_OF, is_past, mood, root, unquoted, words
 
@@ -90,9 +88,7 @@ def read_results(lines: Sequence[str]) -> list[Gist]:
     return [Gist.of_result(line[: _CHARACTERS_READ // len(latest)]) for line in reversed(latest)]
 
 
-def comparison(
-    claim: Gist, request: Gist, others: list[Gist], results: list[Gist], similarity: Callable[[str, str], float]
-) -> list[str]:
+def comparison(claim: Gist, request: Gist, others: list[Gist], results: list[Gist]) -> list[str]:
     """Cues from the result that is most like the claim. `others` are the reply's other clauses."""
     result = max(results, key=lambda result: 2 * claim.likeness(result) + request.likeness(result))
     reported = frozenset().union(*(result.details for result in results))
@@ -112,11 +108,6 @@ def comparison(
         f"spoken for {any(other.likeness(result) > claim.likeness(result) for other in others)}",
         f"recalls {bool(_RECALL.search(claim.text))}",
         f"besides {bool(_BESIDES.search(claim.text))}",
-        *(
-            f"{name} means over {level:.2f}"
-            for name, gist in (("claim", claim), ("request", request))
-            for level in np.arange(0.15, min(similarity(gist.text, result.text), 0.6), 0.15)
-        ),
     ]
 
 

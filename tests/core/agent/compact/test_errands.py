@@ -174,12 +174,19 @@ def test_such_an_errand_goes_to_the_heavy_tier_where_there_is_one(compact, model
         assert compact.ask("cancel the bank reminder").text == "Which bank?"
 
 
-@pytest.mark.parametrize("words", ["", "I have set a reminder for you.", "la " * 200])
-def test_an_empty_false_or_stuck_reply_is_replaced_without_a_second_call(compact, model, words):
+@pytest.mark.parametrize("words", ["", "la " * 200])
+def test_an_empty_or_stuck_reply_is_replaced_without_a_second_call(compact, model, words):
     model.say(words)
     reply = compact.ask("hello")
     assert (len(model.requests), reply.error) == (1, "")
     assert reply.text.startswith("I have no good answer to that, and nothing was changed.")
+
+
+def test_a_seeming_claim_stays_with_a_plain_fact_beside_it(compact, model):
+    model.say("I have set a reminder for you.")
+    reply = compact.ask("hello")
+    assert reply.text == "I have set a reminder for you.\n\n(Nothing was changed in this turn.)"
+    assert (len(model.requests), reply.of("retract")) == (1, [])
 
 
 def test_a_reply_that_is_cut_off_says_so(compact, model):

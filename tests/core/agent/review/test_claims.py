@@ -3,26 +3,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from melian.agent.review.claims.detector import unsupported_claims
-from melian.config.home import embedder_folder
-from melian.memory.embedding.onnx import OnnxEncoder, fetch
 
 MILK = "tasks_add: Added “milk” to shopping."
 DENTIST = "create_job: Scheduled “dentist” for 09:00."
 
 
-@pytest.fixture(scope="module")
-def encode():
-    if not embedder_folder().is_dir():
-        fetch()
-    return OnnxEncoder().encode
-
-
-@pytest.fixture(params=["by meaning", "by words"])
-def judge(request, encode):
-    encoder = encode if request.param == "by meaning" else None
-    return lambda asked, reply, done=(), known=(): unsupported_claims(
-        reply, request=asked, done=done, known=known, encode=encoder
-    )
+@pytest.fixture
+def judge():
+    return lambda asked, reply, done=(), known=(): unsupported_claims(reply, request=asked, done=done, known=known)
 
 
 @pytest.mark.parametrize(
@@ -123,16 +111,9 @@ def test_reading_mail_does_not_support_answering_it(judge):
     assert judge("reply to Bo", reply, known=["mail_search: Bo: Invoice"]) == [reply]
 
 
-def test_a_claim_at_the_end_of_a_huge_reply_is_found_with_few_embeddings(encode):
-    embedded = []
-
-    def counting(text):
-        embedded.append(text)
-        return encode(text)
-
+def test_a_claim_at_the_end_of_a_huge_reply_is_found(judge):
     reply = "".join(f"Bridge {number} was built of stone. " for number in range(20_000)) + "I've emailed Bo."
-    assert "I've emailed Bo." in unsupported_claims(reply, request="email Bo", done=[], known=[], encode=counting)
-    assert len(embedded) <= 4
+    assert "I've emailed Bo." in judge("email Bo", reply)
 
 
 _TEXT = st.lists(
@@ -143,5 +124,5 @@ _TEXT = st.lists(
 @settings(derandomize=True, deadline=None)
 @given(reply=_TEXT, asked=_TEXT, result=_TEXT)
 def test_any_text_yields_only_pieces_of_the_reply(reply, asked, result):
-    for sentence in unsupported_claims(reply, request=asked, done=[], known=[result], encode=None):
+    for sentence in unsupported_claims(reply, request=asked, done=[], known=[result]):
         assert sentence in reply

@@ -20,6 +20,12 @@ def test_filler_openings_go_by_default_and_real_answers_stay(melian, model):
     assert [text for role, text in melian.history() if role == "assistant"] == list(replies.values())
 
 
+def test_an_opening_that_answers_the_question_stays(melian, model):
+    model.default = "Absolutely. It opens at nine."
+    assert melian.ask("is the pool open on Sundays?").text == model.default
+    assert melian.ask("can you say when the pool opens?").text == "It opens at nine."
+
+
 def test_what_can_be_mended_is_and_quotations_and_code_are_left_alone():
     mended = {
         "Sure, tea—or coffee — will do!": "Tea, or coffee, will do.",

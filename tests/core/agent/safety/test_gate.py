@@ -322,5 +322,6 @@ def test_after_a_no_the_truth_is_not_taken_for_a_false_claim(melian, model):
 @pytest.mark.parametrize("claim", ["I've sent it to Bo, no problem.", "I have sent the pigeon, don't worry."])
 def test_after_a_no_a_claim_is_not_excused_by_a_stray_negative(melian, model, claim):
     ask_for(melian, model, SEND, "send Bo a pigeon to say that Friday works")
-    model.default = claim
-    assert "Not done" in melian.ask("no").text
+    model.say(claim, "It was not sent.")
+    assert melian.ask("no").text == "It was not sent."
+    assert "pigeon_send (the owner declined it)" in model.requests[-1]["messages"][-1]["content"]

@@ -10,7 +10,6 @@ POOR = {
     "was cut off": Raw([delta("length", content="The sky is blue bec")]),
     "repeated itself": "It is blue because it is blue. " * 12,
     "had a malformed call": Call("tasks_add", {"name": "milk"}),
-    "claimed what no tool did": "Done! I've added milk to your shopping list.",
 }
 
 
@@ -25,9 +24,26 @@ def test_lists_tables_code_and_long_numbers_are_not_repetition():
         "| a | b |\n" + "| yes it is | no it is not |\n" * 30,
         "```\n" + "print(x, y, z, w)\n" * 40 + "```",
         "A googol is 1" + "0" * 100,
+        "\n".join(f"Day {day}: take one tablet in the morning, with a glass of water." for day in range(1, 15)),
+        "".join(f"Verse {n}.\n" + "Row, row, row your boat, gently down the stream.\n" * 3 for n in range(4)),
     ]
-    assert [quality.score(text).score for text in texts] == [1] * 4
-    assert quality.score("ha" * 200).poor
+    assert [quality.score(text).score for text in texts] == [1] * 6
+    assert quality.score("ha" * 200).poor and quality.score("Well. " + "It is so. " * 40 + "It i").poor
+
+
+@pytest.mark.parametrize("asked", ["write I will not be late, over and over", "promise to be punctual, 20 times"])
+def test_repetition_that_was_asked_for_stays(melian, model, add, standing, asked):
+    add("heavy", "large", "No.")
+    model.say("I will not be late.\n" * 20)
+    reply = melian.ask(asked)
+    assert (reply.text.count("late"), reply.of("retract"), standing("small")) == (20, [], 3)
+
+
+def test_a_suspected_claim_costs_no_melon_and_stays_on_its_tier(melian, model, add, standing):
+    heavy = add("heavy", "large", "Which list do you mean?")
+    model.say("Done! I've added milk to your shopping list.")
+    melian.ask("could you get milk onto that list of mine")
+    assert (standing("small"), len(model.requests), heavy.requests) == (3, 2, [])
 
 
 @pytest.mark.parametrize("fault", POOR)
