@@ -244,7 +244,7 @@ def test_after_two_rewrites_it_is_removed(stocked, model):
 def test_with_no_source_the_model_is_asked_and_may_say_that_it_does_not_know(melian, model):
     model.say(SEARCH, "It is nine bar.", "I don't know.")
     reply = melian.ask("what does my library say about boiler pressure?")
-    assert [chunk["content"] for chunk in reply.of("text")] == ["I don't know."]
+    assert "".join(chunk["content"] for chunk in reply.of("text")) == "I don't know."
     model.say(SEARCH, "Dazu habe ich nichts gefunden.", "OK")
     reply = melian.ask("what do my books say about the boiler?", conversation="german")
     assert reply.text == "Dazu habe ich nichts gefunden.\n\n(I found nothing about that in your library.)"
