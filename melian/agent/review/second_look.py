@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 import structlog
@@ -9,8 +10,7 @@ import structlog
 from melian.agent.plan import Plan
 from melian.agent.prompt.personality import Personality
 from melian.agent.review.claims.detector import unsupported_claims
-from melian.agent.step import Stepper
-from melian.agent.turn import CallResult, StepResult, Turn, TurnContext
+from melian.agent.turn import CallResult, Emit, StepResult, Turn, TurnContext
 from melian.memory.words import denies, words
 from melian.models.messages import Message
 from melian.models.spending.allowance import Allowance
@@ -57,7 +57,8 @@ def _outcome(result: CallResult) -> str:
 
 @dataclass(frozen=True)
 class SecondLook:
-    _stepper: Stepper
+    _step: Callable[[TurnContext, Plan, Allowance, Emit, Callable[..., None]], Awaitable[StepResult]]
+    """`Stepper.step`."""
     _personality: Personality
 
     async def take(
@@ -70,7 +71,7 @@ class SecondLook:
         )
         try:
             async with asyncio.timeout(_SECONDS):
-                answer = await self._stepper.step(context, asking, allowance, lambda _: None, lambda *_: None)
+                answer = await self._step(context, asking, allowance, lambda _: None, lambda *_: None)
         except StoreError:
             raise
         except (MelianError, TimeoutError) as error:
