@@ -30,7 +30,7 @@ from melian.agent.tools.registry import Registry
 from melian.agent.transcript import Transcript
 from melian.agent.turn import DIRECT, Author, Emit, Entry, StepResult, Turn, TurnContext
 from melian.config.schema import Config
-from melian.models.messages import Message, ToolCall
+from melian.models.messages import Message, Reasoning, ToolCall
 from melian.models.routes import Route, routes
 from melian.models.spending.allowance import Allowance, OutOfCalls, OutOfTime
 from melian.sdk import RetractChunk, RouteChunk, RouterChunk, TextChunk
@@ -132,9 +132,10 @@ class AgentLoop:
             for citation in accepted.citations:
                 emit(citation)
             if not accepted.calls:
-                self._reply(context, f"{accepted.text}\n\n{accepted.note}", accepted.author)
+                self._reply(context, f"{accepted.text}\n\n{accepted.note}", accepted.author, thought=accepted.reasoning)
                 return None
-            await self._add_step(context, Message("assistant", accepted.text, accepted.calls), accepted.author)
+            step = Message("assistant", accepted.text, accepted.calls, reasoning=accepted.reasoning)
+            await self._add_step(context, step, accepted.author)
 
     async def _run_calls(self, context: TurnContext, allowance: Allowance, emit: Emit) -> Approval | None:
         """Until each open call has a result, the time is up, or one has to wait for the owner."""
@@ -263,8 +264,15 @@ class AgentLoop:
             turn.entries.append(entry)
             turn = turn.parent
 
-    def _reply(self, context: TurnContext, text: str, author: Author, marked: bool | None = None) -> str:
-        message = Message("assistant", defused(text.strip(), context))
+    def _reply(
+        self,
+        context: TurnContext,
+        text: str,
+        author: Author,
+        marked: bool | None = None,
+        thought: Reasoning | None = None,
+    ) -> str:
+        message = Message("assistant", defused(text.strip(), context), reasoning=thought)
         private = holds_private_text(context) or context.routing.mode == "status"
         context.reply = Entry(message, author, context.marked if marked is None else marked, private=private)
         return text.strip()

@@ -37,7 +37,8 @@ class Profile:
         return replace(request, temperature=temperature, must_answer=calls_left in (None, 1))
 
     def result(self, route: Route, completion: Completion) -> StepResult:
-        return StepResult(completion.text, completion.calls, "model", route, completion.cut_off)
+        text, calls, reasoning = completion.text, completion.calls, completion.reasoning
+        return StepResult(text, calls, "model", route, completion.cut_off, reasoning=reasoning)
 
     def reply_from_results(self, turn: Turn) -> str | None:
         """The reply, if this profile made the last calls and their results need no model to read them."""

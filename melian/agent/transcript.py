@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from melian.agent.forced_modes import forced
 from melian.agent.turn import CallResult, Entry, Routing, Turn, TurnContext
 from melian.config.schema import Config
-from melian.models.messages import Message, ToolCall
+from melian.models.messages import Message, Reasoning, ToolCall
 from melian.sdk import Address, Clock, Connection, Row, Source
 from melian.store import conversations, messages, model_use, turns
 from melian.store.database import Store
@@ -72,6 +72,7 @@ def insert_entry(db: Connection, turn_id: int, entry: Entry, now: float) -> None
         "role": entry.message.role,
         "content": entry.message.content,
         "tool_calls": json.dumps([asdict(call) for call in entry.message.tool_calls], ensure_ascii=False),
+        "reasoning": entry.message.reasoning and json.dumps(asdict(entry.message.reasoning), ensure_ascii=False),
         "author": entry.author,
         "result": entry.result and json.dumps(asdict(replace(entry.result, text="")), ensure_ascii=False),
         "marked": entry.marked,
@@ -122,5 +123,6 @@ def _entry(row: Row) -> Entry:
         sources = [Source(**source) for source in stored.get("sources", [])]
         result = CallResult(**stored | {"text": row["content"], "sources": sources})
     calls = [ToolCall(**call) for call in json.loads(row["tool_calls"])]
-    message = Message(row["role"], row["content"], calls, result.call_id if result else "")
+    reasoning = Reasoning(**json.loads(row["reasoning"])) if row["reasoning"] else None
+    message = Message(row["role"], row["content"], calls, result.call_id if result else "", reasoning=reasoning)
     return Entry(message, row["author"], bool(row["marked"]), result, row["within"], bool(row["private"]))

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from melian.config.schema import Tier
-from melian.models.messages import Message, ToolCall
+from melian.models.messages import Message, Reasoning, ToolCall
 from melian.models.routes import Route
 from melian.sdk.choices import Option
 from melian.sdk.chunks import CitationChunk, RouterChunk, Source
@@ -90,6 +90,7 @@ class StepResult:
     """What the step left open, to be stored with the turn."""
     doubts: Mapping[Hashable, str] = field(default_factory=dict)
     """What review only suspects, by who suspects it. Each is put to the model once, and it may stand by its reply."""
+    reasoning: Reasoning | None = None
 
     @property
     def note(self) -> str:

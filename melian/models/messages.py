@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from melian.config.schema import Effort
@@ -44,6 +44,11 @@ class Reasoning:
     """Signed or encrypted parts, exactly as the provider sent them."""
     by: str = ""
     """The backend that it came from."""
+    field: str = "reasoning_content"
+    """What that backend calls the text."""
+
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,8 @@ class Message:
         return message
 
     def tokens(self) -> int:
-        calls = json_tokens([call.wire() for call in self.tool_calls]) if self.tool_calls else 0
+        """Without reasoning and signatures, which only one model is sent."""
+        calls = json_tokens([replace(call, extra={}).wire() for call in self.tool_calls])
         return _TOKENS_AROUND_A_MESSAGE + estimate_tokens(self.content) + calls
 
 
@@ -85,7 +91,7 @@ def json_tokens(values: Sequence[dict[str, Any]]) -> int:
 
 @dataclass(frozen=True)
 class Request:
-    """`schema` constrains the reply to JSON of that shape."""
+    """`schema` constrains the reply to JSON of that shape. `max_tokens` is for the reply: thinking is given more."""
 
     messages: Sequence[Message]
     tools: Sequence[dict[str, Any]] = ()
@@ -112,7 +118,9 @@ class Request:
         return {key: value for key, value in body.items() if value is not None}
 
     def tokens(self) -> int:
-        return sum(each.tokens() + IMAGE_TOKENS * len(each.images) for each in self.messages) + json_tokens(self.tools)
+        said = sum(each.tokens() + IMAGE_TOKENS * len(each.images) for each in self.messages)
+        thought = sum(each.reasoning.tokens() for each in self.messages if each.reasoning)
+        return said + thought + json_tokens(self.tools)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import structlog
 
 from melian.config.schema import Backend, Config
 from melian.models.drawing import draw
+from melian.models.handover import handed_to, signed
 from melian.models.messages import Completion, ModelError, Request
 from melian.models.meter import Meter
 from melian.models.providers.assembler import Assembler
@@ -33,6 +34,7 @@ _LONGEST_RETRY_WAIT = 30.0
 _FIRST_RETRY_WAIT = timedelta(seconds=0.5)
 _STALL_SECONDS = 90.0
 _LOCAL_STALL_SECONDS = 240.0  # a small machine reads a long prompt in silence
+_THINKING_STALL_SECONDS = 240.0
 _EMBEDDED_STALL_SECONDS = 600.0
 
 log = structlog.get_logger()
@@ -69,7 +71,7 @@ class Pool:
                 self._meter.record("fallback", allowance.turn, model=route.backend.model)
             for attempt in range(self._config().routing.retries + 1):
                 try:
-                    async with aclosing(self._call(route, build(route.backend), allowance, purpose)) as events:
+                    async with aclosing(self._asked(route, build(route.backend), allowance, purpose)) as events:
                         async for event in events:
                             yield event
                     return
@@ -115,6 +117,22 @@ class Pool:
         if error.retry_after:
             self.ranking.health(route.backend).retry_after = Cooldown(self._clock.now(), timedelta(seconds=wait))
         return False
+
+    async def _asked(
+        self, route: Route, request: Request, allowance: Allowance, purpose: str
+    ) -> AsyncGenerator[ModelEvent]:
+        """One call, or two if the model turns out to think, and spent the request's limit on that."""
+        backend, request = route.backend, handed_to(route.backend, request)
+        while True:
+            async with aclosing(self._call(route, request, allowance, purpose)) as events:
+                async for event in events:
+                    if isinstance(event, Completion):
+                        completion = event
+                    else:
+                        yield event
+            if not self._transports.negotiator.ran_out_thinking(backend, request, completion):
+                break
+        yield signed(completion, backend)
 
     async def _call(
         self, route: Route, request: Request, allowance: Allowance, purpose: str
@@ -178,6 +196,8 @@ async def _next(arrivals: AsyncGenerator[list[Any]], backend: Backend, allowance
     usual = (
         _EMBEDDED_STALL_SECONDS if backend.embedded else _LOCAL_STALL_SECONDS if is_local(backend) else _STALL_SECONDS
     )
+    if backend.reasoning_effort in ("high", "xhigh", "max"):  # some providers send nothing while a model thinks
+        usual = max(usual, _THINKING_STALL_SECONDS)
     patience, left = backend.stall_seconds or usual, allowance.seconds()
     try:
         if left <= 0:
@@ -201,5 +221,8 @@ def _figures(assembler: Assembler, backend: Backend, estimate: int) -> tuple[int
     answered = assembler.size or assembler.finished
     sent = int(reported(usage, "prompt_tokens")) or (estimate if answered else 0)
     received = int(reported(usage, "completion_tokens")) or math.ceil(assembler.size / 4)
-    cached = int(reported(usage.get("prompt_tokens_details"), "cached_tokens"))
-    return sent, received, reported(usage, "cost") or price(backend).of(sent, received, cached)
+    details = usage.get("prompt_tokens_details")
+    read = reported(details, "cached_tokens") or reported(usage, "prompt_cache_hit_tokens")
+    read = read or reported(usage, "cached_tokens")  # as OpenAI, DeepSeek and Kimi name it
+    written = reported(details, "cache_write_tokens") or reported(usage, "cache_creation_input_tokens")
+    return sent, received, reported(usage, "cost") or price(backend).of(sent, received, int(read), int(written))

@@ -49,6 +49,8 @@ class Refusal:
     status: int
     message: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    body: Any = None
+    """JSON to send in place of the usual error, which holds `message`."""
 
 
 @dataclass(frozen=True)
@@ -173,9 +175,10 @@ def _handler(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
 
         def do_POST(self) -> None:
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            answer = model.answer(request, {name.lower(): value for name, value in self.headers.items()})
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            answer = model.answer(request, headers | {":path": self.path})
             if isinstance(answer, Refusal):
-                body = json.dumps({"error": {"message": answer.message}}).encode()
+                body = json.dumps(answer.body or {"error": {"message": answer.message}}).encode()
                 self._send(answer.status, {"Content-Type": "application/json", **answer.headers}, [body])
             else:
                 self._send(200, {"Content-Type": "text/event-stream"}, answer)

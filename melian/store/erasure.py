@@ -37,6 +37,9 @@ _ERASE = [
         f"DELETE FROM {table} WHERE turn {_OF_THESE_TURNS}"
         for table in ("messages", "entries", "outbox", "approvals", "fact_sources")
     ),
+    # Signed reasoning cannot be searched, and its model would read it again. A finished turn can do without.
+    """UPDATE messages SET reasoning = NULL WHERE reasoning IS NOT NULL
+        AND (thinks(reasoning) OR turn IN (SELECT id FROM turns WHERE state = 'done'))""",
     f"UPDATE routings SET reason = '' WHERE turn {_OF_THESE_TURNS}",
     f"""UPDATE conversations SET summary = '' WHERE holds(summary)
         OR id IN (SELECT conversation FROM turns WHERE id {_OF_THESE_TURNS} AND id < context_from)""",
@@ -154,6 +157,7 @@ def _kinds(db: Connection) -> dict[str, str]:
     """A query for each kind of thing that the owner is shown. An earlier version's database lacks some tables."""
     present = tables(db)
     earlier = {table: name for table, name in _EARLIER_VERSIONS.items() if table in present}
+    thoughts = "SELECT json_extract(reasoning, '$.text') FROM messages WHERE thinks(reasoning)"
     return {
         "facts": "SELECT text FROM entries WHERE collection = 'facts' AND holds(text)",
         "core memory sections": "SELECT text FROM core_memory WHERE holds(text) OR holds(section)",
@@ -167,7 +171,7 @@ def _kinds(db: Connection) -> dict[str, str]:
         "summaries": "SELECT summary FROM conversations WHERE holds(summary)",
         "long results": "SELECT text FROM long_results WHERE holds(text)",
         "standing rules": "SELECT scope FROM rules WHERE holds(scope)",
-    }
+    } | ({"thoughts of models": thoughts} if "reasoning" in columns(db, "messages") else {})
 
 
 def _turns(db: Connection, phrase: Phrase) -> dict[str, str]:
@@ -180,6 +184,7 @@ def _teach(db: Connection, phrase: Phrase) -> None:
     """Gives the connection the functions that know the phrase."""
     db.create_function("holds", 1, lambda value: any(map(phrase.is_in, _texts(value))))
     db.create_function("says", 1, lambda stored: any(map(phrase.is_in, _said(json.loads(stored or "null")))))
+    db.create_function("thinks", 1, lambda stored: any(map(phrase.is_in, _thoughts(json.loads(stored or "null")))))
     db.create_function("keeps", 1, lambda value: any(map(phrase.is_in, _values(value))))
     db.create_function("without_it", 1, phrase.cut_from)
 
@@ -205,6 +210,15 @@ def _said(value: Any, inside: bool = False) -> Iterator[str]:
             yield from _said(part, inside)
     elif inside and isinstance(value, str | int) and not isinstance(value, bool):
         yield str(value)
+
+
+def _thoughts(value: Any, key: str = "") -> Iterator[str]:
+    """The readable parts of a model's reasoning."""
+    if isinstance(value, dict | list):
+        for name, part in value.items() if isinstance(value, dict) else ((key, each) for each in value):
+            yield from _thoughts(part, name)
+    elif isinstance(value, str) and key in ("text", "thinking", "summary"):
+        yield value
 
 
 def _other_spellings(db: Connection, phrase: Phrase) -> Counter[str]:

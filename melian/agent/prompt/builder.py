@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import ClassVar
 
 from melian.agent.prompt import history
@@ -20,6 +21,7 @@ from melian.sdk import Clock, Hit
 from melian.sdk.text import estimate_tokens
 
 _FEW_TRAIT_TOKENS = 50
+_CLOCK_STANDS_STILL = timedelta(minutes=3)
 _NOTES_SHARE = 0.25
 _TOOLS_SHARE = 0.75  # of the room that the message leaves
 
@@ -113,7 +115,10 @@ class PromptBuilder:
 
     def _present(self, context: TurnContext, room: int) -> list[Message]:
         """The owner's message and this turn's work. Results and attachments are cut to fit; their own words never."""
-        turn, now = context.turn, self._clock.now().astimezone(self._config().user.zone)
+        turn, now = context.turn, self._clock.now()
+        # A change in mid-turn would void the provider's cache, and the model's signed reasoning.
+        now = turn.time if turn.steps and abs(now - turn.time) < _CLOCK_STANDS_STILL else now
+        now = now.astimezone(self._config().user.zone)
         preface = f"[Now: {now:%A} {now.day} {now:%B %Y, %H:%M %Z}]\n"
         if turn.within or turn.origin == "job":
             preface += f"[{self._personality.text('subtask' if turn.within else 'job')}]\n"

@@ -6,10 +6,11 @@ split, with arguments as fragments, snapshots or objects, and sometimes as plain
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from melian.models.messages import Completion, ModelError, ToolCall, new_call_id
+from melian.models.messages import Completion, ModelError, Reasoning, ToolCall, new_call_id
+from melian.models.providers.reasoning import ReasoningReader
 from melian.models.providers.text.json_objects import MOST_CALLS, mapping, objects
 from melian.models.providers.text.reader import TextReader
 from melian.sdk.text import shorten, well_formed
@@ -17,6 +18,8 @@ from melian.sdk.text import shorten, well_formed
 LONGEST_REPLY = 1_000_000  # characters, tool calls included
 
 _PASSED_BACK = ("extra_content", "provider_specific_fields")
+_SIGNATURE_IN_AN_ID = "__thought__"  # LiteLLM's second copy of Gemini's
+_FAILED = ("error", "insufficient_system_resource", "malformed_function_call")
 
 
 @dataclass
@@ -40,7 +43,9 @@ class Assembler:
         self._text = TextReader(offered)
         self._half = ""
         self._drafts: list[_PartialCall] = []
+        self._reasoning = ReasoningReader()
         self._cut_off = False
+        self._filtered = False
 
     def feed(self, chunk: Any) -> str:
         """Take one chunk, and return the text that can be shown now."""
@@ -48,15 +53,18 @@ class Assembler:
         if error := chunk.get("error"):
             said = shorten(str(mapping(error).get("message", error)), 300)
             raise ModelError(f"it reported an error in mid-reply ({said})", passing=True)
-        self.usage = mapping(chunk.get("usage")) or self.usage
         choice = mapping(next(iter(_sequence(chunk.get("choices"))), None))
-        if reason := choice.get("finish_reason"):
+        self.usage = mapping(chunk.get("usage") or choice.get("usage")) or self.usage
+        if (reason := choice.get("finish_reason")) in _FAILED:
+            raise ModelError(f"it gave up in mid-reply ({reason})", passing=True)
+        if reason:
+            self._filtered |= reason in ("content_filter", "refusal")
             self.finished, self._cut_off = True, self._cut_off or reason in ("length", "max_tokens")
         delta = mapping(choice.get("delta") or choice.get("message"))
         for part in _sequence(delta.get("tool_calls")) or _sequence(delta.get("function_call")):
             self._take_call(mapping(part))
         text = self._whole_characters(_pieces(delta.get("content") or delta.get("refusal")))
-        self.size += len(text) + len(_pieces(delta.get("reasoning_content") or delta.get("reasoning")))
+        self.size += len(text) + self._reasoning.feed(delta)
         if self.size > LONGEST_REPLY or len(self._drafts) > MOST_CALLS:
             raise ModelError(f"its reply went past {LONGEST_REPLY:,} characters or {MOST_CALLS} tool calls")
         return self._text.feed(text) if text else ""
@@ -65,7 +73,11 @@ class Assembler:
         """Any text still held back, and the whole reply."""
         calls = [call for draft in self._drafts if draft.name for call in self._calls(draft)]
         rest, text, written = self._text.finish(may_call=not calls and not self._cut_off)
-        return rest, Completion(text, calls or written, self._cut_off)
+        if self._filtered and not text.strip():
+            raise ModelError("its provider's content filter blocked the reply")
+        unseen = Reasoning() if mapping(self.usage.get("completion_tokens_details")).get("reasoning_tokens") else None
+        calls = [] if self._filtered else calls or written
+        return rest, Completion(text, calls, self._cut_off, self._reasoning.finish() or unseen)
 
     def _whole_characters(self, text: str) -> str:
         """A server that counts in UTF-16 may end a chunk halfway through an emoji."""
@@ -109,16 +121,17 @@ class Assembler:
         return draft
 
     def _calls(self, draft: _PartialCall) -> list[ToolCall]:
-        name, call_id = draft.name.removeprefix("functions.").strip(), draft.id or new_call_id()
+        name = draft.name.removeprefix("functions.").strip()
+        call = ToolCall(draft.id.partition(_SIGNATURE_IN_AN_ID)[0] or new_call_id(), name, {}, extra=draft.extra)
         found = objects(draft.arguments)
         if found is None and draft.arguments.startswith(draft.last_piece[:2]):  # each piece was a snapshot
             found = objects(draft.last_piece)
         if self._cut_off and (draft is self._drafts[-1] or found is None):
-            return [ToolCall(call_id, name, {}, "The call was cut off by the token limit. Send a shorter one.")]
+            return [replace(call, fault="The call was cut off by the token limit. Send a shorter one.")]
         if found is None:
-            return [ToolCall(call_id, name, {}, "The arguments were not a JSON object. Send them again.")]
+            return [replace(call, fault="The arguments were not a JSON object. Send them again.")]
         first, *others = [args for place, args in enumerate(found) if args not in found[:place]] or [{}]
-        return [ToolCall(call_id, name, first, extra=draft.extra), *(ToolCall(new_call_id(), name, a) for a in others)]
+        return [replace(call, args=first), *(ToolCall(new_call_id(), name, a) for a in others)]
 
 
 def _sequence(value: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """Every other provider, through LiteLLM. It is large and slow to import, so that happens late and off the loop."""
 
 import asyncio
+import copy
 import functools
 import os
 from collections.abc import AsyncGenerator
@@ -19,7 +20,7 @@ async def load() -> Any:
 
 async def chunks(backend: Backend, key: str | None, body: dict[str, Any]) -> AsyncGenerator[list[Any]]:
     litellm = await load()
-    stream = None
+    stream, priced = None, (backend.input_usd_per_million, backend.output_usd_per_million) != (None, None)
     try:
         stream = await litellm.acompletion(
             model=backend.model,
@@ -27,7 +28,7 @@ async def chunks(backend: Backend, key: str | None, body: dict[str, Any]) -> Asy
             # Given no key, LiteLLM would spend with whichever one it finds in the environment.
             api_key=key or (None if backend.ambient_credentials else NO_KEY),
             max_retries=0,
-            **body,
+            **copy.deepcopy(body),  # it edits what it is given
         )
         async for chunk in stream:
             data = chunk.model_dump()
@@ -35,6 +36,8 @@ async def chunks(backend: Backend, key: str | None, body: dict[str, Any]) -> Asy
             if not (stream.received_finish_reason or stream.intermittent_finish_reason):
                 for choice in data["choices"]:
                     choice["finish_reason"] = None
+            if priced and data.get("usage"):
+                data["usage"].pop("cost", None)  # it is from LiteLLM's list, and not the provider's word
             yield [data]
     except Exception as error:  # LiteLLM lets many classes through
         if "LLM Provider NOT provided" in str(error):

@@ -13,9 +13,14 @@ from melian.models.messages import ModelError
 from melian.models.providers.http_errors import model_error
 from melian.sdk.network.client import is_untrusted, open_client
 
-_PROVIDERS = ("openai", "openai_like", "hosted_vllm", "litellm_proxy", "lm_studio", "llamafile")
+_ADDRESSES = {
+    "openai": "https://api.openai.com/v1",
+    "deepseek": "https://api.deepseek.com",
+    "moonshot": "https://api.moonshot.ai/v1",
+    "openrouter": "https://openrouter.ai/api/v1",
+}
+_PROVIDERS = (*_ADDRESSES, "openai_like", "hosted_vllm", "litellm_proxy", "lm_studio", "llamafile")
 """The prefixes of model names that are served here. Add one that speaks this API."""
-_OPENAI = "https://api.openai.com/v1"
 _END = {"choices": [{"finish_reason": "stop"}]}
 _LONGEST_EVENT = 4_000_000
 _ERROR_BYTES = 4_096
@@ -26,32 +31,27 @@ def base_url(backend: Backend) -> str | None:
     provider, slash, _ = backend.model.partition("/")
     if backend.through_litellm or (slash and provider not in _PROVIDERS):
         return None
-    return backend.api_base or (_OPENAI if provider == "openai" else None)
+    if backend.ambient_credentials and provider in _ADDRESSES and provider != "openai":
+        return None
+    return backend.api_base or _ADDRESSES.get(provider)
 
 
 class OpenAICompatible:
     def __init__(self) -> None:
         self._clients: dict[tuple[str, str], httpx.AsyncClient] = {}
 
-    async def chunks(self, base: str, key: str | None, body: dict[str, Any]) -> AsyncGenerator[list[Any]]:
-        if base == _OPENAI and "max_tokens" in body:  # its reasoning models refuse the older name
-            body = {("max_completion_tokens" if name == "max_tokens" else name): value for name, value in body.items()}
+    async def chunks(self, base: str, key: str | None, path: str, body: dict[str, Any]) -> AsyncGenerator[list[Any]]:
         if key and not (key.isascii() and key.isprintable()):
             raise ModelError("its api_key holds a character that no key has. Paste it again")
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         client = await self._client(base)
         try:
-            while True:
-                async with client.stream("POST", f"{base}/chat/completions", json=body, headers=headers) as response:
-                    if response.is_success:
-                        async for chunks in _events(response):
-                            yield chunks
-                        return
+            async with client.stream("POST", f"{base}/{path}", json=body, headers=headers) as response:
+                if not response.is_success:
                     said = (await anext(response.aiter_bytes(_ERROR_BYTES), b"")).decode(errors="replace")
-                refuses_options = response.status_code in (400, 422) and "stream_options" in said
-                if not (refuses_options and "stream_options" in body):
                     raise model_error(response.status_code, said, response.headers, key)
-                body = {name: value for name, value in body.items() if name != "stream_options"}
+                async for chunks in _events(response):
+                    yield chunks
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             place = httpx.URL(base).netloc.decode()
             if is_untrusted(error):

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from melian.config.schema import EMBEDDED_PREFIX, Backend, Config
 from melian.models.embedded import EmbeddedServer
 from melian.models.messages import ModelError, Request
 from melian.models.providers import litellm_bridge
+from melian.models.providers.dialect.negotiator import Negotiator
 from melian.models.providers.openai_compatible import OpenAICompatible, base_url
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
@@ -27,6 +28,7 @@ class Transports:
         self._compatible = OpenAICompatible()
         self._embedded: dict[tuple[str, int, float], EmbeddedServer] = {}
         self._fetching: asyncio.Future[tuple[Path | BaseException]] | None = None
+        self.negotiator = Negotiator()
         self.before_loading: list[Callable[[], Awaitable[None]]] = []
 
     async def prepare(self, backend: Backend) -> None:
@@ -43,17 +45,19 @@ class Transports:
 
     async def chunks(self, backend: Backend, request: Request) -> AsyncGenerator[list[Any]]:
         """Those that arrive together come together, so that a fast model does not cost a step for each word."""
-        limits = [limit for limit in (request.max_tokens, backend.max_output_tokens) if limit]
-        effort = request.effort or backend.reasoning_effort
-        request = replace(request, max_tokens=min(limits, default=None), effort=effort)
-        body = request.wire()
+        request = self.negotiator.fitted(backend, request)
+        async with aclosing(self.negotiator.chunks(backend, request, partial(self._send, backend))) as arrivals:
+            async for chunks in arrivals:
+                yield chunks
+
+    async def _send(self, backend: Backend, path: str, body: dict[str, Any]) -> AsyncGenerator[list[Any]]:
         async with AsyncExitStack() as stack:
             if backend.embedded:
                 endpoint = await stack.enter_async_context(self._server(backend).serving())
-                source = self._compatible.chunks(endpoint.api_base, endpoint.api_key, body)
+                source = self._compatible.chunks(endpoint.api_base, endpoint.api_key, path, body)
             elif base := base_url(backend):
-                body["model"] = backend.model.partition("/")[2] or backend.model
-                source = self._compatible.chunks(base, await _key(backend), body)
+                name = (backend.model.partition("/")[2] or backend.model).removeprefix("responses/")
+                source = self._compatible.chunks(base, await _key(backend), path, body | {"model": name})
             else:
                 source = litellm_bridge.chunks(backend, await _key(backend), body)
             async for chunks in await stack.enter_async_context(aclosing(source)):

@@ -7,6 +7,7 @@ from melian.models.model_list import listing
 from melian.models.routes import is_local
 
 CAUTIOUS_USD_PER_MILLION = {"input": 5, "output": 25}  # as much as the large providers' best models
+_CACHE_WRITE = 1.25  # times plain input, at both Anthropic and OpenAI
 
 
 @dataclass(frozen=True)
@@ -16,17 +17,27 @@ class Price:
     input: float = 0.0
     cached_input: float = 0.0
     output: float = 0.0
+    cache_write: float = 0.0
 
-    def of(self, input_tokens: int, output_tokens: int = 0, cached_tokens: int = 0) -> float:
+    def of(self, input_tokens: int, output_tokens: int = 0, cached_tokens: int = 0, written_tokens: int = 0) -> float:
+        """The input includes what was read from the provider's cache, and what was written to it."""
         cached = min(cached_tokens, input_tokens)
-        return (input_tokens - cached) * self.input + cached * self.cached_input + output_tokens * self.output
+        written = min(written_tokens, input_tokens - cached)
+        sent = (input_tokens - cached - written) * self.input + cached * self.cached_input + written * self.cache_write
+        return sent + output_tokens * self.output
 
 
 def price(backend: Backend) -> Price:
-    known = _known(backend)
+    known, listed = _known(backend), listing(backend)
     assumed = {side: 0 if is_local(backend) else usd / 1e6 for side, usd in CAUTIOUS_USD_PER_MILLION.items()} | known
-    cached = None if backend.input_usd_per_million is not None else listing(backend).get("cache_read_input_token_cost")
-    return Price(assumed["input"], cached or assumed["input"], assumed["output"])
+
+    def like_input(key: str, otherwise: float) -> float:
+        """In the list's proportion to plain input, which the owner may have priced."""
+        plain, cost = listed.get("input_cost_per_token"), listed.get(key)
+        return assumed["input"] * (float(cost / plain) if plain and cost else otherwise)
+
+    read = like_input("cache_read_input_token_cost", 1)
+    return Price(assumed["input"], read, assumed["output"], like_input("cache_creation_input_token_cost", _CACHE_WRITE))
 
 
 def unpriced(backend: Backend) -> list[str]:

@@ -1,9 +1,11 @@
 import json
+from dataclasses import asdict
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from melian.models.providers.assembler import Assembler
+from melian.models.providers.openai_responses import EventReader
 from melian.sdk.testing import Raw, delta
 from tests.system.fuzz.material import HALVES, PLACES, VALUES, cut_up, examples, mutated
 
@@ -24,6 +26,7 @@ def assembled(chunks):
     rest, completion = assembler.finish()
     assert shown + rest == completion.text
     json.dumps([completion.text, *(call.wire() for call in completion.calls)], ensure_ascii=False).encode()
+    json.dumps(completion.reasoning and asdict(completion.reasoning), ensure_ascii=False, allow_nan=False).encode()
     return completion.text, [(call.name, call.args, call.fault) for call in completion.calls]
 
 
@@ -61,6 +64,42 @@ CALLS = st.fixed_dictionaries({"function": FUNCTIONS}, optional=dict.fromkeys(["
 @given(st.lists(st.fixed_dictionaries({"tool_calls": st.lists(CALLS, max_size=2), "content": VALUES}), max_size=3))
 def test_whatever_a_field_holds_the_reply_can_be_stored(deltas):
     assembled(delta(**fields) for fields in deltas)
+
+
+KINDS = st.sampled_from(["thinking", "redacted_thinking", "reasoning", "reasoning.text", "message", "function_call"])
+PARTS = ["thinking", "signature", "data", "text", "index", "encrypted_content", "summary", "phase", "content", "name"]
+BLOCKS = st.fixed_dictionaries({"type": KINDS | VALUES}, optional=dict.fromkeys(PARTS, VALUES))
+THOUGHTS = dict.fromkeys(["thinking_blocks", "reasoning_details", "reasoning_items"], st.lists(BLOCKS, max_size=3))
+ENDS = st.fixed_dictionaries({}, optional={"output": st.lists(BLOCKS, max_size=2) | VALUES, "usage": VALUES})
+EVENTS = st.fixed_dictionaries(
+    {
+        "type": st.sampled_from(["response.output_text.delta", "response.output_item.done", "response.completed"])
+        | VALUES
+    },
+    optional={"output_index": VALUES, "delta": VALUES, "item": BLOCKS | VALUES, "response": ENDS | VALUES},
+)
+
+
+@examples(200)
+@given(st.lists(st.fixed_dictionaries({"reasoning": VALUES}, optional=THOUGHTS), max_size=3))
+def test_whatever_reasoning_holds_it_can_be_stored_and_is_not_shown(deltas):
+    assert assembled(delta(**fields) for fields in deltas) == ("", [])
+
+
+@examples(200)
+@given(st.text(max_size=20), PLACES)
+def test_signed_thinking_is_the_same_wherever_it_is_cut(thought, places):
+    assembler = Assembler()
+    for piece in [*({"thinking": each} for each in in_units(thought, places)), {"signature": "s"}]:
+        assembler.feed(delta(thinking_blocks=[{"type": "thinking", "index": 0} | piece]))
+    assert assembler.finish()[1].reasoning.blocks == [{"type": "thinking", "thinking": thought, "signature": "s"}]
+
+
+@examples(200)
+@given(st.lists(EVENTS, max_size=4))
+def test_whatever_a_responses_event_holds_the_reply_can_be_stored(events):
+    reader = EventReader()
+    assembled(chunk for event in events for chunk in reader.chunks(event))
 
 
 def test_the_daemon_reads_a_stream_alike_wherever_its_bytes_are_cut(unstarted, model):

@@ -1,4 +1,4 @@
-"""The LiteLLM path, over HTTP, against a stand-in for Anthropic's Messages API."""
+"""The LiteLLM path, over HTTP, against scripted streams of Anthropic's Messages API."""
 
 import json
 

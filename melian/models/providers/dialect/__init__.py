@@ -1,0 +1,1 @@
+"""How providers differ in what they accept: what is known beforehand, what a refusal teaches, and the body to send."""

@@ -1,0 +1,2 @@
+-- What a model thought before a step, and which backend it was, as JSON. Providers want it back.
+ALTER TABLE messages ADD COLUMN reasoning TEXT;
