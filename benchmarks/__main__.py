@@ -28,7 +28,7 @@ USUAL: dict[str, list[str | Path]] = {
     "imessage": ["imessage"],
     "mail": ["mail"],
     "web": ["web"],
-    "requests": ["requests", HWU64, "aside"],
+    "requests": ["requests", HWU64, Path("xsid*.csv"), Path("workbench"), "aside"],
     "judgement": ["judgement", HWU64],
     "claims": ["claims.measure"],
     "capture": ["capture"],

@@ -33,7 +33,7 @@ LITELLM, FLOOR = "Melian through LiteLLM", "A bare HTTP client"
 # Each row's unit, and the most that Melian may have as a share of nanobot's.
 ROWS = {
     'Tokens sent for "hello"': ("tokens", 1 / 10),
-    "Tokens sent for ten errands": ("tokens", 1 / 4),
+    "Tokens sent for ten errands": ("tokens", 1 / 2),
     "Warm turn": ("ms", 1 / 2),
     "One question from the shell": ("ms", 1 / 20),
     "Cold start to first answer": ("ms", 1 / 2),

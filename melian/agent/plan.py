@@ -48,7 +48,7 @@ class Planner:
         score, signs = complexity.score(turn.text, prompt, tools_active=bool(turn.steps))
         tier: Tier = routing.start_from or ("heavy" if score >= config.routing.threshold else "light")
         reason = "your choice" if context.model in choices(config) else routing.reason or ", ".join(signs)
-        kind = "tools" if routing.kind == "quick" and (turn.steps or offer.wanted) else routing.kind
+        kind = "tools" if routing.kind == "quick" and (turn.steps or offer.expects_a_call) else routing.kind
         options = self._ranking.ranked(routes(config, tier, context.model), kind)
         if spoke_last in options and spoke_last.tier == options[0].tier:  # it has this prompt cached
             options.sort(key=lambda route: route != spoke_last)

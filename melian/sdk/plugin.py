@@ -158,6 +158,8 @@ class Plugin:
     """Its tables that only record the past. Erasing deletes their rows that hold the words, and backups omit them."""
     erasable: Sequence[Erasable] = ()
     """Its other rows that erasing may take, even while the plugin is off."""
+    everyday: Sequence[str] = ()
+    """Its tools that a capable model is offered with any message but small talk, the most useful first."""
     tools: dict[str, ToolDeclaration] = field(default_factory=dict, init=False)
     reflexes: list[ReflexDeclaration] = field(default_factory=list, init=False)
     commands: dict[str, CommandFunction] = field(default_factory=dict, init=False)

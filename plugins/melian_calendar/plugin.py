@@ -17,6 +17,14 @@ from melian_calendar.wizard import guide
 plugin = Plugin(
     "calendar",
     summary="The calendar: appointments, meetings, events and free time",
+    everyday=[
+        "calendar_list_events",
+        "calendar_create_event",
+        "calendar_update_event",
+        "calendar_delete_event",
+        "calendar_approve_draft",
+        "calendar_reject_draft",
+    ],
     keywords=(
         "calendar, calender, diary, agenda, appointment, my * meeting, a * meeting, the * meeting, meetings, my * "
         "event, an event, the event, events, schedule, am I free, am I busy, my plans, briefing, brief me"

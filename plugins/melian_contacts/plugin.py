@@ -17,6 +17,7 @@ _NOBODY = ("", "none", "nobody", "no one")
 plugin = Plugin(
     "contacts",
     summary="The address book: people's phone numbers and email addresses",
+    everyday=["contacts_find"],
     keywords="contact, address, phone book, phone number, mobile number, cell number",
     examples=[
         "do I have a number for the plumber?",

@@ -18,6 +18,7 @@ from melian_email.wizard import guide
 plugin = Plugin(
     "email",
     summary="Email: read, search, write, reply and archive",
+    everyday=["email_search", "email_read", "email_send", "email_approve_draft", "email_discard_draft"],
     keywords="email, e-mail, mail, gmail, inbox, mailbox, briefing, brief me",
     examples=[
         "what is in my inbox?",

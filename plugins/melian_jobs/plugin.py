@@ -13,6 +13,7 @@ from melian_jobs.jobs import Job, JobsContext, Kind
 plugin = Plugin(
     "jobs",
     summary="Reminders, alarms, timers and scheduled prompts",
+    everyday=["create_job", "list_jobs", "delete_job", "reschedule_job"],
     keywords="alarm, remind, reminder, timer, snooze, wake me, notify me, my jobs, scheduled job",
     examples=["don't let me forget the oven in an hour", "wake me early on weekdays", "which alarms are on?"],
     migrations=Path(__file__).parent / "migrations",

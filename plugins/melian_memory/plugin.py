@@ -14,6 +14,7 @@ from melian.sdk.when import parse_period
 plugin = Plugin(
     "memory",
     summary="Remember, look up and forget facts and past conversations",
+    everyday=["archival_memory_search", "archival_memory_insert"],
     keywords="your memory, core memory, remember that, do you remember, keep * in mind, bear * in mind, "
     "forget that, forget what, forget where, forget my, forget about, forget everything",
     examples=[

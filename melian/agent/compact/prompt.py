@@ -20,7 +20,8 @@ _MOST_RECALLED = 3
 class CompactPromptBuilder(PromptBuilder):
     _rules = "compact"
 
-    def system(self, context: TurnContext, recollection: Recollection) -> Message:
+    def system(self, context: TurnContext, recollection: Recollection, plugins: str = "") -> Message:
+        """Without the lines about plugins, since it has no tools to load."""
         return super().system(context, replace(recollection, traits=recollection.few_traits))
 
     def _present(self, context: TurnContext, room: int) -> list[Message]:

@@ -13,19 +13,19 @@ def core_plugin(registry: Registry, selector: Selector, pages: Pages, personalit
 
     @plugin.tool(effect=Effect.READ, public=True)
     async def find_tools(ctx: Context, query: str) -> ToolResult:
-        """Load more tools. Call this before saying that you cannot do, find or remember something."""
-        tools = await selector.load(query)
+        """Load tools, by a plugin's name or by need. Call this before saying that you cannot do, find or recall."""
+        tools, meant = await selector.load(query), await selector.find(query)
         found, loaded = {tool.plugin for tool in tools}, [tool.name for tool in tools]
         rest = [tool.name for tool in registry.available() if tool.plugin in found and tool.name not in loaded]
-        others = [name for name in sorted({tool.plugin for tool in registry.available()}) if name not in (*found, CORE)]
-        if not loaded:  # this stays in the history, so the summaries are given only when they are needed
-            others = [f"{name} ({registry.plugins[name].summary})" for name in others]
-        lines = [f"Loaded: {', '.join(loaded)}." if loaded else "No tool matches."]
+        down = {name: why for name, why in registry.down.items() if name in meant or name in query.lower().split()}
+        lines = [f"Loaded: {', '.join(loaded)}."] if loaded else []
         lines += [f"Load these by name: {', '.join(rest)}."] if rest else []
-        lines += [f"Other plugins: {'; '.join(others)}."] if others else []
-        lines += [f"Not available: {name}: {why}" for name, why in registry.down.items()]
+        lines += [f"Not available: {name}: {why}" for name, why in down.items()]
+        if not lines:
+            others = sorted({tool.plugin for tool in registry.available()} - {CORE})
+            lines = [f"No tool matches. Ask for one of these plugins: {', '.join(others)}."]
         # A fault may name an account.
-        return ToolResult("\n".join(lines), public=registry.not_set_up.issuperset(registry.down))
+        return ToolResult("\n".join(lines), public=registry.not_set_up.issuperset(down))
 
     @plugin.tool(effect=Effect.READ)
     async def read_result(ctx: Context, id: int, page: int) -> ToolResult:

@@ -24,6 +24,8 @@ _FEW_TRAIT_TOKENS = 50
 _CLOCK_STANDS_STILL = timedelta(minutes=3)
 _NOTES_SHARE = 0.25
 _TOOLS_SHARE = 0.75  # of the room that the message leaves
+_SHARE_WITH_SPARES = 0.4  # of the window: tools offered just in case must not crowd out the conversation
+_OVERVIEW_SHARE = 0.25  # of the window
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class PromptBuilder:
         core = await self._memory.core.read()
         return Recollection(core, traits, few, relevant, not spirit.starting_traits.issuperset(traits))
 
-    def system(self, context: TurnContext, recollection: Recollection) -> Message:
+    def system(self, context: TurnContext, recollection: Recollection, plugins: str = "") -> Message:
         if context.for_a_guest:  # even the persona may have been rewritten to say who the owner is
             return Message("system", f"{self._personality.text('guest')}\n\n{self._personality.text('rules')}")
         user, traits = self._config().user, recollection.traits
@@ -79,6 +81,7 @@ class PromptBuilder:
         parts = [
             self._personality.text("persona"),
             self._personality.text(self._rules),
+            plugins,
             _listed("Your traits:", traits) + "\nIf two clash, the later rules." * (len(traits) > 1),
             _listed("Core memory:", [f"{section}: {text}" for section, text in recollection.core.items()]),
             " ".join(about),
@@ -96,10 +99,13 @@ class PromptBuilder:
         remarks: Sequence[str] = (),
     ) -> Request:
         """`remarks` are for this one call, so they go at the very end."""
-        limit, system = window(backend, self._config()), self.system(context, recollection)
+        limit = window(backend, self._config())
+        system = self.system(context, recollection, _plugins(offer.overview, int(limit * _OVERVIEW_SHARE)))
         last_words = "".join(f"\n[{remark}]" for remark in remarks)
         room = limit - system.tokens() - history.size(correction) - estimate_tokens(last_words)
-        tools = offer.within(int((room - history.size(self._present(context, 0))) * _TOOLS_SHARE))
+        tools_room = int((room - history.size(self._present(context, 0))) * _TOOLS_SHARE)
+        to_spare = min(int(limit * _SHARE_WITH_SPARES), room - history.size(self._present(context, limit)))
+        tools = offer.within(tools_room, to_spare)
         room -= sum(tool.tokens for tool in tools)
         images = min(sum(map(is_image, context.files)), MOST_IMAGES) if sees(backend) else 0
         room -= min(images * IMAGE_TOKENS, room // 2)
@@ -143,6 +149,13 @@ class PromptBuilder:
             f"this turn needs about {needed:,} tokens and there is room for {limit:,}. "
             f"Send less at a time, or raise {key} in config.toml"
         )
+
+
+def _plugins(overview: dict[str, str], tokens: int) -> str:
+    """A small window gets their names alone."""
+    lines = "\n".join(["Your plugins:", *(f"{name}: {line}" for name, line in overview.items())])
+    fitting = (text for text in (lines, f"Your plugins: {', '.join(overview)}.") if estimate_tokens(text) <= tokens)
+    return next(fitting, "") if overview else ""
 
 
 def _listed(heading: str, items: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""Which of earlier turns' tools stay on offer. Names are as in `turn.plugins`."""
+"""Which of earlier turns' tools stay on offer. Each set holds tools' names."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ class Interest:
     time: datetime
     wanted: set[str]
     used: set[str]
+    spare: set[str]
+    """From the core set, and so no sign of its subject."""
 
     @property
     def all(self) -> set[str]:
@@ -26,12 +28,16 @@ def last_subject(earlier: Sequence[Interest]) -> Interest | None:
     return next((each for each in reversed(earlier[-_KEPT_FOR_TURNS:]) if each.wanted or each.used), None)
 
 
+def is_cached(earlier: Interest, now: datetime) -> bool:
+    return now - earlier.time <= _CACHED_FOR
+
+
 def carried(turns: Sequence[Interest]) -> set[str]:
     """What the last of these turns is offered. The offer stands still for as long as the cached prompt would last.
     When a new tool or a silence has cost that anyway, only the subject before this one stays."""
     offered = set[str]()
     for place, turn in enumerate(turns):
-        if not turn.all <= offered or turn.time - turns[place - 1].time > _CACHED_FOR:
+        if not turn.all | turn.spare <= offered or not is_cached(turns[place - 1], turn.time):
             before = last_subject(turns[:place])
-            offered = turn.all | (before.used or before.wanted) if before else turn.all
+            offered = turn.all | turn.spare | ((before.used or before.wanted) if before else set())
     return offered

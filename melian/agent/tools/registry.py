@@ -50,6 +50,7 @@ class Registry:
         self.down: dict[str, str] = {}
         """Why each plugin that is not running is not, in words for the owner."""
         self.not_set_up: set[str] = set()
+        self.built_in: set[str] = set()
         self.channels: dict[str, Channel] = {}
 
     def add(self, plugin: Plugin, *, proven: bool = False) -> None:
@@ -64,6 +65,9 @@ class Registry:
                 re.compile(tool.declared.cues)
         if strays := [reflex.tool for reflex in plugin.reflexes if reflex.tool not in tools]:
             raise GiveUp(f"it has a reflex for {strays[0]}, which is not one of its tools")
+        if strays := [name for name in plugin.everyday if name not in tools]:
+            raise GiveUp(f"its `everyday` names {strays[0]}, which is not one of its tools")
+        self.built_in |= {plugin.name} if proven else set()
         self.reflexes += [
             Reflex(plugin.name, each, [*map(Sentence, each.sentences)], plugin.tools[each.tool].effect is Effect.READ)
             for each in plugin.reflexes

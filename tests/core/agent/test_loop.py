@@ -190,8 +190,8 @@ def test_a_new_subject_keeps_the_tools_of_the_last_one_alone(melian, model):
     model.say(Call("tasks_add", {"title": "insurance"}), "Added.", Call("list_jobs"), "None.")
     for text in ("I have to renew the car insurance, put that on a list", "is any alarm of mine paused?", "use shell"):
         melian.ask(text)
-    assert {"tasks_add", "list_jobs"} <= set(offered(model.requests[2]))
-    assert {"tasks_add", "list_jobs", "shell_exec"} & set(offered(model.requests[4])) == {"list_jobs", "shell_exec"}
+    assert {"tasks_clear", "pause_job"} <= set(offered(model.requests[2]))
+    assert {"tasks_clear", "pause_job", "shell_exec"} & set(offered(model.requests[4])) == {"pause_job", "shell_exec"}
 
 
 def test_find_tools_loads_a_plugin_for_the_next_step(melian, model):
