@@ -35,9 +35,11 @@ def is_cached(earlier: Interest, now: datetime) -> bool:
 def carried(turns: Sequence[Interest]) -> set[str]:
     """What the last of these turns is offered. The offer stands still for as long as the cached prompt would last.
     When a new tool or a silence has cost that anyway, only the subject before this one stays."""
-    offered = set[str]()
+    offered, spare = set[str](), set[str]()
     for place, turn in enumerate(turns):
-        if not turn.all | turn.spare <= offered or not is_cached(turns[place - 1], turn.time):
+        cached = is_cached(turns[place - 1], turn.time)
+        spare = turn.spare or (spare if cached else set())
+        if not (cached and turn.all | turn.spare <= offered):
             before = last_subject(turns[:place])
-            offered = turn.all | turn.spare | ((before.used or before.wanted) if before else set())
+            offered = turn.all | spare | ((before.used or before.wanted) if before else set())
     return offered

@@ -22,6 +22,7 @@ READ_RESULT = "read_result"
 ASK_USER = "ask_user"
 
 _LIKELY = 0.3
+_LIKELY_LATER = 0.35
 _FAIRLY_LIKELY = 0.4
 _SURELY_MEANT = 0.55
 _WORTH_FINDING = 0.15
@@ -146,7 +147,7 @@ class Selector:
         # A weak guess is not worth the loss of the cached prompt, nor is a lesser one than a plugin that is there.
         cached, short = bool(earlier) and is_cached(earlier[-1], turn.time), _is_short(turn.text)
         follows = short and cached and bool(before)
-        least = _SURELY_MEANT if follows else _FAIRLY_LIKELY if cached and earlier[-1].spare else _LIKELY
+        least = _SURELY_MEANT if follows else _LIKELY_LATER if cached and earlier[-1].spare else _LIKELY
         likely = _likely(near, usable, least)
         last = next((place for place, name in enumerate(likely) if name in before), len(likely))
         called_for = near.called_for & usable

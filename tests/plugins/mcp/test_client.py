@@ -82,7 +82,7 @@ def test_tools_cost_nothing_until_wanted_and_ask_unless_labelled(unstarted, mode
     assert effects == {"water": "ACT", "seeds": "READ", "photo": "READ", "mow": "ACT", "grow": "ACT"}
 
     melian.ask("hello")
-    assert "mcp_" not in json.dumps(model.requests[-1])
+    assert "mcp_shed__" not in (sent := json.dumps(model.requests[-1])) and "mcp_shed: " in sent
 
     model.say(Call("mcp_shed__seeds"), Call("mcp_shed__water", {"bed": "roses"}), "Done.")
     asked = melian.ask("please water the rose bed in the garden")

@@ -7,6 +7,7 @@ import pytest
 from melian.agent.modes.agreement import agree
 from melian.agent.modes.voting import Vote, needed_lead
 from melian.sdk.testing import Call, Refusal
+from tests.core.models.test_pool import with_usage
 
 SUM, CITY, PRIME = "what is 6 times 7?", "what is the capital of Australia?", "is 91 prime?"
 LARGER, WHY = "which is larger, 9.11 or 9.9?", "why is the sky blue?"
@@ -170,10 +171,10 @@ def test_tools_run_once_and_only_the_answer_is_voted_on(melian, model):
     assert [request.get("tool_choice") for request in model.requests] == [None, None, "none", "none", "none"]
 
 
-@pytest.mark.parametrize("limit", [{"router": {"max_model_calls": 2}}, {"budget": {"daily_tokens": 700}}])
+@pytest.mark.parametrize("limit", [{"router": {"max_model_calls": 2}}, {"budget": {"daily_tokens": 40_001}}])
 def test_each_sample_counts_against_the_budgets(melian, model, limit):
     melian.configure(**limit)
-    model.default = "42"
+    model.default = with_usage("42", prompt_tokens=19_999, completion_tokens=1)
     reply = melian.ask(f"/verify {SUM}")
     assert reply.text.startswith("42") and "cut short" in reply.text and len(model.requests) == 2
 

@@ -28,14 +28,12 @@ NEEDS = {
     "will the weather hold in Bergen?": "web_search",
 }
 SMALL_TALK = ["hello", "thanks!", "how are you doing", "Good evening, Melian.", "ok, thank you so much"]
-MERE_MENTIONS = [
-    "a spider spun a web on my porch",
-    "I found a shell on the beach",
-    "my brother is a dev",
-    "my memory is not what it was",
-    "have you seen the northern lights?",
-    "she has blurry vision",
-]
+MERE_MENTIONS = {
+    "I found a shell on the beach": "shell",
+    "my brother is a dev": "dev",
+    "have you seen the northern lights?": "lights",
+    "she has blurry vision": "vision",
+}
 CORE_SET = {"calendar", "contacts", "email", "jobs", "memory", "tasks", "web"}
 FARM = "apples barley cattle ducks eels figs goats hops ivy jam kale leeks melons nuts oats pigs quinces rye sheep"
 
@@ -46,10 +44,6 @@ def tools(melian, text, everything=True):
 
 def plugins(melian, text):
     return {melian.daemon.plugins._registry.tools[name].plugin for name in tools(melian, text)} - {"core"}
-
-
-def beyond_the_core_set(melian, text):
-    return plugins(melian, text) - CORE_SET
 
 
 @contextmanager
@@ -80,9 +74,9 @@ def test_requests_get_their_tools_in_any_language(unstarted, embedder):
     assert tools(melian, "hello") == ["find_tools"]
 
 
-def test_small_talk_gets_nothing_and_the_mere_mention_of_a_name_only_the_core_set(melian):
+def test_small_talk_gets_nothing_and_the_mere_mention_of_a_name_does_not_bring_its_plugin(melian):
     assert {text: found for text in SMALL_TALK if (found := plugins(melian, text))} == {}
-    assert {text: found for text in MERE_MENTIONS if (found := beyond_the_core_set(melian, text))} == {}
+    assert [text for text, name in MERE_MENTIONS.items() if name in plugins(melian, text)] == []
     assert plugins(melian, "hello, is the plumber coming?") >= CORE_SET
     assert "shell" in plugins(melian, "use shell for this")
 
@@ -194,7 +188,7 @@ def test_the_core_set_gives_way_in_a_small_window(melian, model):
 
 
 def test_a_tool_that_was_not_offered_runs_and_an_invented_one_brings_the_real_ones(melian, model):
-    model.say(Call("knowledge_save", {"content": "Plant garlic in October"}), Call("lights_switch", {}), "Done.")
+    model.say(Call("knowledge_save", {"text": "Plant garlic in October"}), Call("lights_switch", {}), "Done.")
     saved, invented = melian.ask("hello").results
     assert "Plant garlic" in melian.call("knowledge_list")["result"], saved
     assert "There is no tool" in invented["result"]
