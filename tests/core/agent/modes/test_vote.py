@@ -7,7 +7,6 @@ import pytest
 from melian.agent.modes.agreement import agree
 from melian.agent.modes.voting import Vote, needed_lead
 from melian.sdk.testing import Call, Refusal
-from tests.core.models.test_pool import with_usage
 
 SUM, CITY, PRIME = "what is 6 times 7?", "what is the capital of Australia?", "is 91 prime?"
 LARGER, WHY = "which is larger, 9.11 or 9.9?", "why is the sky blue?"
@@ -171,12 +170,14 @@ def test_tools_run_once_and_only_the_answer_is_voted_on(melian, model):
     assert [request.get("tool_choice") for request in model.requests] == [None, None, "none", "none", "none"]
 
 
-@pytest.mark.parametrize("limit", [{"router": {"max_model_calls": 2}}, {"budget": {"daily_tokens": 40_001}}])
+@pytest.mark.parametrize("limit", ["calls", "tokens"])
 def test_each_sample_counts_against_the_budgets(melian, model, limit):
-    melian.configure(**limit)
-    model.default = with_usage("42", prompt_tokens=19_999, completion_tokens=1)
+    model.default = "42"
+    one_call = melian.ask("what is 2 times 21?", conversation="other").chunks[-1]["usage"]["input_tokens"]
+    limits = {"calls": {"router": {"max_model_calls": 2}}, "tokens": {"budget": {"daily_tokens": int(one_call * 3.6)}}}
+    melian.configure(**limits[limit])
     reply = melian.ask(f"/verify {SUM}")
-    assert reply.text.startswith("42") and "cut short" in reply.text and len(model.requests) == 2
+    assert reply.text.startswith("42") and "cut short" in reply.text and len(model.requests[1:]) == 2
 
 
 def test_compare_shows_each_model_and_names_one_that_fails(melian, model, add):
