@@ -162,7 +162,8 @@ class AgentLoop:
                 emit(chunk)
 
         try:
-            inner = subtasks.context_for(call.subtask, call.checked.call.id, context, self.config())
+            tools = self.registry.available()
+            inner = subtasks.context_for(call.subtask, call.checked.call.id, context, tools, self.config())
             question = await self._take_steps(inner, allowance, without_words)
         except StoreError:
             raise
@@ -177,10 +178,11 @@ class AgentLoop:
             text := receipts.reply_without_a_model(turn) or self.profiles.reply_from_results(turn)
         ):
             return self._reply(context, text, "code", marked=any(entry.marked for entry in turn.entries))
+        most_steps = context.max_steps or limits.max_steps
         reasons = {
             f"at the limit of {self._seconds(context):g} seconds": allowance.seconds() <= 0,
             "because I was repeating a call to no effect": receipts.going_in_circles(turn),
-            f"at the limit of {limits.max_steps} steps": len(turn.steps) >= limits.max_steps,
+            f"at the limit of {most_steps} steps": len(turn.steps) >= most_steps,
             f"at the limit of {limits.max_model_calls} model calls": calls_left(context, allowance) <= 0,
         }
         why = next((reason for reason, holds in reasons.items() if holds), None)

@@ -209,6 +209,8 @@ class TurnContext:
     """For a subtask, the context that started it."""
     only_tools: Collection[str] | None = None
     """When set, no other tool is offered or run."""
+    max_steps: int | None = None
+    """A subtask's own limit, where it is below the usual one."""
     as_if_all_were_set_up: bool = False
     """For `melian explain --all`."""
     reply: Entry | None = None

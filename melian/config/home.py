@@ -26,6 +26,8 @@ class Home:
         self.config = root / "config.toml"
         self.secrets = root / "secrets"
         self.workspace = root / "workspace"
+        self.trash = root / "trash"
+        """Where the shell plugin's delete_file puts files: under CODE/workspace, or CODE/outside."""
         self.personality = root / "personality"
         self.input_history = root / "input-history"
         self.logs = root / "logs"

@@ -37,7 +37,8 @@ class ToolResultChunk:
     """`receipt` is the tool's own report of what it changed, and is empty for a read.
 
     `files` are for the owner to see, and are named from the workspace. `failed` is for a call that was made, but whose
-    command ended badly. `choices` are the readings of an argument that was not to be guessed.
+    command ended badly. `choices` are the readings of an argument that was not to be guessed. `not_done` is
+    for a call that was meant to change something, and failed or was declined.
     """
 
     id: str
@@ -48,6 +49,7 @@ class ToolResultChunk:
     files: list[str] = field(default_factory=list)
     failed: bool = False
     choices: list[Option] = field(default_factory=list)
+    not_done: bool = False
     type: Literal["tool_result"] = "tool_result"
 
 

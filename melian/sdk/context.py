@@ -1,6 +1,5 @@
 """What a plugin's functions are handed."""
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from melian.sdk.channels import Received
 from melian.sdk.errors import ApprovalNeeded
 from melian.sdk.faults import Faults
 from melian.sdk.files.folders import Folders
+from melian.sdk.host import no_news
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.database import Database
 from melian.sdk.host.delegation import Models
@@ -28,8 +28,6 @@ Origin = Literal["owner", "job", "guest"]
 T = TypeVar("T")
 SettingsT = TypeVar("SettingsT", covariant=True, default=Any)
 StateT = TypeVar("StateT", covariant=True, default=Any)
-
-_NO_NEWS = re.compile(r"[\W_]*(?:no\W?_?news[\W_]*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -65,11 +63,18 @@ class Outcome:
     text: str
     marked: bool = False
     error: str = ""
+    receipts: str = ""
+    """What it changed, or failed to change, in code's words."""
+
+    @property
+    def report(self) -> str:
+        """What to tell the owner: the reply, and its receipts below it."""
+        return f"{no_news.in_words(self.text)}\n\n{self.receipts}".strip()
 
     @property
     def has_news(self) -> bool:
         """False for an empty reply, and for the word that a job's turn is told to give when it has nothing."""
-        return not _NO_NEWS.fullmatch(self.text)
+        return not no_news.is_signalled(self.text)
 
 
 class Host(Protocol):

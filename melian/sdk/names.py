@@ -31,7 +31,7 @@ from melian.sdk.faults import Finding
 from melian.sdk.files.folders import Folders
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.database import Connection, Database, Row
-from melian.sdk.host.delegation import Models, Subtask, Tier
+from melian.sdk.host.delegation import Depth, Models, Subtask, Tier
 from melian.sdk.host.erasing import Erasable, Trace
 from melian.sdk.host.memory import Hit, Memory, Shelf, Stored, Trait
 from melian.sdk.language import ENGLISH, Language
@@ -57,6 +57,7 @@ __all__ = [
     "Contacts",
     "Context",
     "Database",
+    "Depth",
     "DoneChunk",
     "Draft",
     "Effect",

@@ -2,7 +2,9 @@
 
 from typing import Annotated
 
-from melian.sdk import Context, Effect, Models, Plugin, Subtask, Tier
+from pydantic import Field
+
+from melian.sdk import Context, Depth, Effect, Models, Plugin, Subtask, Tier
 from melian_delegation.running import check_count, report, run_steps
 from melian_delegation.steps import Step
 
@@ -30,21 +32,25 @@ async def delegate(ctx: Context, task: str, tier: Tier = "light") -> str:
 
 
 @plugin.tool(effect=Effect.READ, slow=True)
-async def think(ctx: Context, question: str) -> str:
+async def think(ctx: Context, question: str, depth: Depth | None = None) -> str:
     """Put a hard question to the reasoning model."""
-    return await _models(ctx).ask(question, "thinking")
+    return await _models(ctx).ask(question, "thinking", depth)
 
 
 @plugin.tool(effect=Effect.READ, slow=True)
-async def vote(ctx: Context, question: str, tier: Tier = "light") -> str:
-    """Sample a model until one answer leads."""
-    return await _models(ctx).vote(question, tier)
+async def vote(
+    ctx: Context, question: str, tier: Tier = "light", k: Annotated[int | None, Field(ge=1, le=20)] = None
+) -> str:
+    """Sample a model until one answer leads by `k`."""
+    return await _models(ctx).vote(question, tier, k)
 
 
 @plugin.tool(effect=Effect.READ, slow=True)
-async def compare(ctx: Context, question: str) -> str:
+async def compare(
+    ctx: Context, question: str, models: Annotated[list[str] | None, "names or tiers", Field(max_length=10)] = None
+) -> str:
     """Ask several AI models one question."""
-    return await _models(ctx).compare(question)
+    return await _models(ctx).compare(question, models)
 
 
 @plugin.tool(effect=Effect.READ, slow=True)
@@ -78,9 +84,14 @@ async def workflow(ctx: Context, steps: list[Step]) -> str:
 
 
 @plugin.tool(effect=Effect.READ, slow=True)
-async def agent(ctx: Context, task: str) -> Subtask:
+async def agent(
+    ctx: Context,
+    task: str,
+    tools: Annotated[list[str] | None, "the only ones it may use", Field(max_length=100)] = None,
+    max_iterations: Annotated[int | None, Field(ge=1, le=100)] = None,
+) -> Subtask:
     """Give a whole job to a sub-agent on the heavy model, with tools. It sees only `task`."""
-    return Subtask(task, "heavy")
+    return Subtask(task, "heavy", tools, max_iterations)
 
 
 @plugin.tool(effect=Effect.READ, slow=True)

@@ -82,4 +82,4 @@ def _message(ctx: JobsContext, run: Run, outcome: Outcome, failures: int) -> str
     if failures:
         # The owner is waiting for what was set for a certain hour. A frequent check just tries again.
         return f"{failed}: {outcome.error}" if failures == 1 and job.set_for_its_time else ""
-    return wording.reply(run, outcome.text, ctx.now()) if outcome.has_news else ""
+    return wording.reply(run, outcome.report, ctx.now()) if outcome.has_news else ""

@@ -10,13 +10,13 @@ from typing import Annotated, Any
 from melian.sdk import Effect, Finding, GiveUp, Plugin, ToolResult
 from melian.sdk.sandbox import PATH, Sandbox
 from melian.sdk.text import well_formed
-from melian_shell import commands, reading, searching, writing
+from melian_shell import commands, reading, searching, trash, writing
 from melian_shell.commands import ShellContext
 from melian_shell.settings import Settings
 
 plugin = Plugin(
     "shell",
-    summary="Run shell commands; read, write, list and search files and folders on this computer",
+    summary="Run shell commands; read, write, delete, list and search files and folders on this computer",
     keywords="shell command, in the shell, bash, in the terminal, txt, text file, write * file, read * file",
     examples=["how much disk space is left?", "run the tests in my repo", "unzip that archive", "edit the config file"],
     settings=Settings,
@@ -108,6 +108,24 @@ async def write_file(ctx: ShellContext, path: str, content: str) -> str:
     return await writing.write(ctx, path, well_formed(content).encode())
 
 
+async def _delete_preview(ctx: ShellContext, args: dict[str, Any]) -> str:
+    name = str(trash.target(ctx.host.folders, args["path"])).replace("\n", "\\n")
+    return f"Delete {name}. A file goes to the trash, and can be brought back."
+
+
+@plugin.tool(
+    effect=Effect.STEER,
+    preview=_delete_preview,
+    examples={
+        "delete the file old-notes.txt": {"path": "old-notes.txt"},
+        "remove draft.md from the workspace": {"path": "draft.md"},
+    },
+)
+async def delete_file(ctx: ShellContext, path: str) -> str:
+    """Move a file to the trash."""
+    return await trash.delete(ctx, path)
+
+
 @plugin.tool(
     effect=Effect.READ,
     untrusted=True,
@@ -135,6 +153,8 @@ async def search_code(
 
 plugin.command("versions")(writing.versions)
 plugin.command("restore")(writing.restore)
+plugin.command("trash")(trash.listing)
+plugin.command("undelete")(trash.undelete)
 
 
 @plugin.probe(seconds=60)

@@ -38,6 +38,7 @@ class Finished:
     within: str = ""
     """The subtask that it belongs to, where that is not the present one."""
     shown: bool = True
+    meant_a_change: bool = False
 
     def to_show(self) -> list[RouterChunk]:
         result = self.result
@@ -45,6 +46,7 @@ class Finished:
         told = ToolResultChunk(
             result.call_id, result.name, result.text, result.ok, receipt, files, result.failed, list(result.choices)
         )
+        told = replace(told, not_done=self.meant_a_change and not result.ok and result.status != "unknown")
         return [told, *self.chunks] if self.shown else []
 
 

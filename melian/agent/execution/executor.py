@@ -139,7 +139,8 @@ class Executor:
                     async with asyncio.timeout(_PREPARE_SECONDS):
                         batch.append((await self._gate.describe(checked), decision))
                 except Exception as error:
-                    return [Finished(failure_from(context, call, error, checked.tool.declared.untrusted))]
+                    failed = failure_from(context, call, error, checked.tool.declared.untrusted)
+                    return [self._finished(Finished(failed))]
         return [await self._gate.ask(context, batch)] if batch else []
 
     async def _interrupted(self, context: TurnContext, call: ToolCall) -> CallResult | None:
@@ -159,6 +160,11 @@ class Executor:
         self, context: TurnContext, checked: Checked | None, decision: Run | Ask | CallResult, allowance: Allowance
     ) -> Outcome:
         if isinstance(decision, CallResult):
-            return Finished(decision)
+            return self._finished(Finished(decision))
         assert checked and isinstance(decision, Run)
-        return await self._calling.make(context, checked, decision, allowance)
+        outcome = await self._calling.make(context, checked, decision, allowance)
+        return self._finished(outcome) if isinstance(outcome, Finished) else outcome
+
+    def _finished(self, finished: Finished) -> Finished:
+        tool = self._registry.tools.get(finished.result.name)
+        return replace(finished, meant_a_change=bool(tool and tool.declared.effect not in (Effect.READ, Effect.FETCH)))

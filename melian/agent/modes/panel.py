@@ -31,10 +31,11 @@ class Panel:
 
     async def conclude(self, context: TurnContext, first: StepResult, draw: Draw) -> StepResult:
         """Tools run once in every mode. Only a model's answer is drawn several times."""
-        mode = {"vote": self.vote, "compare": self.compare}.get(context.routing.mode)
-        return await mode(context, first, draw) if mode and first.author == "model" and not first.calls else first
+        if first.author != "model" or first.calls or context.routing.mode not in ("vote", "compare"):
+            return first
+        return await (self.vote if context.routing.mode == "vote" else self.compare)(context, first, draw)
 
-    async def vote(self, context: TurnContext, first: StepResult, draw: Draw) -> StepResult:
+    async def vote(self, context: TurnContext, first: StepResult, draw: Draw, lead: int | None = None) -> StepResult:
         """The winning sample, with the tally as its note."""
         settings, question = self._config().modes, context.turn.text
 
@@ -45,7 +46,7 @@ class Panel:
         async def same(one: StepResult, other: StepResult) -> bool:
             return await agree(one.text, other.text, question, self._embedder)
 
-        vote = Vote(needed_lead(question, settings.vote_lead), is_sound, same)
+        vote = Vote(lead or needed_lead(question, settings.vote_lead), is_sound, same)
         spare = routes(self._config(), first.route.tier, context.model)
         await vote.hold(lambda: draw([first.route, *(route for route in spare if route != first.route)]), [first])
         if vote.settled:
@@ -53,23 +54,28 @@ class Panel:
         return replace(vote.best, notes=[vote.tally()])
 
     async def compare(self, context: TurnContext, first: StepResult, draw: Draw) -> StepResult:
-        """Each model's answer under its name. One that fails is named too, and holds up no other."""
+        """The first answer, beside those of the other models that may be asked."""
         others = {
             route.backend.model: route
             for route in routes(self._config(), first.route.tier)
             if route.backend.model != first.route.backend.model and not self._ranking.is_open(route.backend)
         }
         asked = list(others.values())[: self._config().modes.compared_models - 1]
+        text = await self.side_by_side(context, [first.route, *asked], draw, first)
+        return replace(first, text=text, cut_off=False, notes=[] if asked else [_ALONE], scored=True)
 
-        async def column(route: Route, answer: StepResult | None = None) -> str:
+    async def side_by_side(
+        self, context: TurnContext, asked: Sequence[Route], draw: Draw, first: StepResult | None = None
+    ) -> str:
+        """Each model's answer under its name. One that fails is named too, and holds up no other."""
+
+        async def column(route: Route) -> str:
             try:
-                answer = answer or replace(await draw([route]), calls=())
+                answer = first if first and first.route == route else replace(await draw([route]), calls=())
             except MelianError as error:
                 return f"**{route.backend.model}** gave no answer. {shorten(str(error), 300)}"
             found = await self._scorer.score(context, answer)
             remark = f"(This answer {found.fault}.)" if found.poor else ""
             return "\n\n".join(filter(None, [f"**{route.backend.model}**", answer.text.strip(), remark]))
 
-        columns = await asyncio.gather(column(first.route, first), *map(column, asked))
-        text = "\n\n---\n\n".join(columns)
-        return replace(first, text=text, cut_off=False, notes=[] if asked else [_ALONE], scored=True)
+        return "\n\n---\n\n".join(await asyncio.gather(*map(column, asked)))

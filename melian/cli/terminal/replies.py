@@ -23,7 +23,8 @@ def tool_result(chunk: Chunk) -> str:
     """A receipt or a failure. A read that went well has nothing to report."""
     if not chunk["ok"]:
         return f"✗ {shorten(chunk['result'], 2 * _LONGEST_LINE)}"
-    return f"✓ {shorten(chunk['receipt'], 2 * _LONGEST_LINE)}" if chunk["receipt"] else ""
+    mark = "✗" if chunk.get("failed") else "✓"
+    return f"{mark} {shorten(chunk['receipt'], 2 * _LONGEST_LINE)}" if chunk["receipt"] else ""
 
 
 def files(chunk: Chunk) -> list[str]:
@@ -37,8 +38,11 @@ def how_to_answer(approval: Chunk) -> str:
 
 
 def print_turn(chunks: Iterable[Chunk], as_json: bool) -> None:
-    """The reply goes to standard output once it is final, since a pipe cannot take it back. A failure is raised."""
-    text, failure, made = "", None, list[str]()
+    """The reply goes to standard output once it is final, since a pipe cannot take it back. A failure is raised.
+
+    Receipts go to standard error, so that a script gets the reply alone.
+    """
+    text, failure, made, changes = "", None, list[str](), list[Chunk]()
     for chunk in chunks:
         if as_json:
             print(json.dumps(chunk), flush=True)
@@ -50,6 +54,7 @@ def print_turn(chunks: Iterable[Chunk], as_json: bool) -> None:
             text += chunk["content"]
         elif chunk["type"] == "tool_result":
             made += files(chunk)
+            changes += [chunk] if chunk["receipt"] or chunk.get("not_done") else []
         elif chunk["type"] == "approval":
             needed = Language(chunk.get("language", "")).say("approval_needed")
             text += f"\n\n{needed} {chunk['reason']}\n{chunk['preview']}\n{how_to_answer(chunk)}"
@@ -58,6 +63,9 @@ def print_turn(chunks: Iterable[Chunk], as_json: bool) -> None:
     text = "\n".join([text.strip(), *dict.fromkeys(made)])
     if text.strip() and not as_json:
         print(printable(text.strip()), flush=True)
+    for each in [] if as_json else changes:
+        if shorten(each["receipt"] or each["result"], 80).rstrip("…") not in " ".join(text.split()):
+            say(printable(tool_result(each)))
     if failure:
         raise failure
 

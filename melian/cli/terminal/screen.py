@@ -54,7 +54,10 @@ class Reply:
             case "text":
                 self._text += chunk["content"]
                 if self._result and self._repeats(self._result):
-                    self._text, self._result = f"{'✓ ' if self._result['ok'] else ''}{self._text}", None
+                    self._text, self._result = (
+                        f"{'✓ ' if self._result['ok'] and not self._result.get('failed') else ''}{self._text}",
+                        None,
+                    )
                 self._show_result()
             case "retract":
                 self._text = ""

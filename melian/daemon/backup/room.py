@@ -32,7 +32,8 @@ def doubtful(home: Home, root: Path, room: float) -> set[str]:
             with suppress(OSError):
                 status = (root / path).lstat()
                 if stat.S_ISREG(status.st_mode) and not (path.suffix == ".zip" and is_backup(root / path)):
-                    found.append((path.parts[0] == home.workspace.name, status.st_size + _OVERHEAD, str(path)))
+                    gives_way = path.parts[0] in (home.workspace.name, home.trash.name)
+                    found.append((gives_way, status.st_size + _OVERHEAD, str(path)))
     return {name for _, size, name in sorted(found) if (room := room - size) < 0}
 
 

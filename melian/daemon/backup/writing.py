@@ -114,6 +114,8 @@ class _Writer:
                 path, on_top = str(here / name), not here.parts
                 if name.startswith(PARTIAL) or (on_top and (name in own or name.startswith(home.database.name))):
                     why = None
+                elif here.parent == Path(home.trash.name) and name == "outside":
+                    why = "a deleted file from outside the home"
                 elif on_top and home.config.name in name:
                     why = "a copy of the settings, which may hold secrets"
                 elif len(self.manifest.files) + len(self.manifest.folders) >= room.MOST_FILES:

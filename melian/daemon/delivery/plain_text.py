@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import dropwhile
 from typing import TYPE_CHECKING
 
 from melian.agent.safety import links
-from melian.sdk.chunks import ApprovalChunk, ErrorChunk, RouterChunk, ToolResultChunk, final_text
+from melian.sdk.chunks import ApprovalChunk, ErrorChunk, RouteChunk, RouterChunk, ToolResultChunk, final_text
 from melian.sdk.language import Language
 from melian.sdk.text import shorten
 
@@ -19,12 +20,10 @@ _SHOWN_DEFUSED = "Links are shown with [.] so that they do not load here. They a
 
 def as_plain_text(chunks: Sequence[RouterChunk], *, marked: bool) -> str:
     reply = final_text(list(chunks))
-    said = " ".join(reply.split())
-    receipts = [chunk.receipt for chunk in chunks if isinstance(chunk, ToolResultChunk) and chunk.receipt]
     questions = [chunk for chunk in chunks if isinstance(chunk, ApprovalChunk)]
     parts = [
         without_markdown(reply),
-        "\n".join(_receipt(each) for each in receipts if shorten(each, 80).rstrip("…") not in said),
+        receipts(chunks),
         *(chunk.message for chunk in chunks if isinstance(chunk, ErrorChunk)),
         *(_question(chunk) for chunk in questions),
     ]
@@ -33,6 +32,26 @@ def as_plain_text(chunks: Sequence[RouterChunk], *, marked: bool) -> str:
     safe = links.defuse(text, links.found_in([reply]), strict=True) if marked else text
     altered = any(chunk.preview not in safe for chunk in questions)
     return f"{safe}\n{_SHOWN_DEFUSED}" if altered else safe
+
+
+def receipts(chunks: Sequence[RouterChunk]) -> str:
+    """What was changed, and what was to be and was not. A receipt that the reply itself gives is not repeated."""
+    said, lines = " ".join(final_text(list(chunks)).split()), list[str]()
+    for place, chunk in enumerate(chunks):
+        if not isinstance(chunk, ToolResultChunk):
+            continue
+        if chunk.receipt and (chunk.failed or shorten(chunk.receipt, 80).rstrip("…") not in said):
+            lines.append(f"{'✗' if chunk.failed else '✓'} {_indented(chunk.receipt)}")
+        elif chunk.not_done and _goes_untold(chunk, chunks[place:]):
+            lines += [line] if (line := f"✗ {chunk.name}: {shorten(chunk.result, 200)}") not in lines else []
+    return "\n".join(lines)
+
+
+def _goes_untold(failure: ToolResultChunk, later: Sequence[RouterChunk]) -> bool:
+    """Whether a model went on from it, and did not make it good. Where no model did, code wrote the reply."""
+    after = list(dropwhile(lambda chunk: not isinstance(chunk, RouteChunk), later))
+    again = (each for each in after if isinstance(each, ToolResultChunk | ApprovalChunk) and each.name == failure.name)
+    return bool(after) and not any(isinstance(each, ApprovalChunk) or each.ok for each in again)
 
 
 def split(text: str, longest: int) -> list[str]:
@@ -61,10 +80,10 @@ def _units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _receipt(receipt: str) -> str:
+def _indented(receipt: str) -> str:
     """Its lines stay lines. They are indented, so that none can pass for Melian's own question."""
     lines = [shorten(line, 300) for line in receipt.splitlines() if line.strip()]
-    return "✓ " + "\n   ".join(lines[:_MOST_RECEIPT_LINES] + ["…"] * (len(lines) > _MOST_RECEIPT_LINES))
+    return "\n   ".join(lines[:_MOST_RECEIPT_LINES] + ["…"] * (len(lines) > _MOST_RECEIPT_LINES))
 
 
 def _question(approval: ApprovalChunk) -> str:

@@ -98,6 +98,8 @@ class FileSearch:
 
     def _kind(self, path: Path) -> str:
         top, folder, *_ = (*path.relative_to(self._home.root).parts, "")
+        if top == self._home.trash.name and path.is_file():
+            return "deleted files"
         return _COPIES.get(folder, "") if top == self._home.workspace.name and path.is_file() else ""
 
     def _paths(self) -> Iterator[Path]:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from melian.agent.safety import links
 from melian.agent.transcript import insert_entry
 from melian.agent.turn import Entry
 from melian.config.schema import Config
 from melian.daemon.delivery.outbox import Outbox
+from melian.daemon.delivery.plain_text import receipts
 from melian.daemon.turns.admission import Incoming, admit, is_stop
 from melian.daemon.turns.lanes import Lanes, Run
 from melian.memory import recall
@@ -105,7 +107,8 @@ class Inbox:
                 changed.clear()
         chunks = load_chunks(row["answer"])
         errors = [chunk.message for chunk in chunks if isinstance(chunk, ErrorChunk)]
-        return Outcome(final_text(chunks), bool(row["marked"]), " ".join(errors))
+        done = links.defuse(receipts(chunks), set(), strict=True) if row["marked"] else receipts(chunks)
+        return Outcome(final_text(chunks), bool(row["marked"]), " ".join(errors), done)
 
     async def _relay(self, turn: int, send: Callable[[RouterChunk], Awaitable[None]]) -> DoneChunk:
         """Sends all but `done`, which it returns."""

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 import structlog
@@ -25,6 +26,7 @@ from melian.store.database import Store, StoreError
 from melian.store.messages import load_chunks
 
 _MOST_STARTS = 8
+_JOBS_AT_ONCE = 3
 _RETRY = timedelta(seconds=30)
 # The owner gets these turns' questions. Their replies go to whatever started them.
 _ASKERS = {"job": "A scheduled job", "guest": "Another program, through MCP,"}
@@ -44,6 +46,8 @@ class Runner:
     _clock: Clock
     _settled: Callable[[TurnContext], None]
     _config: Callable[[], Config]
+    _job_slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_JOBS_AT_ONCE), init=False)
+    """After a long sleep every job is due at once. One that waits for the owner holds no slot."""
 
     async def __call__(self, run: Run) -> None:
         first = True
@@ -122,7 +126,9 @@ class Runner:
             return
         await asyncio.sleep(run.pause)
         await self._embedder.settled()
-        if question := await self._loop.run(context, run.publish):
+        async with self._job_slots if context.turn.origin == "job" else nullcontext():
+            question = await self._loop.run(context, run.publish)
+        if question:
             ending.append(question.chunk(self._config().user.language))
 
 

@@ -191,3 +191,52 @@ def test_a_tool_has_a_budget_for_each_turn(melian, model, parallel):
     assert [result["ok"] for result in melian.ask("use the telescope").results] == [True, True, False]
     assert "0 calls of look" in last(model.requests[1])
     assert melian.ask("and once more").results[0]["ok"]
+
+
+def test_k_is_the_lead_that_wins(melian, model):
+    model.default = "42"
+    assert melian.call("vote", question="6 times 7?", k=5)["result"].endswith("5 of 5 samples agreed.")
+    assert "18 to spare" in melian.call("vote", question="6 times 7?", k=19)["result"] and len(model.requests) == 5
+
+
+def test_compare_asks_only_the_models_that_are_named(melian, model, add):
+    add("heavy", "large", "43"), add("thinking", "deep", Refusal(400, "no"))
+    result = melian.call("compare", question="6 times 7?", models=["Deep", "heavy", "openai/large"])["result"]
+    assert result.startswith("**openai/deep** gave no answer") and result.endswith("---\n\n**openai/large**\n\n43")
+    assert "There are: openai/small" in melian.call("compare", question="?", models=["small", "huge"])["result"]
+    assert not model.requests
+
+
+def test_naming_a_cloud_model_does_not_send_it_a_local_ones_question(melian, model, add):
+    cloud = add("heavy", "large-cloud", "43")
+    assert "cloud_fallback" in melian.call("compare", question="?", models=["small", "heavy"])["result"]
+    assert not cloud.requests
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        ("think", {"question": "?", "depth": "abyssal"}),
+        ("vote", {"question": "?", "k": 0}),
+        ("agent", {"task": "x", "max_iterations": 0}),
+    ],
+)
+def test_an_argument_out_of_bounds_is_named(melian, model, name, args):
+    assert f"{[*args][1]}: Input should be" in melian.request("call", name=name, args=args).error
+
+
+def test_an_agents_tools_only_narrow(melian, model):
+    wider = Call("agent", {"task": "go on", "tools": ["write_file"]})
+    model.say([Call("tasks_add", {"title": "milk"}), wider], "I could not.")
+    reply = melian.request("call", name="agent", args={"task": "tidy up", "tools": ["tasks_list", "agent"]})
+    assert set(offered(model.requests[0])) - {"read_result"} == {"tasks_list", "agent"}
+    assert "no tool tasks_add" in reply.results[0]["result"] and "no tool write_file" in reply.results[1]["result"]
+    assert "Did you mean tasks_list" in melian.call("agent", task="x", tools=["task_list"])["result"]
+    melian.call("agent", task="add milk to my list", tools=[])
+    assert offered(model.requests[-1]) == []
+
+
+def test_an_agent_stops_at_its_iterations(melian, model):
+    model.default = lambda _: Call("tasks_add", {"title": f"thing {len(model.requests)}"})
+    reply = melian.request("call", name="agent", args={"task": "add things", "max_iterations": 2})
+    assert len(model.requests) == 2 and "limit of 2 steps" in reply.results[-1]["result"]

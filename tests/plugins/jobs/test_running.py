@@ -119,7 +119,20 @@ def test_a_prompt_is_run_in_its_own_conversation_and_its_reply_delivered(melian,
     assert "Is the shop open?" in melian.history("job-1")[0][1]
 
 
-@pytest.mark.parametrize("reply", ["NO_NEWS", "no news.", " **NO\\_NEWS**\n"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "NO_NEWS",
+        "no news.",
+        " **NO\\_NEWS**\n",
+        "Nothing new today. NO_NEWS",
+        "I looked. It is as it was, so `NO_NEWS`.",
+        "NO_NEWS - the shop is still shut.",
+        "NO_NEWS\n\nnothing has changed",
+        "Status: NO_NEWS",
+        "没有新消息。NO_NEWS",
+    ],
+)
 def test_a_prompt_with_no_news_stays_silent(melian, model, reply):
     create(melian, "at 11", "Is the shop open?", "prompt")
     model.say(reply)
@@ -156,7 +169,9 @@ def test_a_prompt_that_waits_for_approval_goes_on_after_a_restart(melian, model)
     melian.restart()
     melian.ask(f"yes {question.approval['id']}")
     statuses_become(melian, "ran")
-    assert [text for text in melian.notices(1) if "The tea is off." in text] == ["The tea is off."]
+    assert [text for text in melian.notices(1) if "The tea is off." in text] == [
+        "The tea is off.\n\n✓ Deleted reminder 2: tea"
+    ]
     assert melian.command("jobs", "list") == []
 
 
@@ -257,3 +272,38 @@ def test_kill_9_in_the_middle_of_a_prompt_gives_one_delivery_of_each_job(spawned
     statuses_become(spawned, "ran", job=1)
     statuses_become(spawned, "ran", job=2)
     assert sorted(spawned.notices(2)) == ["Open.", "Reminder: tea"]
+
+
+@pytest.mark.parametrize("reply", ["Post: a parcel came.\nMail: NO_NEWS", "NO_NEWS from Bo, but a parcel came."])
+def test_no_news_of_one_item_does_not_hide_the_others(melian, model, reply):
+    create(melian, "at 11", "Anything for me?", "prompt")
+    model.say(reply)
+    melian.clock.advance(hours=1)
+    assert melian.notices(1) == [reply.replace("NO_NEWS", "no news")]
+
+
+def test_a_report_comes_with_its_receipts(melian, model):
+    create(melian, "at 11", "Put milk on the list if it is Wednesday", "prompt")
+    model.say(Call("tasks_add", {"title": "milk"}), "It is Wednesday.")
+    melian.clock.advance(hours=1)
+    assert melian.notices(1) == ["It is Wednesday.\n\n✓ Added “milk” to your to-do list (#1)."]
+
+
+def test_overdue_prompts_run_a_few_at_a_time_and_hold_up_nobody(melian, model):
+    for number in range(12):
+        create(melian, "at 11", f"Check shop {number}", "prompt")
+    release, held = held_reply("It is open.")
+    model.say(held, held, held)
+    melian.clock.advance(days=7)
+    eventually(lambda: len(model.requests) >= 3 and len(melian.daemon.lanes.live) == 12)
+    assert melian.ask("hello").text == "OK." and len(model.requests) == 4
+    release.set()
+    assert len(melian.notices(12)) == 12
+
+
+def test_prompts_that_wait_for_the_owner_hold_up_no_other(probe, melian, model):
+    model.default = Call("pigeon_send", {"to": "Bo"})
+    for number in range(5):
+        create(melian, "at 11", f"Send pigeon {number}", "prompt")
+    melian.clock.advance(hours=1)
+    eventually(lambda: len(model.requests) == 5)

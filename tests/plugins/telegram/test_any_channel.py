@@ -200,3 +200,18 @@ def test_each_message_that_goes_to_the_terminal_instead_says_why(melian, api):
     for count in (2, 1):  # the fault itself is reported once
         api.write("hello")
         assert "could not be sent by telegram" in melian.deliveries(count)[0].error
+
+
+def test_a_declined_or_failed_change_is_shown_whatever_the_reply_says(melian, api, model):
+    model.say(SEND, "Erledigt.", "OK")
+    api.write("send a pigeon")
+    said(api, 1)
+    eventually(lambda: melian.sql("SELECT 1 FROM last_shown"))
+    api.write("no")
+    assert said(api, 2).startswith("Erledigt.\n\n✗ pigeon_send: ")
+
+
+def test_a_failed_read_or_a_failure_that_was_made_good_is_not_shown(melian, api, model):
+    model.say([Call("read_file", {"path": "list"}), Call("tasks_add")], Call("tasks_add", {"title": "milk"}), "Fine.")
+    api.write("we need milk")
+    assert said(api, 1) == "Fine.\n\n✓ Added “milk” to your to-do list (#1)."
