@@ -68,7 +68,7 @@ PARSERS = {
     "attributedBody": (lambda text: text_of(b"\x04\x0bstreamtyped" + text.encode()), ["NSString"]),
     "Schedule": (lambda text: when.parse_schedule(text[:199], NOW), ["", "every ", "every week at "]),
     "Time in a message": (lambda text: (when.mentions_time(text), when.find_period(text, NOW)), ["", "a"]),
-    "Streamed text": (streamed(lambda piece: delta(content=piece)), ["", "<think>", "{"]),
+    "Streamed text": (streamed(lambda piece: delta(content=piece)), ["", "<think>", "{", "<tool_call>"]),
     "Streamed call": (streamed(as_arguments), ["", '{"x": "']),
     "Front matter": (lambda text: front_matter.split(f"---\n{text[:63_000]}\n---\n"), ["", "a: 1"]),
     "Note": (lambda text: parsing.parse(files.parts(text)[2], NOW, 0.5, ["price"]), ["", "---\n", "http://"]),

@@ -52,6 +52,7 @@ class AgentLoop:
     executor: Executor
     transcript: Transcript
     status: Callable[[], Awaitable[str]]
+    survey: Callable[[], Awaitable[None]]
     config: Callable[[], Config]
 
     async def run(self, context: TurnContext, emit: Emit) -> Approval | None:
@@ -80,6 +81,7 @@ class AgentLoop:
             await self._add(context, Entry(Message("assistant", "", [reflex]), "reflex", marked=False))
         elif not any(step.author in DIRECT for step in turn.steps):
             if not context.routing.model:
+                await self.survey()
                 context.routing = await self.router.decide(context, allowance)
             if context.routing.mode == "status":
                 context.remembered.append(report := await self.status())  # so that its addresses stay links
@@ -102,6 +104,7 @@ class AgentLoop:
                 buffer.settle(text)
                 return None
 
+            await self.survey()
             plan = replace(await self._plan(context, plan, result.route if result else None), correction=correction)
             try:
                 result = await self._ask(context, plan, allowance, buffer)

@@ -11,7 +11,7 @@ from melian.agent.tools.registry import Tool
 from melian.agent.turn import StepResult, Turn, TurnContext
 from melian.config.schema import Backend, Config
 from melian.models.messages import Completion, Request
-from melian.models.routes import Route
+from melian.models.routes import Route, is_compact
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Profiles:
     compact: Profile
 
     def of(self, backend: Backend) -> Profile:
-        return self.compact if backend.compact else self.full
+        return self.compact if is_compact(backend) else self.full
 
     def reply_from_results(self, turn: Turn) -> str | None:
         return self.full.reply_from_results(turn) or self.compact.reply_from_results(turn)

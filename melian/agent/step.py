@@ -7,6 +7,7 @@ from functools import partial
 
 from melian.agent.plan import Plan
 from melian.agent.profile import Dialogue, Profile, Profiles
+from melian.agent.prompt import history
 from melian.agent.turn import Emit, StepResult, TurnContext
 from melian.config.schema import Backend
 from melian.models.messages import Completion, Request, ToolCall, new_call_id
@@ -14,6 +15,8 @@ from melian.models.pool import Attempt, Pool
 from melian.models.routes import Route
 from melian.models.spending.allowance import Allowance
 from melian.sdk import RetractChunk, TextChunk
+
+_DID_NOT_FIT = "(Some of what was attached or looked up did not fit in the model's window, so it read only part.)"
 
 Announce = Callable[[Route, frozenset[str]], None]
 """Is told of each model that is asked, and the tools that it is offered."""
@@ -33,14 +36,19 @@ class Stepper:
         self, context: TurnContext, plan: Plan, allowance: Allowance, emit: Emit, announce: Announce
     ) -> StepResult:
         # A model that fails may be followed by one of the other profile, so each profile in the plan is made ready.
-        profiles = dict.fromkeys(self._profiles.of(route.backend) for route in plan.routes)
-        dialogues: dict[Profile, Dialogue] = {each: await each.begin(context, plan) for each in profiles}
+        profiles = {route.backend: self._profiles.of(route.backend) for route in plan.routes}
+        dialogues: dict[Profile, Dialogue] = {
+            each: await each.begin(context, plan) for each in dict.fromkeys(profiles.values())
+        }
+
+        sent: list[Request] = []
 
         def dialogue(backend: Backend) -> Dialogue:
-            return dialogues[self._profiles.of(backend)]
+            return dialogues[profiles[backend]]
 
         def request(left: int, backend: Backend) -> Request:
-            return dialogue(backend).request(backend, left)
+            sent.append(dialogue(backend).request(backend, left))
+            return sent[-1]
 
         route, announced = plan.routes[0], None
         result = dialogue(route.backend).without_a_call(route)
@@ -59,6 +67,9 @@ class Stepper:
                     elif dialogue(route.backend).in_words:
                         emit(TextChunk(event))
             result = dialogue(route.backend).take(route, completion)
+        # A job with no news stays silent.
+        if sent and not result.calls and history.cuts_what_is_new(sent[-1].messages) and "NO_NEWS" not in result.text:
+            result = replace(result, notes=[*result.notes, _DID_NOT_FIT])
         return replace(result, calls=_with_unique_ids(result.calls, context))
 
     async def sample(

@@ -106,5 +106,6 @@ def assemble_loop(
         executor=Executor(registry, gate, CallMaker(pages, tool_models, store, meter, clock, config), config),
         transcript=transcript,
         status=status,
+        survey=pool.survey,
         config=config,
     )

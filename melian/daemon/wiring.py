@@ -83,7 +83,7 @@ class Daemon:
         self.lanes, self.outbox = Lanes(), Outbox(store, clock, config)
         self.inbox = Inbox(store, self.lanes, self.outbox, clock, self.memory.embedder.expect, config)
         self.approvals, self.pages = Approvals(store, clock, config), Pages(store, clock, config)
-        self.attachments = Attachments(self.pages, self.registry, self._folders, config)
+        self.attachments = Attachments(self.pages, self.registry, self._folders, config, self.pool.survey)
         self.images = Images(self.pool, self._folders, config)
         self.host = DaemonHost(
             store,

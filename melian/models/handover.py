@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from melian.config.schema import Backend
 from melian.models.messages import Completion, Message, Reasoning, Request
+from melian.models.server_facts import context_tokens
 
 _PLAIN_ID = re.compile(r"[a-zA-Z0-9]{9}")
 
@@ -33,9 +34,9 @@ def handed_to(backend: Backend, request: Request) -> Request:
 
 def _within_the_window(backend: Backend, request: Request) -> Request:
     """A prompt is fitted without its reasoning, so where that is too much it gives way, oldest first."""
-    if not backend.context_tokens or not any(message.reasoning for message in request.messages):
+    if not (window := context_tokens(backend)) or not any(message.reasoning for message in request.messages):
         return request
-    excess, messages = request.tokens() - backend.context_tokens * 3 // 4, list[Message]()
+    excess, messages = request.tokens() - window * 3 // 4, list[Message]()
     for message in request.messages:
         if excess > 0 and message.reasoning and not message.reasoning.blocks:
             excess -= message.reasoning.tokens()

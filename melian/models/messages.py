@@ -12,6 +12,10 @@ from melian.sdk.text import estimate_tokens
 
 Role = Literal["system", "user", "assistant", "tool"]
 IMAGE_TOKENS = 1_600
+NEVER_ANSWERED = (
+    "it spent all its tokens on thinking, and never answered. "
+    "Raise its max_output_tokens or context_tokens, or lower its reasoning_effort"
+)
 _TOKENS_AROUND_A_MESSAGE = 4
 
 

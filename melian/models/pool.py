@@ -14,7 +14,7 @@ import structlog
 from melian.config.schema import Backend, Config
 from melian.models.drawing import draw
 from melian.models.handover import handed_to, signed
-from melian.models.messages import Completion, ModelError, Request
+from melian.models.messages import NEVER_ANSWERED, Completion, ModelError, Request
 from melian.models.meter import Meter
 from melian.models.providers.assembler import Assembler
 from melian.models.providers.transports import Transports
@@ -60,6 +60,10 @@ class Pool:
     _clock: Clock
     _config: Callable[[], Config]
 
+    async def survey(self) -> None:
+        """Have the owner's servers say what their models are, before any is chosen."""
+        await self._transports.survey.of_all()
+
     async def stream(
         self, options: Sequence[Route], build: Build, allowance: Allowance, *, purpose: str, keeping: int = 0
     ) -> AsyncGenerator[ModelEvent]:
@@ -71,6 +75,7 @@ class Pool:
                 self._meter.record("fallback", allowance.turn, model=route.backend.model)
             for attempt in range(self._config().routing.retries + 1):
                 try:
+                    await self._transports.survey.of(route.backend)
                     async with aclosing(self._asked(route, build(route.backend), allowance, purpose)) as events:
                         async for event in events:
                             yield event
@@ -99,6 +104,7 @@ class Pool:
 
     async def complete(self, build: Build, *, purpose: str, options: Sequence[Route] = ()) -> Completion:
         """One call for background work: a light one, unless `options` says otherwise."""
+        await self.survey()
         ranked = self.ranking.ranked(options or routes(self._config(), "light"), purpose)
         return (await self.answer(ranked, build, Allowance.of(None, _BACKGROUND_SECONDS, calls=1), purpose=purpose))[1]
 
@@ -132,6 +138,8 @@ class Pool:
                         yield event
             if not self._transports.negotiator.ran_out_thinking(backend, request, completion):
                 break
+        if completion.cut_off and completion.reasoning and not (completion.text.strip() or completion.calls):
+            raise ModelError(NEVER_ANSWERED)
         yield signed(completion, backend)
 
     async def _call(
@@ -161,7 +169,7 @@ class Pool:
     async def _metered(
         self, route: Route, request: Request, estimate: int, allowance: Allowance, purpose: str
     ) -> AsyncGenerator[str | Completion]:
-        backend, assembler = route.backend, Assembler([tool["function"]["name"] for tool in request.tools])
+        backend, assembler = route.backend, Assembler.of(request)
         started, latency, ok = time.monotonic(), 0.0, False
         try:
             async with aclosing(self._transports.chunks(backend, request)) as arrivals:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from melian.config.schema import TIERS, Backend, Config, Tier
 from melian.models.model_list import listing
+from melian.models.server_facts import OLLAMA_PREFIXES, facts
 from melian.sdk.network.addresses import is_own_network
 
 _NEAREST: dict[Tier, tuple[Tier, ...]] = {
@@ -12,7 +13,7 @@ _NEAREST: dict[Tier, tuple[Tier, ...]] = {
     "coder": ("coder", "heavy", "thinking", "light"),
     "thinking": ("thinking", "heavy", "coder", "light"),
 }
-_LOCAL_PROVIDERS = ("ollama/", "ollama_chat/", "lm_studio/", "llamafile/")
+_LOCAL_PROVIDERS = (*OLLAMA_PREFIXES, "lm_studio/", "llamafile/")
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Route:
 
 def is_local(backend: Backend) -> bool:
     """Whether its prompts stay on the owner's own machines. Ollama passes a cloud model's on to its servers."""
-    if backend.model.endswith((":cloud", "-cloud")):
+    if backend.model.lower().removesuffix(":latest").endswith((":cloud", "-cloud")) or facts(backend).remote:
         return False
     if backend.api_base is None:
         return backend.embedded or backend.model.startswith(_LOCAL_PROVIDERS)
@@ -31,7 +32,13 @@ def is_local(backend: Backend) -> bool:
 
 
 def sees(backend: Backend) -> bool:
-    return bool(listing(backend).get("supports_vision")) if backend.vision is None else backend.vision
+    said = (backend.vision, facts(backend).vision)
+    return next((each for each in said if each is not None), bool(listing(backend).get("supports_vision")))
+
+
+def is_compact(backend: Backend) -> bool:
+    """Whether it gets the compact profile, which needs no tool calls."""
+    return backend.compact or (backend.profile is None and facts(backend).tools is False)
 
 
 def choices(config: Config) -> list[str]:

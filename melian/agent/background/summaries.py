@@ -43,7 +43,7 @@ class Summariser:
         )
         if completion.cut_off or not completion.text.strip():
             raise ModelError("the summary was empty or cut off")
-        room = int(self._config().router.max_context_tokens * _SUMMARY_SHARE_OF_WINDOW)
+        room = int(self._window() * _SUMMARY_SHARE_OF_WINDOW)
         summary = first_tokens(completion.text.strip(), room)
         await self._store.transaction(conversations.save_summary, row, summary, oldest[-1].id)
 
@@ -53,9 +53,15 @@ class Summariser:
         if len(turns) > limits.summarise_past_turns:
             return turns[: max(most, len(turns) - limits.summarise_past_turns)]
         size = sum(history.size(history.finished(turn)) for turn in turns)
-        if size > limits.max_context_tokens * _HISTORY_SHARE_OF_WINDOW:
+        if size > self._window() * _HISTORY_SHARE_OF_WINDOW:
             return turns[: min(most, int(len(turns) * _SHARE_SUMMARISED))]
         return []
+
+    def _window(self) -> int:
+        """Turns that no model has room for are summarised, or they would just drop out of the prompt."""
+        config = self._config()
+        backends = [backend for tier in config.models.by_tier().values() for backend in tier]
+        return max(config.router.max_context_tokens if each.embedded else window(each, config) for each in backends)
 
     def _request(self, earlier: str, turns: Sequence[Turn], backend: Backend) -> Request:
         instructions = Message("system", self._personality.text("summarise"))

@@ -17,6 +17,7 @@ from melian.memory.search.later import LATER_TOKENS
 from melian.models.messages import IMAGE_TOKENS, Message, ModelError, Request
 from melian.models.providers.transports import EMBEDDED_CONTEXT_TOKENS
 from melian.models.routes import sees
+from melian.models.server_facts import context_tokens, facts, how_to_widen
 from melian.sdk import Clock, Hit
 from melian.sdk.text import estimate_tokens
 
@@ -47,8 +48,8 @@ class Recollection:
 
 def window(backend: Backend, config: Config) -> int:
     """How many tokens a prompt for this backend may have. A quarter of its own window is kept for the reply."""
-    own = backend.context_tokens or (EMBEDDED_CONTEXT_TOKENS if backend.embedded else None)
-    return min(config.router.max_context_tokens, own * 3 // 4) if own else config.router.max_context_tokens
+    own = context_tokens(backend) or (EMBEDDED_CONTEXT_TOKENS if backend.embedded else None)
+    return min(filter(None, (config.router.max_context_tokens, own and own * 3 // 4, facts(backend).prompt_tokens)))
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class PromptBuilder:
         room -= min(images * IMAGE_TOKENS, room // 2)
         question, *work = self._present(context, room)
         if (room := room - history.size([question, *work])) < 0:
-            raise self._no_room(limit - room, limit)
+            raise self._no_room(limit - room, limit, backend)
         notes_room = int(room * _NOTES_SHARE) if recollection.relevant else 0
         kept, past = self._past(context.earlier, room - notes_room)
         noted = self._with_notes(question.content, context.turn, recollection.relevant, kept, notes_room)
@@ -143,11 +144,11 @@ class PromptBuilder:
         config, seen = self._config(), [each.text for each in (*kept, turn)]
         return notes(relevant, seen, config.memory.recalled, room, LATER_TOKENS, config.user.zone) + question
 
-    def _no_room(self, needed: int, limit: int) -> ModelError:
-        key = "router.max_context_tokens" if limit == self._config().router.max_context_tokens else "its context_tokens"
+    def _no_room(self, needed: int, limit: int, backend: Backend) -> ModelError:
+        is_the_routers = limit == self._config().router.max_context_tokens
+        cure = "raise router.max_context_tokens in config.toml" if is_the_routers else how_to_widen(backend)
         return ModelError(
-            f"this turn needs about {needed:,} tokens and there is room for {limit:,}. "
-            f"Send less at a time, or raise {key} in config.toml"
+            f"this turn needs about {needed:,} tokens and there is room for {limit:,}. Send less at a time, or {cure}"
         )
 
 

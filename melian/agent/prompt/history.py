@@ -81,5 +81,11 @@ def cut(text: str, tokens: int) -> str:
     return text if estimate_tokens(text) <= tokens or len(kept) >= len(text) else kept
 
 
+def cuts_what_is_new(messages: Sequence[Message]) -> bool:
+    """Whether an attachment or the latest results were cut. Earlier results were read whole when they came."""
+    last_step = max((place for place, message in enumerate(messages) if message.role == "assistant"), default=0)
+    return any(_LEFT_OUT in each.content for at, each in enumerate(messages) if each.role == "user" or at > last_step)
+
+
 def size(messages: Sequence[Message]) -> int:
     return sum(message.tokens() for message in messages)

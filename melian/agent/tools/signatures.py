@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from melian.agent.tools.coercion import coerced
 from melian.sdk.errors import GiveUp, ToolError
 
 _SQLITE_INTEGER = 2**63
@@ -43,6 +44,7 @@ class Signature:
     def check(self, args: dict[str, Any]) -> dict[str, Any]:
         """The arguments as the function takes them, defaults included."""
         optional = {parameter.name for parameter in self._parameters if parameter.default is not parameter.empty}
+        args = coerced(args, self.schema)
         given = {name: value for name, value in args.items() if value is not None or name not in optional}
         try:
             checked = self._model.model_validate(given)
@@ -68,7 +70,7 @@ class GivenSignature(Signature):
     def check(self, args: dict[str, Any]) -> dict[str, Any]:
         if missing := [name for name in self.schema.get("required", []) if name not in args]:
             raise ToolError(f"Wrong arguments for {self.name}: it needs {', '.join(missing)}.")
-        return args
+        return coerced(args, self.schema)
 
 
 def parameter_hints(function: Callable[..., Any]) -> dict[str, Any]:

@@ -12,15 +12,12 @@ from typing import Any
 
 from melian.agent.tools.registry import Registry
 from melian.cli import client
-from melian.cli.maintenance import home_checks
+from melian.cli.maintenance import home_checks, model_checks
 from melian.cli.output import show
 from melian.config.home import RECOVER, ConfigError, Home
 from melian.config.loading import load
-from melian.config.schema import EMBEDDED_PREFIX, Backend, Config
+from melian.config.schema import Config
 from melian.daemon.plugins.manager import Plugins
-from melian.models import embedded
-from melian.models.providers.trial import try_out
-from melian.models.spending.prices import unpriced
 from melian.sdk import Finding, MelianError
 from melian.sdk.processes import in_own_thread
 from melian.sdk.retrying import in_words
@@ -45,8 +42,9 @@ def examine(home: Home, seconds: float, as_json: bool) -> int:
         pending.append(_begin("backup", partial(home_checks.backup, home, config), seconds))
         tiers = config.models.by_tier().items()
         for backend, tier in {backend: tier for tier, backends in reversed(tiers) for backend in backends}.items():
-            limit = max(seconds, _SLOW_SECONDS) if backend.embedded else seconds
-            pending.append(_begin("models", partial(_model, tier, backend), limit, backend.model))
+            limit = max(2 * seconds, _SLOW_SECONDS) if backend.embedded else 2 * seconds  # two calls
+            check = partial(model_checks.model, home, config, tier, backend)
+            pending.append(_begin("models", check, limit, backend.model))
         pending.append(_begin("plugins", partial(_inside, home, seconds), 2 * (seconds + _SLOW_SECONDS)))
     found += [each for result in pending for each in result()]
     faults = _report(found, as_json)
@@ -84,22 +82,6 @@ def _begin(
         return future.result()
 
     return wait
-
-
-def _model(tier: str, backend: Backend) -> list[Finding]:
-    name = f"{backend.model} ({tier})"
-    if backend.embedded and not embedded.find(file := backend.model.removeprefix(EMBEDDED_PREFIX)):
-        if file.startswith(("/", "~")):
-            return [Finding(f"{name} is not a GGUF file that can be read.", f"Correct models.{tier} in config.toml.")]
-        return [Finding(f"{name} is not downloaded yet.", "`melian setup` or your first message fetches it.", True)]
-    if problem := try_out(backend):
-        cure = f"Check its name, api_base and api_key under [[models.{tier}]], or run `melian setup`."
-        return [Finding(f"{name} fails: {problem}.", cure)]
-    if sides := unpriced(backend):
-        keys = " and ".join(f"{side}_usd_per_million" for side in sides)
-        cure = f"Set {keys} under [[models.{tier}]], or run `melian setup`."
-        return [Finding(f"{name} answers. Its price is not known, so it counts at a cautious one.", cure, True)]
-    return [Finding(f"{name} answers.")]
 
 
 def _inside(home: Home, seconds: float) -> Found:

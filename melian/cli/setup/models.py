@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from melian.cli.output import say
 from melian.cli.setup.prompts import Prompts
@@ -13,6 +13,9 @@ from melian.config.home import Home
 from melian.sdk.errors import MelianError
 from melian.sdk.secrets import REFERENCES
 from melian.sdk.wizard import ask_until_valid, typed_url
+
+if TYPE_CHECKING:
+    from melian.config.editing import ConfigFile
 
 Tiers = dict[str, dict[str, Any]]
 _EMBEDDED = "local/auto"
@@ -52,7 +55,6 @@ def choose_model() -> None:
     from melian.config.editing import ConfigFile
     from melian.config.keys import store_secret
     from melian.models.embedded import fetch
-    from melian.models.providers.trial import try_out
     from melian.models.spending.prices import unpriced
 
     home = Home.from_environment()
@@ -73,12 +75,11 @@ def choose_model() -> None:
     name = _prompts.ask("What should Melian call you?", default=config.get("user", "name") or "")
     if tiers["light"]["model"] == _EMBEDDED:
         fetch(_EMBEDDED.partition("/")[2])
-    else:
-        say(f"Trying {tiers['light']['model']}...")
-        if (problem := try_out(config.backend(tiers["light"] | ({"api_key": key} if key else {})))) is not None:
-            say(f"That did not work: {problem}.")
+    for backend in {each["model"]: each for each in tiers.values()}.values():
+        if not _works(config, backend, key):
             if not _prompts.confirm("Save it anyway?"):
                 raise MelianError("Nothing was changed.")
+            break
     prices: dict[str, dict[str, float]] = {}
     for backend in tiers.values():
         if (model := backend["model"]) not in prices:
@@ -93,6 +94,20 @@ def choose_model() -> None:
         config.set("user", "name", name)
     config.save()
     say(f"Saved to {home.config}. Run `melian` to chat.")
+
+
+def _works(config: "ConfigFile", backend: dict[str, Any], key: str) -> bool:
+    """Tries it and says how that went. One whose server refuses tools is given the compact profile, if that works."""
+    from melian.models.providers.trial import try_out
+
+    say(f"Trying {backend['model']}...")
+    keyed = backend | ({"api_key": key} if key else {})
+    outcome = try_out(config.backend(keyed))
+    if outcome.refuses_tools and not (plainer := try_out(config.backend(keyed | {"profile": "compact"}))).failed:
+        say('Its server refuses tools, so it gets profile = "compact", which does only simple errands in English.')
+        backend["profile"], outcome = "compact", plainer
+    say(f"{'That did not work. ' * outcome.failed}It {outcome.text}.{f' {outcome.cure}.' if outcome.cure else ''}")
+    return not outcome.failed
 
 
 def recommendation() -> str:

@@ -145,6 +145,7 @@ class DaemonHost:
         self, instructions: str, text: str, schema: dict[str, Any] | None = None, *, local_only: bool = False
     ) -> str:
         request = Request([Message("system", instructions), Message("user", text)], schema=schema)
+        await self._pool.survey()
         options = [route for route in routes(self._config(), "light") if not local_only or is_local(route.backend)]
         if not options:
             raise NoLocalModel("There is no model on your own machines.")

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,6 +58,7 @@ class Attachments:
     _registry: Registry
     _folders: Callable[[], Folders]
     _config: Callable[[], Config]
+    _survey: Callable[[], Awaitable[None]]
     _readings: set[_Reading] = field(default_factory=set)
 
     async def read(self, paths: Sequence[str]) -> Attached:
@@ -145,6 +146,7 @@ class Attachments:
                 return Attached(f"{heading}:\n{await self.first_page(await vision.text_of(kept)) or _NO_TEXT}")
             small = await asyncio.to_thread(new_copy, folders, FOLDER, f"{path.stem}-small", ".jpg")
             await vision.picture(kept, small)
+            await self._survey()
             can_see = {sees(backend) for tier in self._config().models.by_tier().values() for backend in tier}
             if can_see == {True} and among <= MOST_IMAGES and await _is_one_page(kept, vision):
                 return Attached(f"{heading}.", [folders.name(small)])

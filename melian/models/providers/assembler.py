@@ -5,11 +5,11 @@ split, with arguments as fragments, snapshots or objects, and sometimes as plain
 """
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
-from melian.models.messages import Completion, ModelError, Reasoning, ToolCall, new_call_id
+from melian.models.messages import Completion, ModelError, Reasoning, Request, ToolCall, new_call_id
 from melian.models.providers.reasoning import ReasoningReader
 from melian.models.providers.text.json_objects import MOST_CALLS, mapping, objects
 from melian.models.providers.text.reader import TextReader
@@ -36,16 +36,21 @@ class _PartialCall:
 
 
 class Assembler:
-    def __init__(self, offered: Collection[str] = ()) -> None:
+    def __init__(self, offered: Collection[str] = (), sources: Sequence[str] = ()) -> None:
         self.usage: dict[str, Any] = {}
         self.finished = False
         self.size = 0
-        self._text = TextReader(offered)
+        self._text = TextReader(offered, sources)
         self._half = ""
         self._drafts: list[_PartialCall] = []
         self._reasoning = ReasoningReader()
         self._cut_off = False
         self._filtered = False
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        sources = [message.content for message in request.messages if message.role in ("user", "tool")]
+        return cls([tool["function"]["name"] for tool in request.tools], sources)
 
     def feed(self, chunk: Any) -> str:
         """Take one chunk, and return the text that can be shown now."""
@@ -72,12 +77,14 @@ class Assembler:
     def finish(self) -> tuple[str, Completion]:
         """Any text still held back, and the whole reply."""
         calls = [call for draft in self._drafts if draft.name for call in self._calls(draft)]
-        rest, text, written = self._text.finish(may_call=not calls and not self._cut_off)
-        if self._filtered and not text.strip():
+        read = self._text.finish(has_calls=bool(calls), cut_off=self._cut_off)
+        if self._filtered and not read.text.strip():
             raise ModelError("its provider's content filter blocked the reply")
-        unseen = Reasoning() if mapping(self.usage.get("completion_tokens_details")).get("reasoning_tokens") else None
-        calls = [] if self._filtered else calls or written
-        return rest, Completion(text, calls, self._cut_off, self._reasoning.finish() or unseen)
+        thought = read.thoughts or mapping(self.usage.get("completion_tokens_details")).get("reasoning_tokens")
+        reasoning = self._reasoning.finish() or (Reasoning() if thought else None)
+        return read.unshown, Completion(
+            read.text, [] if self._filtered else calls or read.calls, self._cut_off, reasoning
+        )
 
     def _whole_characters(self, text: str) -> str:
         """A server that counts in UTF-16 may end a chunk halfway through an emoji."""

@@ -36,15 +36,18 @@ def base_url(backend: Backend) -> str | None:
     return backend.api_base or _ADDRESSES.get(provider)
 
 
+def authorization(key: str | None) -> dict[str, str]:
+    if key and not (key.isascii() and key.isprintable()):
+        raise ModelError("its api_key holds a character that no key has. Paste it again")
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
 class OpenAICompatible:
     def __init__(self) -> None:
         self._clients: dict[tuple[str, str], httpx.AsyncClient] = {}
 
     async def chunks(self, base: str, key: str | None, path: str, body: dict[str, Any]) -> AsyncGenerator[list[Any]]:
-        if key and not (key.isascii() and key.isprintable()):
-            raise ModelError("its api_key holds a character that no key has. Paste it again")
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        client = await self._client(base)
+        client, headers = await self.client(base), authorization(key)
         try:
             async with client.stream("POST", f"{base}/{path}", json=body, headers=headers) as response:
                 if not response.is_success:
@@ -65,7 +68,7 @@ class OpenAICompatible:
         for client in self._clients.values():
             await client.aclose()
 
-    async def _client(self, base: str) -> httpx.AsyncClient:
+    async def client(self, base: str) -> httpx.AsyncClient:
         """One for each host, whatever the port, since the embedded model has a new port at each start."""
         parts = urlsplit(base)
         host = parts.scheme, parts.hostname or ""

@@ -1,4 +1,4 @@
-"""Chooses a backend's provider: the embedded model, an OpenAI-compatible server, or LiteLLM."""
+"""Chooses a backend's provider: the embedded model, Ollama, an OpenAI-compatible server, or LiteLLM."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -13,6 +13,9 @@ from melian.models.messages import ModelError, Request
 from melian.models.providers import litellm_bridge
 from melian.models.providers.dialect.negotiator import Negotiator
 from melian.models.providers.openai_compatible import OpenAICompatible, base_url
+from melian.models.providers.servers import ollama
+from melian.models.providers.servers.survey import Survey
+from melian.models.server_facts import facts
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
 from melian.sdk.secrets import read_secret
@@ -29,6 +32,7 @@ class Transports:
         self._embedded: dict[tuple[str, int, float], EmbeddedServer] = {}
         self._fetching: asyncio.Future[tuple[Path | BaseException]] | None = None
         self.negotiator = Negotiator()
+        self.survey = Survey(self._compatible, _key, config)
         self.before_loading: list[Callable[[], Awaitable[None]]] = []
 
     async def prepare(self, backend: Backend) -> None:
@@ -40,15 +44,25 @@ class Transports:
                 await self._server(backend).start()
             except MelianError as error:
                 raise ModelError(str(error).rstrip(".")) from error
-        elif not base_url(backend):
+        elif not (base_url(backend) or facts(backend).ollama):
             await litellm_bridge.load()
 
     async def chunks(self, backend: Backend, request: Request) -> AsyncGenerator[list[Any]]:
         """Those that arrive together come together, so that a fast model does not cost a step for each word."""
-        request = self.negotiator.fitted(backend, request)
-        async with aclosing(self.negotiator.chunks(backend, request, partial(self._send, backend))) as arrivals:
-            async for chunks in arrivals:
-                yield chunks
+        if facts(backend).ollama:
+            request = self.negotiator.fitted(backend, ollama.with_an_effort(backend, request))
+            source = ollama.chunks(self._compatible, backend, await _key(backend), request)
+        else:
+            request = self.negotiator.fitted(backend, request)
+            source = self.negotiator.chunks(backend, request, partial(self._send, backend))
+        try:
+            async with aclosing(source) as arrivals:
+                async for chunks in arrivals:
+                    yield chunks
+        except ModelError as error:
+            if overflow := self.survey.overflowed(backend, request, error):
+                raise overflow from error
+            raise
 
     async def _send(self, backend: Backend, path: str, body: dict[str, Any]) -> AsyncGenerator[list[Any]]:
         async with AsyncExitStack() as stack:

@@ -213,7 +213,8 @@ def test_select_all_offers_every_tool(melian, model):
 def test_the_prompt_keeps_within_its_limit_and_an_impossible_message_is_refused(melian, model):
     melian.configure(router={"max_context_tokens": 1_000})
     model.say([Call("look", {"name": name, "size": 500}) for name in "abc"], "Many stars.")
-    assert melian.ask("hello").text == "Many stars."
+    answer, note = melian.ask("hello").text.split("\n\n")
+    assert (answer, "did not fit" in note) == ("Many stars.", True)
     assert len(prompt_text(model.requests[1])) < 1_000 * 3.5
     assert "router.max_context_tokens" in melian.ask("word " * 2_000).error
     assert melian.ask("hello again").text == "OK."

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from melian.models.providers.assembler import Assembler
 from melian.models.providers.openai_responses import EventReader
 from melian.sdk.testing import Raw, delta
+from tests.core.models.providers.test_text import CHANNELS, DIALECTS, UNMARKED
 from tests.system.fuzz.material import HALVES, PLACES, VALUES, cut_up, examples, mutated
 
 SAID = mutated(
@@ -14,7 +15,9 @@ SAID = mutated(
     "<think>hm, {a}</think>\n Hello 😀 there",
     '<think></think><tool_call>{"name": "a", "arguments": {"x": "😀"}}</tool_call>',
     '```json\n[{"name": "a", "parameters": "{\\"x\\": 1}"}]\n```',
-    more=["<think>", "</think>"],
+    *(f"Well.\n{call}".replace("add", "a") for call in [*DIALECTS.values(), *UNMARKED, *CHANNELS]),
+    *(call.replace("add", "a") for call in [*DIALECTS.values(), *UNMARKED, *CHANNELS]),
+    more=["<think>", "</think>", "<tool_call>", "```\n", "<|message|>", "\\ud83d"],
 )
 INNER = st.sampled_from([1, "😀", "{}", " {", '"}', None, {}, [{}], {"x": {}}, {"x": {"y": 1}}])
 ARGUMENTS = st.dictionaries(st.sampled_from("xyz"), INNER)
@@ -24,7 +27,7 @@ def assembled(chunks):
     assembler = Assembler(["a"])
     shown = "".join(map(assembler.feed, chunks))
     rest, completion = assembler.finish()
-    assert shown + rest == completion.text
+    assert shown + rest == completion.text or (not rest and not completion.text.startswith(shown))  # taken back
     json.dumps([completion.text, *(call.wire() for call in completion.calls)], ensure_ascii=False).encode()
     json.dumps(completion.reasoning and asdict(completion.reasoning), ensure_ascii=False, allow_nan=False).encode()
     return completion.text, [(call.name, call.args, call.fault) for call in completion.calls]

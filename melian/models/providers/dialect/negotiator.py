@@ -16,6 +16,7 @@ from melian.models.providers.dialect.lessons import lasting, remedies
 from melian.models.providers.dialect.quirks import Quirks, expected
 from melian.models.providers.http_errors import Rejected
 from melian.models.providers.openai_compatible import base_url
+from melian.models.server_facts import context_tokens
 
 Send = Callable[[str, dict[str, Any]], AsyncGenerator[list[Any]]]
 """Takes the end of the path, and the body."""
@@ -38,7 +39,7 @@ class Negotiator:
         request = replace(request, effort=request.effort or backend.reasoning_effort)
         if (limit := request.max_tokens) and self._thinks(backend, request):
             room = limit + _ROOM_TO_THINK.get(request.effort, _USUAL_ROOM_TO_THINK)
-            left = backend.context_tokens - request.tokens() if backend.context_tokens else room
+            left = window - request.tokens() if (window := context_tokens(backend)) else room
             limit = max(limit, min(room, left, listing(backend).get("max_output_tokens") or room))
         return replace(request, max_tokens=min(filter(None, (limit, backend.max_output_tokens)), default=None))
 

@@ -7,16 +7,17 @@ from typing import Any
 from melian.sdk.text import well_formed
 
 MOST_CALLS = 64
+_GAP = re.compile(r"\s+")
 
 
-def objects(text: str, between: re.Pattern[str] = re.compile(r"\s+")) -> list[dict[str, Any]] | None:
+def objects(text: str) -> list[dict[str, Any]] | None:
     """The JSON objects that make up `text`, or None if it holds anything else."""
     decoder, position = json.JSONDecoder(strict=False), 0
     found: list[Any] = []
     text = text.strip()
     try:
         while position < len(text) and len(found) <= MOST_CALLS:
-            if gap := between.match(text, position):
+            if gap := _GAP.match(text, position):
                 position = gap.end()
                 continue
             value, position = decoder.raw_decode(text, position)

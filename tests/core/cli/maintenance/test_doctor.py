@@ -6,7 +6,7 @@ from contextlib import closing
 
 from melian.daemon import lock
 from melian.sdk import Finding
-from melian.sdk.testing import Refusal
+from melian.sdk.testing import Call, Refusal
 from tests.plugins.calendar.servers import radicale, radicale_process
 from tests.plugins.email.servers import mail, mail_provider
 from tests.plugins.imessage.mac import Mac
@@ -26,8 +26,9 @@ def examine(cli, *options):
 
 
 def test_a_new_home_passes_and_is_left_unused(unstarted, model, cli):
+    model.say(Call("door_code", {"door": "garden"}), "It is 4817.")
     status, faults, findings = examine(cli)
-    assert (status, faults, len(model.requests)) == (0, {}, 1)
+    assert (status, faults, len(model.requests)) == (0, {}, 2)
     states = {(each["part"], each["state"]) for each in findings}
     assert {("embedder", "ok"), ("models", "ok"), ("shell", "ok"), ("vision", "ok"), ("email", "note")} <= states
     assert (lock.is_held(unstarted.home), unstarted.home.database.exists()) == (False, False)
