@@ -81,6 +81,8 @@ def insert_entry(db: Connection, turn_id: int, entry: Entry, now: float) -> None
         "private": entry.private,
     }
     messages.add(db, row)
+    if entry.message.reasoning:
+        messages.drop_old_reasoning(db, now)
 
 
 def save_routing(db: Connection, context: TurnContext) -> None:

@@ -229,6 +229,8 @@ def _figures(assembler: Assembler, backend: Backend, estimate: int) -> tuple[int
     answered = assembler.size or assembler.finished
     sent = int(reported(usage, "prompt_tokens")) or (estimate if answered else 0)
     received = int(reported(usage, "completion_tokens")) or math.ceil(assembler.size / 4)
+    if reported(usage, "prompt_tokens"):  # Gemini and xAI count thinking only in the total
+        received = max(received, int(reported(usage, "total_tokens")) - sent)
     details = usage.get("prompt_tokens_details")
     read = reported(details, "cached_tokens") or reported(usage, "prompt_cache_hit_tokens")
     read = read or reported(usage, "cached_tokens")  # as OpenAI, DeepSeek and Kimi name it

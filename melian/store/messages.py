@@ -8,6 +8,7 @@ from melian.sdk.host.database import Connection, Row
 from melian.store.sqlite import first, rows
 
 _LONG_RESULT_SECONDS = 7 * 86_400
+_REASONING_SECONDS = 7 * 86_400
 
 
 def dump_chunks(chunks: Sequence[RouterChunk]) -> str:
@@ -20,6 +21,13 @@ def load_chunks(stored: str) -> list[RouterChunk]:
 
 def add(db: Connection, row: Mapping[str, object]) -> None:
     db.execute(f"INSERT INTO messages ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+
+
+def drop_old_reasoning(db: Connection, now: float) -> None:
+    """It is many times the size of what was said, and a finished turn can do without."""
+    sql = """UPDATE messages SET reasoning = NULL WHERE reasoning IS NOT NULL AND time < ?
+             AND (SELECT state FROM turns WHERE id = turn) = 'done'"""
+    db.execute(sql, (now - _REASONING_SECONDS,))
 
 
 def of_turns(db: Connection, turns: Sequence[int]) -> list[Row]:

@@ -44,6 +44,9 @@ class Anthropic(StandIn):
             refuse_if(message.keys() - {"role", "content"}, "Extra inputs are not permitted")
             for block in blocks(message):
                 self.check_block(request, place, block)
+        steps = [[block["type"] for block in blocks(message)] for message in messages]
+        partial = any(("thinking" in kinds) != ("redacted_thinking" in kinds) for kinds in steps)
+        refuse_if(partial, "`thinking` or `redacted_thinking` blocks in an assistant message cannot be modified.")
         start = max(
             at for at, m in enumerate(messages) if m["role"] == "user" and blocks(m)[0]["type"] != "tool_result"
         )
@@ -70,6 +73,9 @@ class Anthropic(StandIn):
         return {"type": "error", "error": {"type": "invalid_request_error", "message": refused.message}}
 
     def render(self, answer, request):
+        if self.adaptive and request.get("thinking", {}).get("display") != "summarized":
+            answer.omitted = bool(answer.thought)
+            answer.thought = ""
         self.prefixes[answer.signature] = before(request, len(request["messages"]))
         return named_events(self.events(answer))
 
@@ -86,7 +92,7 @@ class Anthropic(StandIn):
         yield {"type": "message_stop"}
 
     def content(self, answer):
-        if answer.thought:
+        if answer.thought or answer.omitted:
             pieces = [{"type": "thinking_delta", "thinking": piece} for piece in halves(answer.thought)]
             signature = {"type": "signature_delta", "signature": answer.signature}
             yield {"type": "thinking", "thinking": "", "signature": ""}, [*pieces, signature]

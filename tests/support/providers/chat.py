@@ -32,6 +32,8 @@ class Chat(StandIn):
 
     def check(self, request, path):
         refuse_if(not path.endswith("/chat/completions"), "Not found", 404)
+        misnamed = any(not re.fullmatch(r"[\w-]{1,64}", call["function"]["name"]) for call in calls_in(request))
+        refuse_if(misnamed, "Invalid 'tool_calls[0].function.name': string does not match pattern.")
         waiting = set()
         for message in request["messages"]:
             for name in message.keys() - self.fields:

@@ -27,6 +27,8 @@ class Answer:
     text: str
     calls: list[Call]
     cut_off: bool
+    omitted: bool = False
+    """It thought, and shows only the signature."""
 
 
 def named_events(events):

@@ -1,12 +1,13 @@
 """A request as the body of a chat completion, in the form that one backend accepts."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from melian.config.schema import Effort
-from melian.models.messages import Message, Request
+from melian.models.messages import Message, Request, ToolCall
 from melian.models.providers.dialect.quirks import EFFORTS, Quirks
 from melian.models.providers.reasoning import field_of
 
@@ -14,6 +15,7 @@ Json = dict[str, Any]
 _NO_REASONING = " "  # an empty one counts as missing
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's own stand-in
 _BETWEEN = {"role": "assistant", "content": "(I have the results.)"}
+_NO_WORDS = "(No reply.)"  # several refuse an empty message
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
@@ -85,16 +87,12 @@ def _signed_from(messages: Sequence[Message], present: int, quirks: Quirks) -> i
 
 
 def _assistants(message: Message, quirks: Quirks, signed: bool) -> Json:
-    kept = [
-        replace(
-            call, extra={name: value for name, value in call.extra.items() if signed and name not in quirks.refuses}
-        )
-        for call in message.tool_calls
-    ]
+    kept = [_call(call, quirks, signed) for call in message.tool_calls]
     unsigned = kept and not any(call.extra for call in kept)
     if unsigned and quirks.wants_signatures and "extra_content" not in quirks.refuses:
         kept[0] = replace(kept[0], extra={"extra_content": _NO_SIGNATURE})
-    wire, reasoning = replace(message, tool_calls=kept).wire(), message.reasoning
+    content = message.content if kept or message.content.strip() else _NO_WORDS
+    wire, reasoning = replace(message, content=content, tool_calls=kept).wire(), message.reasoning
     for block in reasoning.blocks if reasoning and signed else ():
         name = field_of(block)
         if name not in quirks.refuses and (name != "reasoning_items" or quirks.responses or quirks.through_litellm):
@@ -104,6 +102,12 @@ def _assistants(message: Message, quirks: Quirks, signed: bool) -> Json:
     elif reasoning and reasoning.text and not reasoning.blocks and "reasoning_content" not in quirks.refuses:
         wire[reasoning.field] = reasoning.text
     return wire
+
+
+def _call(call: ToolCall, quirks: Quirks, signed: bool) -> ToolCall:
+    """A model may make up a tool's name that its own provider then refuses to read."""
+    extra = {name: value for name, value in call.extra.items() if signed and name not in quirks.refuses}
+    return replace(call, name=re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64], extra=extra)
 
 
 def _cached(request: Request, present: int) -> tuple[int, ...]:

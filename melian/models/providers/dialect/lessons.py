@@ -23,9 +23,10 @@ def remedies(quirks: Quirks, error: Rejected, effort: Effort | None) -> Iterator
     def says(pattern: str) -> bool:
         return bool(re.search(pattern, said))
 
-    if quirks.responses and error.status in (404, 405, 501) and not says(_BAD_BLOCK):  # a proxy that lacks it
+    about_the_api = says(r"v1/responses|responses api")
+    if quirks.responses and (about_the_api or error.status in (404, 405, 501)) and not says(_BAD_BLOCK):
         yield replace(quirks, responses=False).refusing("responses")
-    if not quirks.responses and says(r"v1/responses|responses api"):
+    if not quirks.responses and about_the_api:
         if "responses" not in quirks.refuses:
             yield replace(quirks, responses=True)
         yield quirks.refusing("effort_with_tools")

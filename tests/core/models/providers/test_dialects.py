@@ -209,3 +209,15 @@ def test_geminis_delay_is_read_from_the_body(melian, use, kind):
     assert "another 47 s" in melian.ask("hello").error
     melian.clock.advance(seconds=48)
     assert (melian.ask("hello").text, len(gemini.requests)) == ("OK.", 2)
+
+
+def test_an_empty_answer_and_a_made_up_name_are_sent_back_in_a_form_that_is_accepted(melian, use):
+    mistral = use(Mistral("mistral-small-latest"))
+    assert complete(melian, [Message("user", "Go."), Message("assistant", ""), Message("user", "Well?")]).text == "OK."
+    mistral.say(Call("tasks.list all"), "Sorry.")
+    assert (melian.ask(ERRAND).text, mistral.refusals) == ("Sorry.", [])
+
+
+def test_thinking_that_is_only_in_the_total_is_counted(melian, use):
+    use(GeminiAsOpenAI("gemini-3.5-flash")).usage = {"total_tokens": 1_900}
+    assert melian.ask("hello").chunks[-1]["usage"]["output_tokens"] == 900

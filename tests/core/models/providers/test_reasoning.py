@@ -155,7 +155,7 @@ def test_signatures_take_no_room_in_the_prompt(melian, use, name):
 @pytest.mark.parametrize("name", ["deepseek-v4-flash", "claude-sonnet-5"])
 @pytest.mark.parametrize("only_thought", [False, True])
 def test_erasing_takes_the_reasoning(melian, use, name, only_thought):
-    provider = use(thinker(name))
+    provider = use(thinker(name), reasoning_effort="high")
     provider.say(LOOK, "Seen.")
     melian.ask("point the telescope over Zanzibar")
     thought = provider.answers[0].thought
@@ -166,3 +166,12 @@ def test_erasing_takes_the_reasoning(melian, use, name, only_thought):
     assert len(melian.history()) == (2 if only_thought else 0)
     assert melian.ask("use the telescope again").text == "OK."
     assert provider.refusals == []
+
+
+def test_reasoning_is_kept_for_a_week(melian, use):
+    provider = use(thinker("deepseek-v4-flash"))
+    for days in (0, 5, 3):
+        melian.clock.advance(days=days)
+        melian.ask("hello", conversation=f"after {days}")
+    kept = str(melian.sql("SELECT reasoning FROM messages"))
+    assert [answer.thought in kept for answer in provider.answers] == [False, True, True]
