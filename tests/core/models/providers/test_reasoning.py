@@ -1,6 +1,7 @@
 """Thinking models with tools, through the daemon, against stand-ins that refuse what their providers refuse."""
 
 import json
+import os
 
 import pytest
 
@@ -15,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("probe")
 
 LOOK, SEND = Call("look", {"name": "Mars"}), Call("pigeon_send", {"to": "Bo"})
 ERRAND = "see how Mars is through the telescope, then send Bo a pigeon"
+NO_LITELLM = "import os, sys; sys.addaudithook(lambda e, a: e == 'import' and a[0] == 'litellm' and os._exit(1))"
 THINKERS = {
     "gpt-5.6": OpenAI,
     "claude-haiku-4-5": Anthropic,
@@ -175,3 +177,16 @@ def test_reasoning_is_kept_for_a_week(melian, use):
         melian.ask("hello", conversation=f"after {days}")
     kept = str(melian.sql("SELECT reasoning FROM messages"))
     assert [answer.thought in kept for answer in provider.answers] == [False, True, True]
+
+
+@pytest.mark.parametrize("name", ["gpt-5.6", "deepseek-v4-flash"])
+def test_it_outlasts_a_kill_and_these_providers_need_no_litellm(spawned, tmp_path, monkeypatch, name):
+    (tmp_path / "sitecustomize.py").write_text(NO_LITELLM)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with thinker(name) as provider:
+        spawned.configure(models={"light": [provider.backend()]})
+        provider.say(SEND, "Gone.")
+        assert spawned.start().ask(ERRAND).approval
+        spawned.kill()
+        assert spawned.start().ask("yes").text == "Gone."
+        assert provider.refusals == [] and holds(provider.requests[1], provider.answers[0])
