@@ -40,7 +40,7 @@ def briefing(skill: Skill, question: str, remembered: Sequence[str], owners_skil
         f"{'Only if the owner is after advice, follow' if remark else 'Follow'} the {skill.name} skill:\n{body}",
         [*skill.plugins, *(["skills"] if too_long or skill.has_files else [])],
         [Lookup(tool, {"query": question[:_LONGEST_QUERY]}) for tool in skill.lookup if not remark],
-        hold_from="" if skill.then_lookup or skill.sourced_units else None,
+        hold_from="" if skill.then_lookup or skill.sourced_units or skill.everyday_units else None,
         note=skill.name,
         public=not skill.folder.is_relative_to(owners_skills),
     )
@@ -69,7 +69,7 @@ def verdict(skill: Skill, draft: Draft) -> Verdict | None:
 
 def _with_sourced_quantities(skill: Skill, draft: Draft, sources: Sequence[Source], known: Sequence[str]) -> Verdict:
     """One that the model was given, as by the owner or memory, may be said back. A source is named beside its own."""
-    units, text = skill.sourced_units, draft.text
+    units, text = _units(skill, draft), draft.text
 
     def amounts(*texts: str) -> set[tuple[Decimal, str]]:
         return {amount for text in texts for each in quantities(text, units) for amount in each.amounts}
@@ -98,6 +98,14 @@ def _with_sourced_quantities(skill: Skill, draft: Draft, sources: Sequence[Sourc
     named = ", ".join(list(dict.fromkeys(unsourced))[:_MOST_NAMED])
     rewrite = f"Nothing that you retrieved gives {named}. Look it up and cite it, or leave it out."
     return Verdict(f"{text}\n\n{_UNSOURCED}", rewrite, citations)
+
+
+def _units(skill: Skill, draft: Draft) -> list[str]:
+    """A recipe's grams are no dose. Such units count only after a keyword, or the model's own search."""
+    said = spaced_words(f"{draft.request} {draft.text}")
+    searched = any(result.name in skill.then_lookup for result in draft.results)
+    sure = searched or any(keyword in said for keyword in skill.keywords)
+    return [*skill.sourced_units, *(skill.everyday_units if sure else ())]
 
 
 def _is_cited(source: Source, text: str) -> bool:

@@ -34,6 +34,7 @@ class Skill:
     lookup: Sequence[str]
     then_lookup: Sequence[str]
     sourced_units: Sequence[str]
+    everyday_units: Sequence[str]
     urgent: Sequence[str]
 
     def read(self, file: str) -> str:
@@ -75,7 +76,8 @@ def load(path: Path) -> Skill:
         str(head.get("disable-model-invocation")).lower() in ("true", "yes", "on"),
         [spaced_words(keyword) for keyword in _listed(extras.get("keywords"))],
         *(_listed(extras.get(key), "\n") for key in ("examples", "not-for")),
-        *(_listed(extras.get(key)) for key in ("plugins", "lookup", "then-lookup", "sourced-units", "urgent")),
+        *(_listed(extras.get(key)) for key in ("plugins", "lookup", "then-lookup")),
+        *(_listed(extras.get(key)) for key in ("sourced-units", "everyday-units", "urgent")),
     )
 
 

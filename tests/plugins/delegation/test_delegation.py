@@ -193,6 +193,12 @@ def test_a_tool_has_a_budget_for_each_turn(melian, model, parallel):
     assert melian.ask("and once more").results[0]["ok"]
 
 
+def test_depth_is_the_reasoning_effort(melian, model):
+    melian.call("think", question="why?", depth="high")
+    melian.call("think", question="why?")
+    assert [request.get("reasoning_effort") for request in model.requests] == ["high", None]
+
+
 def test_k_is_the_lead_that_wins(melian, model):
     model.default = "42"
     assert melian.call("vote", question="6 times 7?", k=5)["result"].endswith("5 of 5 samples agreed.")

@@ -150,6 +150,13 @@ def test_a_model_that_sees_no_need_to_search_is_asked_once_and_gets_no_label(mel
     assert len(model.requests) == 2 and "call pubmed_search" in prompt_text(model.requests[1])
 
 
+def test_a_kitchen_measure_is_a_dose_only_beside_a_medicine(melian, model, ncbi, agreed):
+    model.default = "About 5 ml."
+    assert melian.ask("how much olive oil a day is healthy for an adult?").text == "About 5 ml."
+    assert "medical skill" in prompt_text(model.requests[0])
+    assert melian.ask("how much calpol for a 2 year old", conversation="b").text.startswith("About [amount left out]")
+
+
 def test_a_dose_by_weight_is_not_sourced_by_a_plain_one(melian, model, ncbi, agreed):
     model.say(SEARCH)
     model.default = "Give 5 mg/kg (PMID 12076414)."
