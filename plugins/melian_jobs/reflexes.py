@@ -17,7 +17,7 @@ _JUST_NOW = timedelta(minutes=10)
 _CANCEL = "(cancel|delete|remove|scrap|drop|get rid of)"
 _REMIND = "(remind me|alert me|(set|add|create|make) [me] [a] reminder)"
 _SET = (
-    "([i (need|want) to|i'd like to] (set [up]|create|make|add|put [on]|place|schedule|start|turn on|activate)"
+    "([i (need|want) to|i'd like to] (set [up]|create|make|add|put [on]|place|schedule|start)"
     "|i need|i want|i'd like|i would like|give me|send me) [me] [a|an|the|my] [new]"
 )
 _ALARM = "(alarm [clock]|(wake up|wakeup|wake-up) (alarm|call|alert)|alert)"
@@ -26,10 +26,12 @@ _TO_RING = "[for me] [set] [to (go off|ring|sound|wake me [up])] [for|to]"
 
 # People ask what is set in too many ways for templates. So: it opens as a question, and every word is one of these.
 _ASKS = re.compile(
-    r"(?:what|whats|which|when|how many|at what|(?:do|did|have) (?:i|you|we)|is|are|any|show|list|tell|read|check"
-    r"|review|display|view|confirm|let me|give me (?:my|the|all)|i (?:want|need|would like) to (?:see|know)"
+    r"(?:what|whats|which|when|how many|at what|(?:do|did|have) (?:i|you|we)|is|are|any|show|list|read|check"
+    r"|review|display|view|confirm|tell(?! me to)|let me (?:know|see)|give me (?:my|the|all)"
+    r"|i (?:want|need|would like) to (?:see|know)"
     r"|(?:my|all|next|current|upcoming)(?: [a-z]+)? \w+s$)\b(?! (?:is )?an? (?:alarm|reminder|timer)(?: for)?$)"
 )
+_MAY_BE_AN_ORDER = re.compile(r"\b(?:to|do i|do you) (?:set|schedule)\b|\b(?:show me|to see) an? ")
 _ASKED_WITH = frozenset(
     """what whats which when how many do does did have has had is are was will be been there any anything if whether
     that i ive you we me my our the a an all of for at on in about to up out show list tell read check review display
@@ -50,7 +52,8 @@ _STARTS_A_TIME = re.compile(
 _NOT_AN_ERRAND = re.compile(
     r"(?:what|who|whom|which|where|why|how|whether)\b"
     r"|.*\b(?:a|an|the|my|our|your|to|for|of|by|at|from|about|and|or|but|not|is|are|was|were|due)$"
-    r"|(?:it|this|that|them)$",
+    r"|(?:it|this|that|them)$"
+    r"|.*\b(?:if|repeat(?:ing|edly)?|recurring|regularly|bi-?(?:week|month)ly)\b",  # a condition, or a vague repeat
     re.IGNORECASE,
 )
 
@@ -97,7 +100,7 @@ async def alarm_hour_then_day(ctx: Context, hour: str, day: str) -> Arguments:
     return await alarm(ctx, f"{day} at {hour}")
 
 
-@plugin.reflex("create_job", "(wake me [up]|get me up|i (need|have|want) to (get up|wake up|be woken [up])) {when}")
+@plugin.reflex("create_job", "(wake me [up]|get me up|i (need|want) to (get up|wake up|be woken [up])) {when}")
 async def wake_up(ctx: Context, when: str) -> Arguments:
     return _alarm(ctx, when, timing.WAKE_UP, last_hour_today=16)
 
@@ -111,7 +114,7 @@ async def timer(ctx: Context, length: str) -> Arguments:
 @plugin.reflex("list_jobs", "{question}")
 async def what_is_scheduled(ctx: Context, question: str) -> Arguments:
     words = re.findall(r"[^\W\d]+", re.sub(r"['’.]", "", question.lower()))
-    asks = _ASKS.match(said := " ".join(words)) and not re.search(r"\b(?:to|do i|do you) (?:set|schedule)\b", said)
+    asks = _ASKS.match(said := " ".join(words)) and not _MAY_BE_AN_ORDER.search(said)
     return {} if asks and _SCHEDULED & set(words) and set(words) <= _ASKED_WITH | _SCHEDULED else None
 
 

@@ -16,7 +16,7 @@ from melian.store import conversations
 from melian.store.database import Store
 
 _SHARE_SUMMARISED = 2 / 3  # 20 of 30
-_HISTORY_SHARE_OF_WINDOW = 0.7
+_HISTORY_SHARE_OF_WINDOW = 0.45  # with the core set of tools, a longer history would lose turns unsummarised
 _SUMMARY_SHARE_OF_WINDOW = 0.2
 _REPLY_TOKENS = 2_000  # a reasoning model spends most of them before it writes
 _COMPACT_REPLY_TOKENS = 350

@@ -50,6 +50,13 @@ LEFT_TO_THE_MODEL = [
     "my 7am alarm",
     "set a timer for 5",
     "snooze for 5",
+    "remind me to feed the cat biweekly at 6pm",
+    "remind me tomorrow at 9am to water the plants, repeating",
+    "remind me to bring an umbrella if it rains tomorrow",
+    "turn on my 7am alarm",
+    "I have to get up at 5am",
+    "let me set an alarm for six am",
+    "show me a reminder at 5 pm",
     "what are the alarm bells of burnout",
 ]
 

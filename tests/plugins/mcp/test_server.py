@@ -155,6 +155,7 @@ def test_a_plugin_is_exposed_whole_and_long_calls_hold_up_nothing(melian, model)
         assert tools["look"].annotations.read_only_hint and not tools["pigeon_send"].annotations.read_only_hint
         guest.ask("hello")
         assert offered(model.requests[-1]) == list(tools)[2:] == listed.stdout.split()
+        assert "Your plugins" not in prompt_text(model.requests[-1])
         slow = guest.call("look", name="Pluto", wait=True)
         assert "still working" in slow
         assert guest.finish(guest.call("look", name="Mars", size=5_000)).endswith("star4999")
