@@ -5,7 +5,7 @@ import json
 import pytest
 
 from melian.config.schema import Backend
-from melian.models.messages import Message, Request, ToolCall, object_schema
+from melian.models.messages import Message, ModelError, Request, ToolCall, object_schema
 from melian.models.providers.dialect.quirks import expected
 from melian.models.providers.openai_compatible import base_url
 from melian.sdk.testing import Call, Raw, Refusal, delta
@@ -151,7 +151,8 @@ def test_nor_are_they_for_a_model_that_no_list_knows(melian, use, kind):
 
 def test_the_owners_limit_holds_for_thinking_too(melian, use):
     provider = use(DeepSeek("deepseek-v4-flash"), max_output_tokens=100)
-    assert complete(melian, max_tokens=50).cut_off
+    with pytest.raises(ModelError, match="spent all its tokens on thinking"):
+        complete(melian, max_tokens=50)
     assert [request["max_tokens"] for request in provider.requests] == [100]
 
 
