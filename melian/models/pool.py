@@ -173,7 +173,7 @@ class Pool:
         started, latency, ok = time.monotonic(), 0.0, False
         try:
             async with aclosing(self._transports.chunks(backend, request)) as arrivals:
-                while chunks := await _next(arrivals, backend, allowance):
+                while chunks := await _next(arrivals, backend, request, allowance):
                     latency = latency or time.monotonic() - started
                     if text := "".join(map(assembler.feed, chunks)):
                         yield text
@@ -200,11 +200,13 @@ class Pool:
         return ""
 
 
-async def _next(arrivals: AsyncGenerator[list[Any]], backend: Backend, allowance: Allowance) -> list[Any] | None:
+async def _next(
+    arrivals: AsyncGenerator[list[Any]], backend: Backend, request: Request, allowance: Allowance
+) -> list[Any] | None:
     usual = (
         _EMBEDDED_STALL_SECONDS if backend.embedded else _LOCAL_STALL_SECONDS if is_local(backend) else _STALL_SECONDS
     )
-    if backend.reasoning_effort in ("high", "xhigh", "max"):  # some providers send nothing while a model thinks
+    if (request.effort or backend.reasoning_effort) in ("high", "xhigh", "max"):  # it may think in silence
         usual = max(usual, _THINKING_STALL_SECONDS)
     patience, left = backend.stall_seconds or usual, allowance.seconds()
     try:
