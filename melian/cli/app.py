@@ -47,12 +47,21 @@ def melian(
 
 
 @app.command()
-def setup(plugin: Annotated[str | None, typer.Argument(help="A plugin's name. Without it, the model.")] = None) -> None:
+def setup(
+    plugin: Annotated[str | None, typer.Argument(help="A plugin's name, or language. Without it, the model.")] = None,
+) -> None:
     """Choose the model, or connect a plugin to your account."""
+    from melian.cli.setup.language import choose_language, suggest_language
     from melian.cli.setup.models import choose_model
     from melian.cli.setup.plugins import set_up
 
-    set_up(plugin) if plugin else choose_model()
+    if plugin == "language":
+        choose_language()
+    elif plugin:
+        set_up(plugin)
+    else:
+        choose_model()
+        suggest_language()
 
 
 def completion(shell: Annotated[Literal["bash", "zsh", "fish"], typer.Argument(case_sensitive=False)]) -> None:

@@ -8,12 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from melian.config.home import Home, embedder_folder
+from melian.config.home import Home
 from melian.daemon import lock, logs
 from melian.daemon.backup.checking import lost_store
 from melian.daemon.ops.checks import NOT_FETCHED, run_checks
 from melian.daemon.wiring import Daemon
-from melian.memory.embedding.embedder import DEFAULT, OFF
+from melian.memory.embedding.embedder import OFF, folder_of
 from melian.sdk import Clock, MelianError
 from melian.sdk.retrying import in_words
 
@@ -31,7 +31,7 @@ async def _inspect(seconds: float, scratch: Path) -> list[dict[str, Any]]:
         database = home.database if home.database.exists() else scratch / home.database.name
         embedder, setting = daemon.memory.embedder, daemon.config().memory.embedder
         async with daemon.only_checking(database):
-            if setting == DEFAULT and not embedder_folder().is_dir():
+            if (folder := folder_of(setting)) and not folder.is_dir():
                 await embedder.load(OFF)
                 embedder.problem = NOT_FETCHED
             elif loaded := await embedder.load(setting):

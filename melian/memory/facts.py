@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from melian.memory.search.engine import FACTS, MESSAGES
 from melian.sdk.host.database import Connection, Row
+from melian.sdk.text.kinship import as_indexed
 from melian.store.sqlite import first
 
 _TIMES = f"SELECT time FROM entries WHERE collection = '{FACTS}'"
@@ -15,7 +16,11 @@ _SHORTEST_QUOTED = 3  # words; fewer turn up in messages about anything
 
 def same_words(text: str) -> str:
     """Equal for two texts that differ only in letter case, spacing or a closing full stop."""
-    return " ".join(unicodedata.normalize("NFC", text.lower()).replace("’", "'").split()).removesuffix(".")
+    return (
+        " ".join(unicodedata.normalize("NFC", text.lower()).replace("’", "'").split())
+        .removesuffix(".")
+        .removesuffix("。")
+    )
 
 
 def by_id(db: Connection, fact: int | None) -> Row | None:
@@ -66,7 +71,7 @@ def silence_messages(db: Connection, fact: Row, successor: str | None) -> list[i
     told = db.execute(
         "SELECT id, text FROM fact_sources CROSS JOIN entries USING (turn) WHERE fact = ? AND volunteer", (fact["id"],)
     ).fetchall()
-    if len(terms := re.findall(r"[^\W_]+", fact["text"])) >= _SHORTEST_QUOTED:
+    if len(terms := re.findall(r"[^\W_]+", as_indexed(fact["text"]))) >= _SHORTEST_QUOTED:
         near = db.execute(
             """SELECT id, entries.text FROM entry_words CROSS JOIN entries ON id = entry_words.rowid
                WHERE entry_words MATCH ? AND entries.collection = ? AND volunteer""",

@@ -7,19 +7,22 @@ from melian.config.schema import Config
 from melian.memory.archive import Archive
 from melian.memory.core import CoreMemory
 from melian.memory.embedding.embedder import Embedder, Vector
-from melian.memory.recall import Recall
+from melian.memory.recall import Recall, says_one_thing
 from melian.memory.search.engine import FACTS, Search
 from melian.memory.search.index import VectorIndex
 from melian.memory.shelves import Shelf
 from melian.memory.spirit import Spirit
-from melian.memory.words import stems
+from melian.memory.words import content_words, opens_with_a_command, stems
 from melian.sdk.host.clock import Clock
 from melian.sdk.host.memory import Hit
+from melian.sdk.language.guessing import is_foreign
+from melian.sdk.text.kinship import Wording
 from melian.store.database import Store
 
 _CLOSE = 0.38
 _CLOSE_WITH_A_SHARED_WORD = 0.2
 _CONSIDERED = 15
+_LONGEST_READ = 2_000  # characters
 
 
 class Memory:
@@ -27,7 +30,9 @@ class Memory:
         self._config = config
         self.embedder = Embedder()
         self.index = VectorIndex(store, self.embedder, clock, lambda: config().memory.embedder)
-        self._search = search = Search(store, self.embedder, lambda: clock.now().astimezone(config().user.zone))
+        self._search = search = Search(
+            store, self.embedder, lambda: clock.now().astimezone(config().user.zone), lambda: config().user.speaks
+        )
         self.core = CoreMemory(store, clock, lambda: config().memory.core_tokens)
         self.archive = Archive(store, search, self.index, clock)
         self.recall = Recall(store, search, self.index)
@@ -48,12 +53,12 @@ class Memory:
 
     async def relevant(self, message: str) -> list[Hit]:
         """Facts, then earlier messages, that bear on this one, each with the later facts on its subject."""
-        asked, most = stems(message[:2_000]), self._config().memory.recalled
-        if not asked or not most:
+        message, most = message[:_LONGEST_READ], self._config().memory.recalled
+        if not most or not stems(message):
             return []
         facts, messages = await self._search.volunteers(message, max(_CONSIDERED, most))
-        hits = [hit for hit in facts if _bears_on(hit, asked)][:most]
-        hits += [hit for hit in messages if _bears_on(hit, asked)]
+        hits = [hit for hit in facts if self._bears_on(hit, message)][:most]
+        hits += _commands_last([hit for hit in messages if self._bears_on(hit, message)])
         return await self._search.with_later(hits, unasked=True) if facts else hits
 
     async def facts_near(self, message: str, limit: int) -> list[Hit]:
@@ -63,7 +68,7 @@ class Memory:
     async def search_everything(self, query: str, limit: int) -> list[Hit]:
         """Facts and messages. Their scores are on different scales, so facts that bear on the query simply lead."""
         facts, messages = await self.archive.search(query, limit), await self.recall.search(query, limit)
-        matches = [hit for hit in facts if _bears_on(hit, stems(query))]
+        matches = [hit for hit in facts if self._bears_on(hit, query[:_LONGEST_READ])]
         top = max([0.0, *(hit.score for hit in messages)])
         leading = {hit.id: replace(hit, score=round(top + max(hit.score, 0), 4)) for hit in matches}
         leading = dict(list(leading.items())[: max(limit // 2, limit - len(messages), 1)])
@@ -71,9 +76,18 @@ class Memory:
             leading.setdefault(later.id, replace(later, score=top))
         return [*leading.values(), *messages][:limit]
 
+    def _bears_on(self, hit: Hit, asked: str) -> bool:
+        text = hit.text[:_LONGEST_READ]
+        if self._search.is_foreign(asked) or is_foreign(text):
+            shared = any(map(Wording(text).has_kin_of, content_words(asked)))
+        else:
+            shared = not stems(asked).isdisjoint(stems(hit.text))
+        if hit.similarity is None or not self.embedder.reads(text):
+            return shared
+        return hit.similarity >= (_CLOSE_WITH_A_SHARED_WORD if shared else _CLOSE)
 
-def _bears_on(hit: Hit, asked: set[str]) -> bool:
-    shared = bool(asked & stems(hit.text))
-    if hit.similarity is None:
-        return shared
-    return hit.similarity >= (_CLOSE_WITH_A_SHARED_WORD if shared else _CLOSE)
+
+def _commands_last(messages: list[Hit]) -> list[Hit]:
+    """For those that no tool answered, such as imported ones. One that is nothing but a command is left to search."""
+    commands = [hit for hit in messages if opens_with_a_command(hit.text)]
+    return [hit for hit in messages if hit not in commands] + [hit for hit in commands if not says_one_thing(hit.text)]

@@ -1,5 +1,6 @@
 """Recall: every message on every channel, and those imported from elsewhere."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +16,7 @@ from melian.store.database import Store
 OWNER = "owner"
 MELIAN = "Melian"
 _ROWS_AT_ONCE = 100
+_LONGEST_ERRAND = 100  # characters
 
 
 class Imported(NamedTuple):
@@ -32,11 +34,21 @@ def _volunteer(speaker: str, text: str, marked: bool) -> bool:
     return not (marked or speaker == MELIAN or is_question(text) or asks_to_forget(text))
 
 
+def says_one_thing(text: str) -> bool:
+    """Unlike "add oat milk to the list, since I have given up dairy"."""
+    return len(text) <= _LONGEST_ERRAND and not re.search("[,;.!?] |[\uff0c。\uff1b].", text)
+
+
+def _was_an_errand(db: Connection, turn: int, text: str) -> bool:
+    """What it asked for is in a list, a job or a fact by now, and the words add nothing. They can be searched for."""
+    sql = """SELECT ?1 IN (SELECT turn FROM messages WHERE turn = ?1 AND author = 'reflex')
+             OR ?2 AND EXISTS (SELECT 1 FROM journal WHERE turn = ?1) AND ?1 NOT IN (SELECT turn FROM fact_sources)"""
+    return bool(db.execute(sql, (turn, says_one_thing(text))).fetchone()[0])
+
+
 def record(db: Connection, turn: int, conversation: str, speaker: str, text: str, marked: bool, time: float) -> None:
     """Make a message searchable, in the transaction that stores it."""
-    # "Remember that ..." says nothing that its fact does not.
-    sql = "SELECT 1 FROM fact_sources JOIN messages USING (turn) WHERE turn = ? AND author = 'reflex'"
-    volunteer = _volunteer(speaker, text, marked) and not db.execute(sql, (turn,)).fetchone()
+    volunteer = _volunteer(speaker, text, marked) and not _was_an_errand(db, turn, text)
     db.execute(
         """INSERT INTO entries (collection, turn, conversation, speaker, text, marked, volunteer, time)
            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",

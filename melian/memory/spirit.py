@@ -124,7 +124,7 @@ class Spirit:
         rows = await self._store.rows("SELECT * FROM traits")
         missing = [row for row in rows if row["vector"] is None]
         made = await self._embedder.embed_all([row["trait"] for row in missing])
-        if vector is None or not rows or len(made) < len(missing):
+        if vector is None or not rows or len(made) < len(missing) or not self._embedder.reads(trait):
             own = stems(trait)
             return [(overlap(own, stems(row["trait"])) if own else 0.0, row) for row in rows]
         blobs = {row["id"]: to_blob(new) for row, new in zip(missing, made, strict=True)}

@@ -27,6 +27,7 @@ async def was_withdrawn(store: Store, embedder: Embedder, kind: str, text: str, 
     gone = [each for each in gone if not _gives_another_value(text, each, said)]
     if any(overlap(stems(text), stems(each)) >= _ALIKE for each in gone):
         return True
+    gone = [each for each in gone if embedder.reads(text, each)]
     vectors = await embedder.embed_all([text, *gone]) if gone else []
     return any(vector @ vectors[0] >= _ALIKE for vector in vectors[1:])
 

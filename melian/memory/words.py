@@ -1,10 +1,15 @@
-"""The words of a sentence that carry its meaning, and whether it says yes or no. English only."""
+"""The words of a sentence that carry its meaning, and whether it says yes or no. Only the first is for any language."""
 
 import re
+from collections.abc import Callable
 
+from melian.sdk.language.guessing import common_words, is_foreign
+from melian.sdk.text import unaccented
+from melian.sdk.text.kinship import RUN, Wording, pieces, telling_pieces
 from melian.sdk.text.stemming import stem
 
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
+_ELIDED = re.compile(r"^(?:[cdjlmnst]|qu|un|d[ae]ll|[ns]ell|all)'(?=\w{3})")  # as in "l'adresse"
 _STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can could did do
     does doing during each for from had has have having he her here hers him his how i if in into is it its just me
@@ -33,17 +38,49 @@ TIME_WORDS = tuple(
     friday saturday sunday january february march april june july august september october november
     december""".split()  # noqa: SIM905
 )
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s+|\n|(?<=[。\uff01\uff1f])\s*")
+_ASKING = re.compile("(?:[?\uff1f\u061f]|[吗嗎]。?|すか。?)$")
+_COMMAND = re.compile(
+    r"(?:please |(?:can|could|would) you )*(?:(?:remind|wake|show|tell|read|give) me|(?:turn|switch) (?:on|off|the|my)"
+    r"|(?:set|start|make|create) (?:an?|my|the) (?:\w+ )?(?:alarm|timer|reminder|list|task)"
+    r"|(?:add|put) .+ (?:to|on|in) (?:\w+ ){1,3}(?:list|calendar|diary|tasks)"
+    r"|(?:cancel|delete|remove|snooze|reschedule|dim|clear|tick off|cross off|search for|look up) \w+)\b",
+    re.I,
+)
 _ASKS_WHEN = re.compile(r"\W*(?:when|how long|(?:[io]n )?(?:what|which) (?:year|month|week|day|date))\b", re.I)
 
 
 def words(text: str) -> list[str]:
-    """In lower case, with "don't" as "not" and "Sam's" as "sam"."""
-    found = (word.lower().replace("’", "'") for word in _WORD.findall(text))
-    return ["not" if word.endswith("n't") else word.partition("'")[0] for word in found]
+    """In lower case, with "don't" as "not" and "Sam's" as "sam". A script with no spaces gives pairs of letters."""
+    return _split(text, pieces)
 
 
 def content_words(text: str) -> list[str]:
-    return [word for word in words(text) if word not in _STOP_WORDS]
+    found = _split(text, telling_pieces)
+    if common := common_words(text):
+        return [word for word in found if unaccented(word) not in common]
+    return [word for word in found if word not in _STOP_WORDS]
+
+
+def _split(text: str, cut: Callable[[str], list[str]]) -> list[str]:
+    found, start = list[str](), 0
+    for run in () if text.isascii() else RUN.finditer(text):
+        found += [*_spaced_words(text[start : run.start()]), *cut(run[0])]
+        start = run.end()
+    return found + _spaced_words(text[start:])
+
+
+def _spaced_words(text: str) -> list[str]:
+    found = (word.replace("İ", "i").lower().replace("’", "'") for word in _WORD.findall(text))
+    return ["not" if word.endswith("n't") else _ELIDED.sub("", word).partition("'")[0] for word in found]
+
+
+def share_held(text: str, other: str) -> float:
+    """The share of the content words of `text` that `other` has too, in some form."""
+    if not (is_foreign(text) or is_foreign(other)):
+        return len((own := stems(text)) & stems(other)) / (len(own) or 1)
+    own = set(content_words(text))
+    return sum(map(Wording(other).has_kin_of, own)) / (len(own) or 1)
 
 
 def stems(text: str) -> set[str]:
@@ -78,6 +115,10 @@ def asks_to_forget(text: str) -> bool:
     return bool(re.match(r"(?:please |(?:can|could) you )*forget\b", text, re.I))
 
 
+def opens_with_a_command(text: str) -> bool:
+    return bool(_COMMAND.match(text))
+
+
 def asks_when(text: str) -> bool:
     return bool(_ASKS_WHEN.match(text))
 
@@ -90,6 +131,6 @@ def asks_about_themselves(text: str) -> bool:
 
 def is_question(text: str) -> bool:
     """Whether the whole text only asks, and so tells nothing worth recalling."""
-    sentences = [sentence for sentence in re.split(r"(?<=[.!?])\s+|\n", text.strip()) if sentence]
+    sentences = [sentence for sentence in _BETWEEN_SENTENCES.split(text.strip()) if sentence]
     opening = re.compile(r"(what|when|where|who|which|why|how)(['’]?s| (is|are|was|were|do|does|did))\b", re.I)
-    return all(sentence.endswith("?") or opening.match(sentence) for sentence in sentences)
+    return all(_ASKING.search(sentence) or opening.match(sentence) for sentence in sentences)

@@ -61,6 +61,7 @@ _ERASE = [
     "DELETE FROM long_results WHERE holds(text)",
     "DELETE FROM rules WHERE holds(scope)",
     "INSERT INTO entry_words (entry_words) VALUES ('rebuild')",
+    "INSERT INTO entry_letters (entry_letters) VALUES ('rebuild')",
 ]
 
 

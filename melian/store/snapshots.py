@@ -11,7 +11,7 @@ from melian.sdk.host.database import Connection
 from melian.sdk.text import count, shorten
 from melian.store import approvals, outbox, turns
 from melian.store.inspection import columns, reading, tables
-from melian.store.sqlite import column, first, open_copy
+from melian.store.sqlite import column, first, names, open_copy
 
 _CUT_SHORT = ErrorChunk("This was unfinished when the backup was made, so it was not taken up again.")
 _NAMED = 5
@@ -39,6 +39,8 @@ def take(database: Path, copy: Path, emptied: Sequence[str], secrets: Sequence[s
             db.execute(definition)
         if masked:
             db.execute("INSERT INTO entry_words (entry_words) VALUES ('rebuild')")
+            if "entry_letters" in names(db):  # a file that is yet to be upgraded has none
+                db.execute("INSERT INTO entry_letters (entry_letters) VALUES ('rebuild')")
         db.commit()
         # What was taken out must not stay in free pages. Some builds do a plain VACUUM wholly in memory.
         db.execute("VACUUM INTO ?", (str(copy),))

@@ -32,7 +32,7 @@ def find(db: Connection, ctx: Context, name: str, *, recent: bool = False) -> Jo
         return found[0]
     if found:
         raise _which(ctx, "More than one job fits. Say which, by its number:", found)
-    live.sort(key=lambda job: not resembles(wanted, job.text))
+    live.sort(key=lambda job: not (resembles(wanted, job.text) or resembles(name, job.text)))
     raise _which(ctx, "No job fits that. These are scheduled:", live) if live else ToolError("Nothing is scheduled.")
 
 

@@ -3,7 +3,9 @@
 import re
 
 from melian.sdk import Hit, ToolError
+from melian.sdk.language.guessing import is_foreign
 from melian.sdk.text import plain_words
+from melian.sdk.text.matching import resembles
 from melian.sdk.text.stemming import stem
 from melian.sdk.when import find_period
 from melian_knowledge import notes
@@ -29,6 +31,8 @@ async def search(ctx: KnowledgeContext, query: str, limit: int) -> list[tuple[No
 
 def _bears_on(ctx: KnowledgeContext, hit: Hit, query: str) -> bool:
     """The search ranks everything, however remote."""
+    if is_foreign(hit.text) and resembles(query, hit.text):
+        return True
     if hit.similarity is None or hit.similarity >= _RELATED:
         return True
     if (period := find_period(query, ctx.now())) and period[0] <= hit.time < period[1]:

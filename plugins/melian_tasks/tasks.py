@@ -9,7 +9,7 @@ from typing import Literal
 from melian.sdk import Context, ToolError
 from melian.sdk.choices import which_one
 from melian.sdk.text import plain_words
-from melian.sdk.text.matching import is_named, is_whole, resembles
+from melian.sdk.text.matching import is_akin, is_named, is_whole, resembles
 from melian.sdk.when import parse_day
 
 State = Literal["open", "backlog", "done"]
@@ -86,7 +86,10 @@ async def drop_empty_list(ctx: Context, spoken: str) -> bool:
 
 
 def matching(tasks: Sequence[Task], query: str) -> list[Task]:
-    """For a search: those with every word of `query`. From four letters on, the start of a word will do."""
+    """For a search: those with every word of `query`. From four letters on, the start of a word will do.
+
+    Failing that, those with another form of each word, or a compound of it.
+    """
     wanted = [word for word in plain_words(query) if word not in _FILLER] or plain_words(query)
 
     def has(task: Task, word: str) -> bool:
@@ -95,7 +98,8 @@ def matching(tasks: Sequence[Task], query: str) -> list[Task]:
             for own in plain_words(task.title)
         )
 
-    return [task for task in tasks if wanted and all(has(task, word) for word in wanted)]
+    found = [task for task in tasks if wanted and all(has(task, word) for word in wanted)]
+    return found or [task for task in tasks if is_akin(query, task.title)]
 
 
 def meant(tasks: Sequence[Task], name: str) -> list[Task]:

@@ -16,11 +16,12 @@ from melian.memory.memory import Memory
 from melian.memory.sameness import numbers
 from melian.memory.spirit import LONGEST_TRAIT
 from melian.memory.withdrawn import was_withdrawn
-from melian.memory.words import asks_to_forget, content_words, is_question, stems
+from melian.memory.words import asks_to_forget, content_words, is_question, share_held, stems, words
 from melian.models.messages import Completion, Message, ModelError, Request, object_schema
 from melian.models.pool import Pool
 from melian.models.routes import routes
 from melian.sdk import Connection, Hit, Row
+from melian.sdk.language.guessing import is_foreign
 from melian.sdk.text import estimate_tokens, first_tokens, shorten
 from melian.store import conversations
 from melian.store.database import Store
@@ -99,11 +100,11 @@ class Learner:
 
     async def _facts(self, facts: dict[str, list[int]], said: Sequence[_Said], known: Sequence[Hit]) -> list[Write]:
         name, found = stems(self._config().user.name), []
-        theirs = name.union(*(stems(each.text) for each in said))
+        theirs = "\n".join([self._config().user.name, *(each.text for each in said)])
         figures = numbers("\n".join(each.text for each in said))
         for fact, about in facts.items():
             own, source = stems(fact), _source(fact, said)
-            if not own or fact.endswith("?") or len(own & theirs) < _GROUNDED * len(own):
+            if not own or fact.endswith(("?", "\uff1f")) or share_held(fact, theirs) < _GROUNDED:
                 continue
             if not numbers(fact) <= figures:
                 continue
@@ -119,12 +120,12 @@ class Learner:
 
     async def _traits(self, traits: Sequence[tuple[str, str]], said: Sequence[_Said]) -> list[Write]:
         writes: list[Write] = []
-        about_manner = any(_ABOUT_MANNER.search(each.text) for each in said)
+        about_manner = any(_ABOUT_MANNER.search(each.text) or is_foreign(each.text) for each in said)
         for trait, category in sorted(traits[:_MOST_TRAITS], key=lambda each: _source(each[0], said).turn):
             source = _source(trait, said)
             if (
                 about_manner
-                and stems(trait) & stems(source.text)
+                and share_held(trait, source.text)
                 and not _ABOUT_THE_OWNER.match(trait)
                 and not await self._was_withdrawn("trait", trait, source)
             ):
@@ -137,11 +138,11 @@ class Learner:
     def _request(self, said: Sequence[_Said], known: Sequence[Hit], backend: Backend) -> Request:
         categories = list(self._memory.spirit.categories)
         instructions = self._personality.text("learn", categories=", ".join(categories))
-        words = Message("user", "\n".join(each.text for each in said))
+        theirs = Message("user", "\n".join(each.text for each in said))
         if not backend.compact:
             if listed := _numbered(known, min(_KNOWN_TOKENS, window(backend, self._config()) // 4)):
                 instructions += f"\n{self._personality.text('learn-known', facts=listed)}"
-            return Request([Message("system", instructions), words], max_tokens=2_000)
+            return Request([Message("system", instructions), theirs], max_tokens=2_000)
         trait = object_schema({"trait": {"type": "string"}, "category": {"enum": categories}})
         schema = object_schema(
             {
@@ -149,11 +150,13 @@ class Learner:
                 "traits": {"type": "array", "items": trait, "maxItems": 1},
             }
         )
-        return Request([Message("system", instructions), words], schema=schema, max_tokens=400, temperature=0)
+        return Request([Message("system", instructions), theirs], schema=schema, max_tokens=400, temperature=0)
 
 
 def _worth_a_call(text: str) -> bool:
     """Greetings and bare questions cost nothing."""
+    if is_foreign(text):
+        return len(words(text)) >= 3 and len(content_words(text)) >= (4 if is_question(text) else 1)
     telling = len(content_words(text)) >= 4 or not text.rstrip().endswith("?")
     return telling and len(content_words(text)) >= (2 if _PERSONAL.search(text) or _ABOUT_MANNER.search(text) else 4)
 

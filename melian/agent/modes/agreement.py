@@ -42,7 +42,7 @@ async def agree(one: str, other: str, question: str, embedder: Embedder) -> bool
         return bool(new_own and new_others) or any(new_figures)
     if max(len(new_own), len(new_others)) <= _FEW_TERMS:  # one word is then the whole answer
         return False
-    vectors = await embedder.embed_all([one, other])
+    vectors = await embedder.embed_all([one, other]) if embedder.reads(one, other) else []
     return bool(vectors) and float(vectors[0] @ vectors[1]) >= _SAME_MEANING
 
 

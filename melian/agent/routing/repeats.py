@@ -88,7 +88,7 @@ class RepeatDetector:
         own, others = sameness.terms(one), sameness.terms(other)
         if own and len(own & others) / len(own | others) >= _SAME_WORDS:
             return True
-        vectors = await self._embedder.embed_all([one, other])
+        vectors = await self._embedder.embed_all([one, other]) if self._embedder.reads(one, other) else []
         return bool(vectors) and float(vectors[0] @ vectors[1]) >= _SAME_MEANING
 
 

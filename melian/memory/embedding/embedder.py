@@ -8,6 +8,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -15,9 +17,10 @@ import structlog
 from numpy.typing import NDArray
 
 from melian.config.home import embedder_folder
-from melian.memory.embedding import onnx
+from melian.memory.embedding import multilingual, onnx
 from melian.sdk import processes
 from melian.sdk.errors import MelianError
+from melian.sdk.language.guessing import is_foreign
 from melian.sdk.text import shorten
 
 Vector: TypeAlias = NDArray[np.float32]
@@ -26,8 +29,9 @@ T = TypeVar("T")
 
 OFF = "none"
 DEFAULT = "onnx"
+MULTILINGUAL = ("multilingual", multilingual.MODEL, multilingual.MODEL.partition("/")[2])
 _CACHED_TEXTS = 64
-_FETCH_SECONDS = 600
+_FETCH_SECONDS = 3_600
 _FETCH_OUTPUT_BYTES = 10_000_000  # of progress bars
 _PATIENCE_SECONDS = 20
 _GIVING_WAY_SECONDS = 0.3
@@ -42,6 +46,11 @@ def to_blob(vector: Vector) -> bytes:
 def from_blobs(blobs: Sequence[bytes]) -> Vector:
     """One row for each blob."""
     return np.frombuffer(b"".join(blobs), dtype="<f2").astype(np.float32).reshape(len(blobs), -1)
+
+
+def folder_of(setting: str) -> Path | None:
+    """For the models that Melian fetches and runs by itself."""
+    return embedder_folder() if setting == DEFAULT else multilingual.folder() if setting in MULTILINGUAL else None
 
 
 class Embedder:
@@ -62,16 +71,28 @@ class Embedder:
         try:
             if setting == OFF:
                 raise MelianError("it is turned off")
-            if setting != DEFAULT:
+            if (folder := folder_of(setting)) is None:
                 return setting, await self._in_thread(lambda: _sentence_transformer(setting))
-            if not embedder_folder().is_dir():
-                await _fetch_default()
+            if not folder.is_dir():
+                await _fetch(onnx if setting == DEFAULT else multilingual)
+            if setting in MULTILINGUAL:
+                return f"{multilingual.MODEL} (scaled)", (
+                    await self._in_thread(multilingual.MultilingualEncoder)
+                ).encode
             return f"{onnx.MODEL} (quantised)", (await self._in_thread(onnx.OnnxEncoder)).encode
         except Exception as error:  # the runtimes raise classes of their own
             log.warning("embedder_unavailable", error=str(error))
             self.problem = shorten(str(error), 300)
             self._settled.set()
             return None
+
+    @property
+    def english_only(self) -> bool:
+        return self.model.startswith(onnx.MODEL)
+
+    def reads(self, *texts: str) -> bool:
+        """Whether their vectors mean anything. To the default model, any two Chinese sentences are nearly the same."""
+        return not (self.english_only and any(map(is_foreign, texts)))
 
     def use(self, model: str, encode: Encode) -> None:
         self.model, self._encode, self.problem = model, encode, ""
@@ -140,14 +161,14 @@ class Embedder:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
 
-async def _fetch_default() -> None:
+async def _fetch(module: ModuleType) -> None:
     """In a child, so that the daemon never holds the download's libraries."""
-    argv = processes.worker_command(onnx.__name__)
+    argv = processes.worker_command(module.__name__)
     ended = await processes.run(argv, seconds=_FETCH_SECONDS, most_bytes=_FETCH_OUTPUT_BYTES, env=os.environ)
     if ended.stopped:
         log.warning("embedder_download_stalled")
     if ended.status != 0:
-        raise MelianError(f"{onnx.MODEL} could not be downloaded from huggingface.co; it will be tried again")
+        raise MelianError(f"{module.MODEL} could not be downloaded from huggingface.co; it will be tried again")
 
 
 def _sentence_transformer(name: str) -> Encode:

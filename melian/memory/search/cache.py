@@ -25,7 +25,8 @@ _SITTING_GAP = 3 * 3600
 
 _READ = f"""
     SELECT id, entries.time, speaker, max(min(length(text), 65535), 1), bits,
-        entries.volunteer * {VOLUNTEER} + (bits IS NOT NULL) * {EMBEDDED} + (instr(text, '?') > 0) * {ASKS}
+        entries.volunteer * {VOLUNTEER} + (bits IS NOT NULL) * {EMBEDDED}
+            + (instr(text, '?') OR instr(text, '\uff1f')) * {ASKS}
             + (text GLOB '* [0-9]*' OR text GLOB '* [A-Z][a-z]*' AND text GLOB '*[a-z] [A-Z][a-z]*') * {PARTICULAR},
         coalesce((SELECT max(id) FROM entries AS earlier
                   WHERE earlier.conversation = entries.conversation AND earlier.id < entries.id), 0)

@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 
 from melian.memory.embedding.embedder import Embedder
 from melian.memory.search.cache import EntryCaches
-from melian.memory.search.later import LATER_TOKENS, LaterFacts, within_budget
+from melian.memory.search.later import LATER_TOKENS, LINKED, LaterFacts, within_budget
 from melian.memory.search.ranking import ALL_TIME, MessageRanking, Period, Query, Ranking
-from melian.memory.words import asks_when, content_words, words
+from melian.memory.words import asks_when, content_words, share_held, words
 from melian.sdk.host.database import Connection, Row
 from melian.sdk.host.memory import Hit
+from melian.sdk.language import Language
+from melian.sdk.language.guessing import is_foreign
 from melian.sdk.when.periods import find_rough_period
 from melian.store.database import Store
 
@@ -42,7 +44,10 @@ def period(since: datetime | None, until: datetime | None) -> Period:
 
 
 class Search:
-    def __init__(self, store: Store, embedder: Embedder, now: Callable[[], datetime]) -> None:
+    def __init__(
+        self, store: Store, embedder: Embedder, now: Callable[[], datetime], language: Callable[[], Language]
+    ) -> None:
+        self._language = language
         self._store = store
         self._embedder = embedder
         self._now = now
@@ -78,7 +83,16 @@ class Search:
     async def with_later(self, hits: list[Hit], *, unasked: bool) -> list[Hit]:
         """Each with the later facts that may be on its subject."""
         ids = [hit.entry for hit in hits]
-        return hits and await self._store.run(lambda db: _joined(db, hits, self._later.of(db, ids, unasked=unasked)))
+        hits = hits and await self._store.run(lambda db: _joined(db, hits, self._later.of(db, ids, unasked=unasked)))
+        return [replace(hit, later=[each for each in hit.later if self._may_follow(each, hit)]) for hit in hits]
+
+    def _may_follow(self, later: Hit, hit: Hit) -> bool:
+        """To an embedder for English, all sentences of another language are alike."""
+        by_meaning = self._embedder.reads(hit.text, later.text)
+        return by_meaning or later.score >= LINKED / 2 or share_held(later.text, hit.text) > 0
+
+    def is_foreign(self, text: str) -> bool:
+        return is_foreign(text, if_unsure=not self._language().is_english)
 
     async def as_a_result(self, hits: list[Hit]) -> list[Hit]:
         """With as many of their later facts as a search's result has room for."""
@@ -89,7 +103,9 @@ class Search:
         return await self._store.run(lambda db: _joined(db, hits, self._later.linked(db, ids, unasked=False)))
 
     async def coverage(self, collection: str, text: str, ids: Sequence[int]) -> dict[int, float]:
-        query = Query(list(dict.fromkeys(content_words(text[:_LONGEST_QUERY])))[:_MOST_TERMS])
+        query = Query(
+            list(dict.fromkeys(content_words(text[:_LONGEST_QUERY])))[:_MOST_TERMS], foreign=self.is_foreign(text)
+        )
         return await self._store.run(lambda db: Ranking(db, self.caches.current(db, collection), query).coverage(ids))
 
     async def about_messages(self, text: str) -> Query | None:
@@ -104,9 +120,12 @@ class Search:
         # A name says whose message is wanted, and would otherwise match everyone who greets that person.
         subject = " ".join(part for part in text.split() if not names & set(words(part))) if names else text
         named = find_rough_period(text, self._now())
+        foreign = self.is_foreign(text)
         return Query(
             terms=list(dict.fromkeys(content_words(subject) or words(text)))[:_MOST_TERMS],
-            vector=await self._embedder.embed(subject or text),
+            vector=None if foreign and self._embedder.english_only else await self._embedder.embed(subject or text),
+            foreign=foreign,
+            maybe_foreign=is_foreign(text, if_unsure=True),
             named_period=period(*named) if named else None,
             speakers=speakers,
             asks_when=asks_when(text),

@@ -18,7 +18,7 @@ from melian.sdk.text import estimate_tokens
 
 LATER_TOKENS = 150
 LONGEST_SHOWN = 400  # characters
-_LINKED = 2.0  # the strength of a stored link, which no likeness reaches
+LINKED = 2.0  # the strength of a stored link, which no likeness reaches
 _DOWN_THE_LINKS = 1.5  # of the fact that a chain of links ends in
 _TOKENS_OF_A_DATE = 9
 
@@ -38,9 +38,9 @@ def within_budget(hits: Sequence[Hit], tokens: int) -> list[Hit]:
     """Keeps the later facts with the best claim: a strong tie, to a hit that ranks high. A successor always stays."""
     claims = [(later.score - place * _EACH_PLACE_DOWN, later) for place, hit in enumerate(hits) for later in hit.later]
     kept = {hit.entry for hit in hits}
-    for _, later in sorted(claims, key=lambda claim: (claim[1].score != _LINKED, -claim[0])):
+    for _, later in sorted(claims, key=lambda claim: (claim[1].score != LINKED, -claim[0])):
         cost = estimate_tokens(later.text[:LONGEST_SHOWN]) + _TOKENS_OF_A_DATE
-        if later.entry not in kept and (cost <= tokens or later.score == _LINKED):
+        if later.entry not in kept and (cost <= tokens or later.score == LINKED):
             kept.add(later.entry)
             tokens -= cost
     return [replace(hit, later=[later for later in hit.later if later.entry in kept]) for hit in hits]
@@ -103,7 +103,7 @@ class LaterFacts:
         ):
             later[entry].append(other)
         return {
-            entry: {other: _LINKED if other == others[0] else _LINKED / 2 for other in others[:_FEW]}
+            entry: {other: LINKED if other == others[0] else LINKED / 2 for other in others[:_FEW]}
             for entry, others in later.items()
         }
 

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melian.memory.embedding.embedder import Vector, from_blobs
+from melian.memory.search import holders
 from melian.memory.search.cache import ASKS, BLOCK, EMBEDDED, NOWHERE, PARTICULAR, VOLUNTEER, EntryCache, Places
 from melian.memory.words import TIME_WORDS, forms
 from melian.sdk.host.database import Connection
+from melian.sdk.text.kinship import RUN, kin_of
 
 Period = tuple[float, float]
 ALL_TIME: Period = (-math.inf, math.inf)
@@ -26,6 +28,7 @@ _IN_PERIOD = 5.5
 _SOON_AFTER = 3.5  # what happened on a day is often told in the week that follows
 _SOON = 7 * 86_400
 _LONG = 400  # characters, past which an entry holds words by chance
+_PART_OF_A_WORD = 0.6  # of what a whole one is worth
 _SHORTLIST = 150
 
 # For messages.
@@ -44,6 +47,9 @@ _BY_FLAGS = np.array([_ASKS * bool(n & ASKS) + _PARTICULAR * bool(n & PARTICULAR
 class Query:
     terms: list[str]
     vector: Vector | None = None
+    foreign: bool = False
+    """Not in English, so the index's stemmer will not find a word's other forms."""
+    maybe_foreign: bool = False
     named_period: Period | None = None
     speakers: frozenset[str] = frozenset()
     asks_when: bool = False
@@ -78,9 +84,9 @@ class Ranking:
         """The share of the query's terms that each of these holds, with more for a rare one."""
         places, held, whole = self.entries.places(ids), np.zeros(len(ids)), 0.0
         for term in self.query.terms:
-            holders = self._holding([term])
-            rarity = math.log(1 + self.entries.count / (len(holders) or 1))
-            held += rarity * np.isin(places, holders)
+            found = self._holding_kin(term) if self.query.foreign else self._holding([term])
+            rarity = math.log(1 + self.entries.count / (len(found) or 1))
+            held += rarity * np.isin(places, found)
             whole += rarity
         return dict(zip(ids, (held / (whole or 1)).tolist(), strict=True))
 
@@ -95,7 +101,9 @@ class Ranking:
             chosen &= (entries.times >= query.within[0]) & (entries.times < query.within[1])
         if query.among is not None:
             sql = "SELECT group_concat(id) FROM entries WHERE conversation IN (SELECT value FROM json_each(?))"
-            chosen &= self._as_mask(self._places(sql, json.dumps(list(query.among))))
+            chosen &= self._as_mask(
+                self._listed(self.db.execute(sql, (json.dumps(list(query.among)),)).fetchone()[0] or "")
+            )
         chosen[NOWHERE] = False
         for start in range(0, len(entries), BLOCK):
             yield np.flatnonzero(chosen[start : start + BLOCK]) + start
@@ -142,10 +150,10 @@ class Ranking:
         """Each term counts once for an entry, by its rarity, and by how near it was said."""
         entries, size = self.entries, self.entries.count + 1
         own, nearby, nearest = (np.zeros(len(entries), np.float32) for _ in range(3))
-        for term in dict.fromkeys(map(forms, self.query.terms)):
-            if not len(places := self._holding(term)):
+        for places, weight in self._matches():
+            if not len(places):
                 continue
-            rarity = math.log(size / (len(places) + 0.5))
+            rarity = weight * math.log(size / (len(places) + 0.5))
             worth = rarity * np.sqrt(_LONG / np.maximum(entries.lengths[places], _LONG, dtype=np.float32))
             own[places] += worth
             nearest.fill(0)
@@ -159,17 +167,35 @@ class Ranking:
         nearby += own
         return nearby
 
-    def _holding(self, terms: Sequence[str]) -> Places:
-        """Terms hold only letters and digits, and are quoted, so that nothing typed is read as FTS5 syntax."""
-        match = "text: (" + " OR ".join(f'"{term}"' for term in terms) + ")"
-        if not self.entries.is_talk:  # most entries are messages, so for them it would only cost time
-            match += f' AND collection: "{self.entries.collection}"'
-        return self._places("SELECT group_concat(rowid) FROM entry_words WHERE entry_words MATCH ?", match)
+    def _matches(self) -> Iterator[tuple[Places, float]]:
+        """The entries that hold each term, and what that is worth. The very word counts again as its own kin."""
+        for term in dict.fromkeys(map(forms, self.query.terms)):
+            if RUN.match(word := term[0]):
+                yield self._holding_kin(word), 1 if len(word) > 1 else _PART_OF_A_WORD
+                continue
+            yield (exact := self._holding(term)), 1
+            if self.query.foreign or (self.query.maybe_foreign and not len(exact)):
+                yield self._holding_kin(word), 1
+                yield self._listed(holders.of_words(self.db, self._only, (), kin_of(word).last_parts)), _PART_OF_A_WORD
+            elif not len(exact):  # such as "WiFi" in a Chinese sentence
+                yield self._listed(holders.of_letters(self.db, kin_of(word).within)), _PART_OF_A_WORD
 
-    def _places(self, sql: str, parameter: str) -> Places:
-        """`sql` gives the ids as one string, which is many times quicker than a row for each."""
-        listed = self.db.execute(sql, (parameter,)).fetchone()[0] or ""
-        places = self.entries.places(np.fromstring(listed, np.uint32, sep=","))
+    @property
+    def _only(self) -> str | None:
+        """Most entries are messages, so for them naming the collection would only cost time."""
+        return None if self.entries.is_talk else self.entries.collection
+
+    def _holding(self, terms: Sequence[str]) -> Places:
+        return self._listed(holders.of_words(self.db, self._only, terms))
+
+    def _holding_kin(self, word: str) -> Places:
+        kin = kin_of(word)
+        by_words = self._listed(holders.of_words(self.db, self._only, kin.wholes, kin.starts))
+        return np.union1d(by_words, self._listed(holders.of_letters(self.db, kin.within)))
+
+    def _listed(self, ids: str) -> Places:
+        """Ids come as one string, which is many times quicker than a row for each."""
+        places = self.entries.places(np.fromstring(ids, np.uint32, sep=","))
         return np.compress(places != NOWHERE, places)
 
     def _as_mask(self, places: Places) -> NDArray[np.bool_]:

@@ -23,8 +23,8 @@ _CHANGE_OF_SCRIPT = re.compile(r"(?<=[\u1100-\u11ff\u3040-\u9fff])(?=[a-z0-9])|(
 
 
 def folded(text: str) -> str:
-    """An answer without its case, accents, width and punctuation. Turkish has four letters i, and this has one."""
-    plain = unaccented(unicodedata.normalize("NFKC", text)).replace("\u0131", "i").replace("’", "'")
+    """An answer without its case, accents, width and punctuation."""
+    plain = unaccented(unicodedata.normalize("NFKC", text)).replace("’", "'")
     return " ".join(_CHANGE_OF_SCRIPT.sub(" ", _NO_PART.sub(" ", plain)).split())
 
 
@@ -50,7 +50,7 @@ class Language:
 
     def words(self, meaning: Meaning) -> list[str]:
         """The language's own, the usual one first, and then the English ones that are no false friends in it."""
-        own, english = (_table(TABLES, code).get("words", {}) for code in (self.code, "en"))
+        own, english = (table(TABLES, code).get("words", {}) for code in (self.code, "en"))
         borrowed = [word for word in english[meaning] if word not in own.get("false_friends", ())]
         return list(dict.fromkeys([*own.get(meaning, ()), *borrowed]))
 
@@ -86,7 +86,7 @@ class Language:
         return Language(self.tag, folder)
 
     def _message(self, key: str, code: str) -> str:
-        found = (_table(folder, code).get("messages", {}).get(key) for folder in (self.folder, TABLES))
+        found = (table(folder, code).get("messages", {}).get(key) for folder in (self.folder, TABLES))
         return str(next(filter(None, found), ""))
 
 
@@ -100,6 +100,6 @@ def _pattern(language: Language, meaning: Meaning) -> str:
 
 
 @cache
-def _table(folder: Path, code: str) -> dict[str, Any]:
+def table(folder: Path, code: str) -> dict[str, Any]:
     path = folder / f"{_WRITTEN_AS.get(code, code)}.toml"
     return tomllib.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}

@@ -39,7 +39,7 @@ def count(number: int, noun: str) -> str:
 
 def unaccented(text: str) -> str:
     """And in lower case, which comes second since a styled capital has none until it is made plain."""
-    letters = unicodedata.normalize("NFKD", text).casefold()
+    letters = unicodedata.normalize("NFKD", text).casefold().replace("\u0131", "i")  # Turkish's I has no dot
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 

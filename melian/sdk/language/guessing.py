@@ -1,0 +1,63 @@
+"""Which language a text is in, by its script and its commonest words. It is a guess, so it only ranks."""
+
+import re
+from functools import cache
+
+from melian.sdk.language.catalogue import TABLES, table
+from melian.sdk.text import unaccented
+
+_READ = 600  # characters
+_LETTERS = re.compile(r"[^\W\d_]+")
+_LAST_LATIN = "\u024f"
+
+
+def common_words(text: str) -> frozenset[str]:
+    """The words that carry no meaning in the language of `text`, without accents. Empty for English."""
+    code = _likeliest(text)
+    return frozenset() if code in ("en", "") else _common()[code][1]
+
+
+def is_foreign(text: str, *, if_unsure: bool = False) -> bool:
+    """Whether it is in a language other than English. A word or two, such as "Zahnarzt", may not tell."""
+    letters = "".join(_LETTERS.findall(text[:_READ]))
+    if sum(letter > _LAST_LATIN for letter in letters) * 4 > len(letters):
+        return True
+    if code := _likeliest(text):
+        return code != "en"
+    return if_unsure or not letters.replace("é", "").isascii()
+
+
+def _likeliest(text: str) -> str:
+    """Empty if nothing tells. English wins a tie, and one short word, such as "MIT", is not enough for another."""
+    start = text[:_READ]
+    said = _LETTERS.findall(start.lower() if start.isascii() else unaccented(start))
+    votes: dict[str, int] = {"en": 0}
+    for word in said:
+        for code in _telling().get(word, ()):
+            votes[code] = votes.get(code, 0) + 1
+    best = max(votes, key=lambda code: votes[code])
+    is_clear = votes[best] > 1 or not start.isascii() or any(len(word) > 3 and word in _telling() for word in said)
+    return best if votes[best] and (best == "en" or is_clear) else ""
+
+
+@cache
+def _common() -> dict[str, tuple[frozenset[str], frozenset[str]]]:
+    """For each language, the common words that tell it from English, and all of them."""
+    lists = {path.stem: table(TABLES, path.stem).get("search", {}) for path in sorted(TABLES.glob("*.toml"))}
+    return {
+        code: (own := _set_of(each.get("common", "")), own | _set_of(each.get("also_english", "")))
+        for code, each in lists.items()
+    }
+
+
+@cache
+def _telling() -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for code, (words, _) in _common().items():
+        for word in words:
+            codes.setdefault(word, []).append(code)
+    return codes
+
+
+def _set_of(words: str) -> frozenset[str]:
+    return frozenset(unaccented(words).split())
