@@ -76,9 +76,7 @@ class Embedder:
             if not folder.is_dir():
                 await _fetch(onnx if setting == DEFAULT else multilingual)
             if setting in MULTILINGUAL:
-                return f"{multilingual.MODEL} (scaled)", (
-                    await self._in_thread(multilingual.MultilingualEncoder)
-                ).encode
+                return f"{multilingual.MODEL} (scaled)", await self._in_thread(multilingual.MultilingualEncoder)
             return f"{onnx.MODEL} (quantised)", (await self._in_thread(onnx.OnnxEncoder)).encode
         except Exception as error:  # the runtimes raise classes of their own
             log.warning("embedder_unavailable", error=str(error))
@@ -135,8 +133,11 @@ class Embedder:
         """Empty when there is no model, or when it changed meanwhile."""
         if (encode := self._encode) is None:
             return []
-        remembering = self._remembering(encode)
-        vectors = await self._in_thread(lambda: [remembering(text) for text in texts])
+        if isinstance(encode, multilingual.MultilingualEncoder) and len(texts) > 1:
+            vectors = await self._in_thread(lambda: encode.encode_all(texts))
+        else:
+            remembering = self._remembering(encode)
+            vectors = await self._in_thread(lambda: [remembering(text) for text in texts])
         return vectors if encode is self._encode else []
 
     async def give_memory_back(self) -> None:

@@ -8,6 +8,8 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,6 +25,7 @@ Floats: TypeAlias = NDArray[np.float32]
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _LONGEST_TOKENS = 128  # what the model was trained on
 _LAYERS, _HEADS = 12, 12
+_AT_ONCE = 16
 # Its cosines run about an eighth above the default model's, to which every threshold is set. Vectors this much shorter
 # than a unit bring them level.
 _LENGTH = 0.88**0.5
@@ -59,34 +62,33 @@ class MultilingualEncoder:
         self._weights = _mapped(folder() / "model.safetensors")
         self._vocabulary = vocabulary.Vocabulary(folder())
 
-    def encode(self, text: str) -> Floats:
-        tokens, weights = (
-            self._vocabulary.tokens(well_formed(text[: _LONGEST_TOKENS * 8]), _LONGEST_TOKENS),
-            self._weights,
-        )
+    def __call__(self, text: str) -> Floats:
+        return self.encode_all([text])[0]
+
+    def encode_all(self, texts: Sequence[str]) -> list[Floats]:
+        """Several times quicker than one by one, since the weights are read once for many."""
+        batches = (texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE))
+        return [vector for batch in batches for vector in self._encode(batch)]
+
+    def _encode(self, texts: Sequence[str]) -> list[Floats]:
+        """The state has a row for each token of each text."""
+        rows = [self._vocabulary.tokens(well_formed(text[: _LONGEST_TOKENS * 8]), _LONGEST_TOKENS) for text in texts]
+        ends, weights = list(accumulate(map(len, rows)))[:-1], self._weights
         state = (
-            weights["embeddings.word_embeddings.weight"][tokens]
-            + weights["embeddings.position_embeddings.weight"][: len(tokens)]
+            weights["embeddings.word_embeddings.weight"][np.concatenate(rows)]
+            + weights["embeddings.position_embeddings.weight"][[place for row in rows for place in range(len(row))]]
             + weights["embeddings.token_type_embeddings.weight"][0]
         )
         state = self._normed(state, "embeddings")
         for layer in (f"encoder.layer.{number}" for number in range(_LAYERS)):
-            attended = self._dense(self._attention(state, layer), f"{layer}.attention.output.dense")
+            parts = (self._dense(state, f"{layer}.attention.self.{part}") for part in ("query", "key", "value"))
+            attended = np.concatenate(list(map(_attention, *(np.split(part, ends) for part in parts))))
+            attended = self._dense(attended, f"{layer}.attention.output.dense")
             state = self._normed(state + attended, f"{layer}.attention.output")
             widened = _gelu(self._dense(state, f"{layer}.intermediate.dense"))
             state = self._normed(state + self._dense(widened, f"{layer}.output.dense"), f"{layer}.output")
-        vector: Floats = state.mean(axis=0)
-        return vector * np.float32(_LENGTH / np.linalg.norm(vector))
-
-    def _attention(self, state: Floats, layer: str) -> Floats:
-        query, key, value = (
-            self._dense(state, f"{layer}.attention.self.{part}").reshape(len(state), _HEADS, -1).swapaxes(0, 1)
-            for part in ("query", "key", "value")
-        )
-        scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
-        shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        mixed: Floats = (shares / shares.sum(axis=-1, keepdims=True)) @ value
-        return mixed.swapaxes(0, 1).reshape(state.shape)
+        means = [each.mean(axis=0) for each in np.split(state, ends)]
+        return [mean * np.float32(_LENGTH / np.linalg.norm(mean)) for mean in means]
 
     def _dense(self, state: Floats, name: str) -> Floats:
         return state @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
@@ -94,6 +96,14 @@ class MultilingualEncoder:
     def _normed(self, state: Floats, name: str) -> Floats:
         scaled: Floats = (state - state.mean(-1, keepdims=True)) / np.sqrt(state.var(-1, keepdims=True) + 1e-12)
         return scaled * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"]
+
+
+def _attention(*of_one_text: Floats) -> Floats:
+    query, key, value = (part.reshape(len(part), _HEADS, -1).swapaxes(0, 1) for part in of_one_text)
+    scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
+    shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    mixed: Floats = (shares / shares.sum(axis=-1, keepdims=True)) @ value
+    return mixed.swapaxes(0, 1).reshape(of_one_text[0].shape)
 
 
 def _gelu(values: Floats) -> Floats:

@@ -43,7 +43,7 @@ def found(melian, query):
 def use(melian, embedder):
     melian.configure(memory={"embedder": embedder})
     melian.data("status")
-    part = {"none": "", "onnx": "L6", "multilingual": "multilingual"}[embedder]
+    part = {"none": "", "onnx": "L6"}[embedder]
     eventually(lambda: part in (model := melian.daemon.memory.embedder.model) and bool(model) == bool(part))
     melian.indexed()
 
@@ -62,7 +62,11 @@ def test_a_fact_is_kept_found_and_recalled_by_its_words(melian, model, embedder)
 
 
 def test_messages_and_notes_are_found_too(melian):
-    for text in ("Ich habe den Mietvertrag gestern unterschrieben", "下个月我们去上海看奶奶", "Das Wetter ist schlecht"):
+    for text in (
+        "Ich habe den Mietvertrag gestern unterschrieben",
+        "下个月我们去上海看奶奶",
+        "Das Wetter ist schlecht",
+    ):
         melian.ask(text, conversation=text)
         assert melian.call("knowledge_save", text=text)["ok"]
     melian.indexed()
@@ -107,38 +111,57 @@ def test_an_old_home_is_indexed_again(root, start, model):  # noqa: F811
     with closing(sqlite3.connect(root / "melian.db")) as db, db:
         sql = "INSERT INTO entries (collection, text, volunteer, time) VALUES ('facts', ?, 1, 1.8e9)"
         db.executemany(sql, [("我对花生过敏",), ("Ich wohne in der Hauptstraße",)])
+        errand = (
+            "SELECT 'messages', turn, 'add milk to my list', 1, 1.8e9 FROM journal WHERE name = 'tasks_add' LIMIT 1"
+        )
+        db.execute(f"INSERT INTO entries (collection, turn, text, volunteer, time) {errand}")
     melian = start()
     assert (found(melian, "花生")[0], found(melian, "Strasse")[0]) == ("我对花生过敏", "Ich wohne in der Hauptstraße")
     assert melian.call("archival_memory_delete", id="我对花生过敏。")["ok"]
     for index in ("entry_words", "entry_letters"):
         melian.sql(f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)")
-    assert melian.sql("SELECT volunteer FROM entries WHERE text LIKE 'my passport runs%'") == [{"volunteer": 1}]
-    reflexes = "SELECT DISTINCT volunteer FROM entries JOIN messages USING (turn) WHERE author = 'reflex'"
-    assert melian.sql(reflexes) == [{"volunteer": 0}]
+    assert melian.sql("SELECT volunteer FROM entries WHERE text = 'add milk to my list'") == [{"volunteer": 0}]
 
 
-def test_the_multilingual_embedder_finds_by_meaning_and_changing_it_rebuilds_the_vectors(melian, model):
+def test_the_multilingual_embedder_finds_by_meaning_and_changing_it_rebuilds_the_vectors(spawned, model):
+    """In a process of its own, where numpy keeps to one thread."""
+
+    def recalled(question):
+        spawned.ask(question, conversation=question)
+        return [line for line in model.requests[-1]["messages"][-1]["content"].splitlines() if line.startswith("- 20")]
+
+    def change_to(embedder, name):
+        spawned.configure(memory={"embedder": embedder})
+        eventually(lambda: name in spawned.data("status")["embedder"]["model"])
+        eventually(lambda: not spawned.sql("SELECT 1 FROM unembedded"))
+
     if not multilingual.folder().is_dir():
         multilingual.fetch()
-    remember(melian, "Ich bin gegen Erdnüsse allergisch", "我的车停在地下车库", "My daughter plays the cello")
-    use(melian, "multilingual")
-    assert not melian.sql("SELECT 1 FROM unembedded") and len(melian.sql("SELECT 1 FROM vectors")) == 3
+    spawned.start()
+    for fact in ("Ich bin gegen Erdnüsse allergisch", "我的车停在地下车库", "My daughter plays the cello"):
+        spawned.call("archival_memory_insert", text=fact)
+    change_to("multilingual", "multilingual")
+    with spawned.connect() as patient:  # the plugins' examples are embedded once on each machine
+        patient.socket.settimeout(300)
+        offered = patient.send("explain", text="wake me before sunrise on Sundays").reply().of("result")[0]["data"]
+    assert "create_job" in offered["tools"]
     for question, word in [
         ("Welche Lebensmittel vertrage ich nicht?", "Erdnüsse"),
         ("Where did I park the car?", "车库"),
         ("Welches Instrument spielt meine Tochter?", "cello"),
     ]:
-        assert [word in line for line in notes(melian, model, question)] == [True]
-    assert notes(melian, model, "Wie hoch ist der Mount Everest?") == []
+        assert [word in line for line in recalled(question)] == [True]
+    assert recalled("Wie hoch ist der Mount Everest?") == []
     for trait in ("Duzt den Nutzer", "Siezt den Nutzer"):
-        melian.call("spirit_evolve", trait=trait, category="tone")
-    assert sum("Nutzer" in each["trait"] for each in melian.command("spirit", "list")) == 2
-    assert "create_job" in melian.data("explain", text="wake me before sunrise on Sundays")["tools"]
-    use(melian, "onnx")
-    assert found(melian, "which instrument is she learning?")[0] == "My daughter plays the cello"
+        spawned.call("spirit_evolve", trait=trait, category="tone")
+    assert sum("Nutzer" in each["trait"] for each in spawned.command("spirit", "list")) == 2
+    change_to("onnx", "L6")
+    assert found(spawned, "which instrument is she learning?")[0] == "My daughter plays the cello"
 
 
-@pytest.mark.parametrize("text", ["AI news", "MIT application", "résumé tips", "Die Hard", "Who is Müller?", "im tired"])
+@pytest.mark.parametrize(
+    "text", ["AI news", "MIT application", "résumé tips", "Die Hard", "Who is Müller?", "im tired"]
+)
 def test_english_is_not_taken_for_another_language(text):
     assert not is_foreign(text)
 
