@@ -139,7 +139,9 @@ class Daemon:
             clock=clock,
             config=config,
         )
-        commands = Commands(store, self.inbox, self.approvals, self.status.in_full, self.melons, config)
+        commands = Commands(
+            store, self.inbox, self.approvals, self.status.in_full, self.melons, config, self.memory.index.wake
+        )
         self.runner = Runner(
             store, self.transcript, self.loop, commands, embedder, self.meter, clock, self._wake, config
         )

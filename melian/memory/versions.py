@@ -51,6 +51,18 @@ def undo(db: Connection, change_id: int | None) -> Row:
     return change
 
 
+def just_saved_in(db: Connection, conversation: str, before: int | None = None) -> int | None:
+    """The latest change, if it was the saving of a fact, and all that the conversation's last turn did."""
+    sql = """SELECT change.id FROM (SELECT * FROM memory_versions ORDER BY id DESC LIMIT 1) AS change,
+                 (SELECT * FROM turns WHERE conversation = ?1 AND id < coalesce(?2, id + 1)
+                  ORDER BY id DESC LIMIT 1) AS last
+             JOIN fact_sources ON fact_sources.turn = last.id AND fact = CAST(change.name AS INTEGER)
+             WHERE change.kind = 'fact' AND change.after IS NOT NULL AND change.time >= last.time
+                 AND NOT (last.marked OR change.before_marked) AND last.state = 'done'
+                 AND (SELECT count(*) FROM journal WHERE turn = last.id) = 1"""
+    return next(iter(column(db, sql, (conversation, before))), None)
+
+
 def latest(db: Connection, limit: int) -> list[Row]:
     return rows(db, "SELECT * FROM memory_versions ORDER BY id DESC LIMIT ?", (limit,))
 

@@ -222,7 +222,7 @@ async def calendar_delete_event(ctx: CalendarContext, event: EventId, whole_seri
         "confirm the meeting you drafted": {"draft_id": "c1"},
     },
 )
-async def calendar_approve_draft(ctx: CalendarContext, draft_id: str) -> str:
+async def calendar_approve_draft(ctx: CalendarContext, draft_id: str) -> ToolResult:
     """Ask the owner to approve a calendar draft, and carry it out."""
     return await approving.approve(ctx, draft_id)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
+from melian.sdk import Language
 from melian.sdk.text import shorten
 from melian_calendar import repeats
 from melian_calendar.events import Details, Guest
@@ -41,6 +42,21 @@ def hours(details: Details, now: datetime) -> str:
 
 def when(details: Details, now: datetime) -> str:
     return f"{day(wall(details.start, now.tzinfo), now)}, {hours(details, now)}"
+
+
+def translated(language: Language, key: str, details: Details, now: datetime) -> str:
+    """A receipt for a single event. Empty for a series, and where the language has no such message."""
+    if details.repeats or not language.translates(key):
+        return ""
+    start, end = wall(details.start, now.tzinfo), wall(details.end, now.tzinfo)
+    first = language.day(start.date())
+    if is_all_day(details.start):
+        last = (end - DAY).date()
+        when = f"{first} – {language.day(last)}" if last > start.date() else f"{first}, {language.say('all_day')}"
+    else:
+        last_day = "" if end.date() == start.date() else f" {language.day(end.date())}, "
+        when = f"{first}, {start:%H:%M}{last_day and ' '}–{last_day}{end:%H:%M}"
+    return language.say(key, title=title(details), when=when)
 
 
 def person(guest: Guest) -> str:

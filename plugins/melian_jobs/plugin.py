@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from melian.sdk import Address, Connection, Context, Effect, Erasable, Plugin, ToolError, ToolResult
 from melian.sdk.when import AmbiguousTime, WhenError, describe, parse_duration, parse_moment
-from melian_jobs import cues, jobs, lookup, timing, wording
+from melian_jobs import cues, jobs, lookup, timing, translated, wording
 from melian_jobs.jobs import Job, JobsContext, Kind
 
 plugin = Plugin(
@@ -98,7 +98,11 @@ async def create_job(
 
     job = await _commit(ctx, create)
     elsewhere = "" if to == ctx.caller.address else f", on {to.channel}"
-    return _receipt(job, f"Set {wording.name(job)} for {wording.timing(ctx, job)}{elsewhere}")
+    return _receipt(
+        job,
+        f"Set {wording.name(job)} for {wording.timing(ctx, job)}{elsewhere}",
+        translated.receipt(ctx, "job_set", job),
+    )
 
 
 @plugin.tool(
@@ -136,7 +140,7 @@ async def delete_job(ctx: JobsContext, job: Name) -> ToolResult:
         return found
 
     deleted = await _commit(ctx, delete)
-    return _receipt(deleted, f"Deleted {wording.name(deleted)}")
+    return _receipt(deleted, f"Deleted {wording.name(deleted)}", translated.receipt(ctx, "job_deleted", deleted))
 
 
 @plugin.tool(
@@ -206,7 +210,11 @@ async def snooze_job(
         return jobs.change(db, found, snoozed_until=_snooze_end(found, when, now, named=bool(job)))
 
     snoozed = await _commit(ctx, snooze)
-    return _receipt(snoozed, f"Snoozed {wording.name(snoozed)} until {describe(snoozed.due or now, now)}")
+    return _receipt(
+        snoozed,
+        f"Snoozed {wording.name(snoozed)} until {describe(snoozed.due or now, now)}",
+        translated.receipt(ctx, "job_moved_once", snoozed),
+    )
 
 
 @plugin.tool(
@@ -226,9 +234,17 @@ async def reschedule_job(ctx: JobsContext, job: Name, when: When) -> ToolResult:
     moved = await _commit(ctx, lambda db: timing.move(db, lookup.find(db, ctx, job, recent=True), when, now))
     if moved.snoozed_until:
         then = f"{describe(moved.snoozed_until, now)}, and after that it runs {moved.schedule.words}"
-        return _receipt(moved, f"Moved the next run of {wording.name(moved)} to {then}")
+        return _receipt(
+            moved,
+            f"Moved the next run of {wording.name(moved)} to {then}",
+            translated.receipt(ctx, "job_moved_once", moved),
+        )
     once = "" if moved.schedule.repeats else ", once"
-    return _receipt(moved, f"Moved {wording.name(moved)} to {wording.timing(ctx, moved)}{once}")
+    return _receipt(
+        moved,
+        f"Moved {wording.name(moved)} to {wording.timing(ctx, moved)}{once}",
+        translated.receipt(ctx, "job_moved", moved),
+    )
 
 
 async def _commit(ctx: JobsContext, work: Callable[[Connection], Job]) -> Job:
@@ -239,8 +255,8 @@ async def _commit(ctx: JobsContext, work: Callable[[Connection], Job]) -> Job:
         ctx.state.set()
 
 
-def _receipt(job: Job, what_happened: str) -> ToolResult:
-    return ToolResult(f"{what_happened}: {wording.brief(job)}", untrusted=job.marked)
+def _receipt(job: Job, what_happened: str, translation: str = "") -> ToolResult:
+    return ToolResult(f"{what_happened}: {wording.brief(job)}", receipt=translation, untrusted=job.marked)
 
 
 def _refuse_in_a_job(ctx: JobsContext) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from melian.sdk import Connection, Outcome
-from melian_jobs import jobs, runs, wording
+from melian_jobs import jobs, runs, translated, wording
 from melian_jobs.jobs import JobsContext
 from melian_jobs.plugin import plugin
 from melian_jobs.runs import Run
@@ -46,7 +46,7 @@ async def _start_pending(ctx: JobsContext, group: asyncio.TaskGroup, prompts: di
 
 async def _remind(ctx: JobsContext, reminders: list[Run]) -> None:
     first, marked = reminders[0], any(run.job.marked for run in reminders)
-    text = wording.reminders(reminders, ctx.now())
+    text = translated.reminders(ctx.language, reminders, ctx.now()) or wording.reminders(reminders, ctx.now())
     await ctx.host.deliver(text, key=first.key, to=first.job.address, marked=marked, urgent=first.urgent)
     await ctx.db.transaction(lambda db: [runs.close(db, run, "ran") for run in reminders])
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from melian.sdk import Context, Effect, Hit, Plugin, ToolError, ToolResult
+from melian.sdk import ENGLISH, Context, Effect, Hit, Language, Plugin, ToolError, ToolResult
 from melian.sdk.text import shorten
 from melian.sdk.when import parse_period
 
@@ -78,10 +78,13 @@ async def archival_memory_insert(
 ) -> ToolResult:
     """Remember a fact."""
     stored = await ctx.memory.archive.insert(text, marked=ctx.caller.marked, replaces=replaces, turn=ctx.caller.turn)
-    said = f"{'Already remembered' if stored.action == 'merged' else 'Remembered'}: {text.strip()}"
-    if stored.action == "superseded" and stored.previous:
-        said += f"\n\nIt replaces: {stored.previous}"
-    return ToolResult(f"{said} (fact {stored.id})", receipt=said)
+
+    def said(language: Language) -> str:
+        told = language.say("already_remembered" if stored.action == "merged" else "remembered", text=text.strip())
+        replaced = stored.action == "superseded" and stored.previous
+        return f"{told}\n\n{language.say('it_replaces', text=stored.previous)}" if replaced else told
+
+    return ToolResult(f"{said(ENGLISH)} (fact {stored.id})", receipt=said(ctx.language))
 
 
 @plugin.tool(effect=Effect.READ, examples={"search your memory for the gate code": {"query": "gate code"}})
@@ -103,7 +106,8 @@ async def _fact_in_words(ctx: Context, args: dict[str, Any]) -> str:
 async def archival_memory_delete(ctx: Context, id: int | str) -> ToolResult:
     """Forget a fact, by its id or exact words."""
     fact = await ctx.memory.archive.delete(int((await _the_fact(ctx, id)).id))
-    return ToolResult(f"Forgot: {fact.text}", untrusted=fact.marked)
+    receipt = ctx.language.say("forgot", text=shorten(fact.text, 300))
+    return ToolResult(f"Forgot: {fact.text}", receipt=receipt, untrusted=fact.marked)
 
 
 @plugin.tool(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from melian.sdk import Connection, Context, Effect, Erasable, Listing, Plugin, ToolError, ToolResult
+from melian.sdk import ENGLISH, Connection, Context, Effect, Erasable, Listing, Plugin, ToolError, ToolResult
 from melian.sdk.text import count
 from melian_tasks import cues, tasks, wording
 from melian_tasks.tasks import DEFAULT_LIST, EVERY_STATE, UNFINISHED, Priority, State, Task
@@ -96,9 +96,8 @@ async def tasks_add(
         return [Task(**row) for row in added], [each for each in titles if each.casefold() in known]
 
     added, repeated = await ctx.db.transaction(add)
-    lines = [f"Added “{task.title}” to your {name} list ({wording.details(ctx, task)})." for task in added]
-    text = "\n".join([*lines, *(f"“{each}” is already on your {name} list." for each in repeated)])
-    return ToolResult(text, receipt=text)
+    text, receipt = (wording.added(ctx, each, name, added, repeated) for each in (ENGLISH, ctx.language))
+    return ToolResult(text, receipt=receipt if ctx.language.translates("task_added") else text)
 
 
 @plugin.tool(
@@ -170,7 +169,8 @@ def _asking_to(verb: str, *states: State) -> Callable[[Context, dict[str, Any]],
 )
 async def tasks_complete(ctx: Context, task: Named) -> ToolResult:
     """Mark a task done."""
-    return await _save(ctx, "Completed", replace(await tasks.find(ctx, task, UNFINISHED), state="done"))
+    done = replace(await tasks.find(ctx, task, UNFINISHED), state="done")
+    return replace(await _save(ctx, "Completed", done), receipt=wording.translated(ctx, "task_completed", done))
 
 
 @plugin.tool(
@@ -235,7 +235,8 @@ async def tasks_delete(ctx: Context, task: Named) -> ToolResult:
         return ToolResult(f"Removed your empty {tasks.list_name(task)} list.")
     found = await tasks.find(ctx, task, UNFINISHED if unfinished else EVERY_STATE)
     await ctx.db.execute("DELETE FROM tasks WHERE id = ?", (found.id,))
-    return ToolResult(f"Removed “{found.title}” from your {found.list} list.", untrusted=found.marked)
+    text = ENGLISH.say("task_removed", title=found.title, list=found.list)
+    return ToolResult(text, receipt=wording.translated(ctx, "task_removed", found), untrusted=found.marked)
 
 
 async def _all_on_the_list(ctx: Context, args: dict[str, Any]) -> str:

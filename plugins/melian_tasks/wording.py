@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from melian.sdk import Context, ToolResult
-from melian_tasks.tasks import Task
+from melian.sdk import Context, Language, ToolResult
+from melian_tasks.tasks import DEFAULT_LIST, Task
 
 _MOST_SHOWN = 200
 
@@ -15,6 +15,36 @@ def details(ctx: Context, task: Task) -> str:
     notes += [f"{task.priority} priority"] if task.priority != "normal" else []
     notes += [task.state] if task.state != "open" else []
     return ", ".join([f"#{task.id}", *notes])
+
+
+def added(ctx: Context, language: Language, name: str, new: Sequence[Task], repeated: Sequence[str]) -> str:
+    shown = _list_name(language, name)
+    lines = [
+        language.say("task_added", title=task.title, list=shown, details=_details_in(ctx, language, task))
+        for task in new
+    ]
+    return "\n".join([*lines, *(language.say("task_already", title=title, list=shown) for title in repeated)])
+
+
+def translated(ctx: Context, key: str, task: Task) -> str:
+    """Empty where the owner's language has no such message."""
+    language = ctx.language
+    return language.say(key, title=task.title, list=_list_name(language, task.list)) if language.translates(key) else ""
+
+
+def _list_name(language: Language, name: str) -> str:
+    return language.say("default_list") if name == DEFAULT_LIST else name
+
+
+def _details_in(ctx: Context, language: Language, task: Task) -> str:
+    if language.is_english:
+        return details(ctx, task)
+    notes, now = [f"#{task.id}"], ctx.now()
+    if task.due:
+        due = datetime.fromisoformat(task.due)
+        when = language.moment(due, now) if "T" in task.due else language.day(due.date(), now.date())
+        notes.append(language.say("due", when=when))
+    return ", ".join(notes + ([language.say(f"{task.priority}_priority")] if task.priority != "normal" else []))
 
 
 def listing(ctx: Context, tasks: Sequence[Task], if_none: str, empty: Mapping[str, bool] | None = None) -> ToolResult:

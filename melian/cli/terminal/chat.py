@@ -22,7 +22,19 @@ from melian.sdk.errors import MelianError
 
 _WHILE_IT_DIES_SECONDS = 0.3  # its socket takes connections until the process has quite gone
 _LEAVING = ("/quit", "/exit", "/q")
-_COMMANDS = ["/new", "/stop", "/model", "/status", "/verify", "/compare", "/think", "/melons", "/help", "/quit"]
+_COMMANDS = [
+    "/new",
+    "/stop",
+    "/undo",
+    "/model",
+    "/status",
+    "/verify",
+    "/compare",
+    "/think",
+    "/melons",
+    "/help",
+    "/quit",
+]
 
 
 class Chat:

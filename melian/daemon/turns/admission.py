@@ -8,6 +8,7 @@ from melian.agent.forced_modes import FORCING
 from melian.agent.safety.answers import read_answer
 from melian.agent.transcript import insert_entry
 from melian.agent.turn import Author, Entry, TurnOrigin
+from melian.memory import versions
 from melian.models.messages import Message, ToolCall
 from melian.sdk.host.database import Connection, Row
 from melian.sdk.language import Language
@@ -59,6 +60,10 @@ def _as_meant(db: Connection, incoming: Incoming, language: Language) -> Incomin
     # With nothing under way, a bare "stop" may be about an alarm, and is the model's to read.
     if is_stop(incoming.text, language) and (seen or incoming.text.startswith("/") or _is_busy(db, incoming)):
         return replace(incoming, origin="command", text="/stop")
+    # Code can take back only a fact. Whatever else was done, the model knows how.
+    undo = language.means("undo", incoming.text.removeprefix("/"))
+    if undo and (incoming.text.startswith("/") or versions.just_saved_in(db, incoming.address.conversation)):
+        return replace(incoming, origin="command", text="/undo")
     return replace(incoming, origin="command") if is_command(incoming.text) else incoming
 
 

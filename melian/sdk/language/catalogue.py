@@ -4,6 +4,7 @@ import re
 import tomllib
 import unicodedata
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -77,9 +78,25 @@ class Language:
     def has(self, key: str) -> bool:
         return bool(self._message(key, self.code))
 
-    def for_message(self, key: str) -> "Language":
-        """English if this language lacks that message, so that its parts, such as a date, are not in another."""
-        return self if self.has(key) else Language("en", self.folder)
+    def translates(self, key: str) -> bool:
+        """Whether there is a translation to give in place of a tool's own English."""
+        return not self.is_english and self.has(key)
+
+    def day(self, day: date, today: date | None = None) -> str:
+        """Such as "morgen" or "Fr, 15.1.2027". Without `today`, always in full."""
+        if near := today and {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((day - today).days):
+            return self.say(near)
+        key = "date" if today and today.year == day.year else "date_and_year"
+        return self.say(key, weekday=self.weekday(day.weekday()), day=day.day, month=day.month, year=day.year)
+
+    def moment(self, moment: datetime, now: datetime) -> str:
+        """Such as "morgen um 08:00", in the zone of `now`."""
+        moment = moment.astimezone(now.tzinfo) if moment.tzinfo else moment
+        return self.say("day_at", day=self.day(moment.date(), now.date()), time=f"{moment:%H:%M}")
+
+    def weekday(self, number: int) -> str:
+        """From 0 for Monday."""
+        return self.say("weekdays").split(",")[number]
 
     def with_tables(self, folder: Path) -> "Language":
         """For a plugin with messages of its own: `en.toml`, `de.toml` and so on, each with a [messages] table."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any
 
-from melian.sdk import MelianError, NeverBegan, OutcomeUnknown, RetryLater, ToolError
+from melian.sdk import MelianError, NeverBegan, OutcomeUnknown, RetryLater, ToolError, ToolResult
 from melian_calendar import wording
 from melian_calendar.accounts import CalendarContext
 from melian_calendar.backends import Backend
@@ -24,7 +24,7 @@ async def preview(ctx: CalendarContext, args: dict[str, Any]) -> str:
     return draft.preview + again
 
 
-async def approve(ctx: CalendarContext, given: str) -> str:
+async def approve(ctx: CalendarContext, given: str) -> ToolResult:
     change = (await drafts.load(ctx, given)).change
     async with ctx.state.using(change.account) as backend:
         draft = (await drafts.load(ctx, given)).require("open", "started")
@@ -34,7 +34,7 @@ async def approve(ctx: CalendarContext, given: str) -> str:
         return await _done(ctx, draft)
 
 
-async def recover(ctx: CalendarContext, args: dict[str, Any]) -> str | None:
+async def recover(ctx: CalendarContext, args: dict[str, Any]) -> ToolResult | None:
     draft = await drafts.load(ctx, args["draft_id"])
     if draft.state == "open":
         raise NeverBegan(f"The calendar is unchanged, and draft {draft.id} is kept.")
@@ -117,11 +117,13 @@ def _out_of_date(current: Event | None, now: datetime) -> str:
     )
 
 
-async def _done(ctx: CalendarContext, draft: Draft) -> str:
+async def _done(ctx: CalendarContext, draft: Draft) -> ToolResult:
     await drafts.move(ctx, draft, "done")
     change = draft.change
     details = change.after or change.before
     assert details
     verb = "Deleted" if change.after is None else "Updated" if change.before else "Added"
     what = "the whole series " if change.series else "one occurrence of " if change.ref.occurrence else ""
-    return f"{verb} {what}“{wording.title(details)}” in the calendar ({wording.when(details, ctx.now())})."
+    text = f"{verb} {what}“{wording.title(details)}” in the calendar ({wording.when(details, ctx.now())})."
+    translation = "" if what else wording.translated(ctx.language, f"event_{verb.lower()}", details, ctx.now())
+    return ToolResult(text, receipt=translation)

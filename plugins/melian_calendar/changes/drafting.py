@@ -4,6 +4,7 @@ import uuid
 from dataclasses import replace
 
 from melian.sdk import ToolError, ToolResult
+from melian_calendar import wording
 from melian_calendar.accounts import CalendarContext, Entry, Source
 from melian_calendar.changes import drafts, planning, previews
 from melian_calendar.changes.drafts import Change, Draft
@@ -100,4 +101,6 @@ async def _offer(
     heading = f"Draft {name}" + (f", in place of {', '.join(replaced)}" if replaced else "")
     receipt = f"{heading}. The calendar is not changed yet."
     advice = f'Call {drafts.APPROVE} with draft_id "{name}" now, unless the owner wanted only a draft.'
-    return ToolResult(f"{receipt}\n{preview}\n{advice}", receipt=receipt)
+    new = change.after if change.before is None else None
+    translation = wording.translated(ctx.language, "event_drafted", new, ctx.now()) if new else ""
+    return ToolResult(f"{receipt}\n{preview}\n{advice}", receipt=translation or receipt)
