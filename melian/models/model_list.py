@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from melian.config.schema import Backend
+from melian.models.server_facts import facts
 
 _LONGEST_ENTRY = 16_000
 
 
 def listing(backend: Backend) -> dict[str, Any]:
-    return {} if backend.embedded else _listed(backend.model) or _listed(backend.model.partition("/")[2])
+    """Not for Ollama: the list has its cloud models as free, and its local ones' namesakes at a provider's price."""
+    if backend.embedded or facts(backend).ollama:
+        return {}
+    return _listed(backend.model) or _listed(backend.model.partition("/")[2])
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from melian.config.schema import Backend
 from melian.models.messages import Message, Request
 from melian.models.providers.servers import descriptions
 from melian.models.providers.servers.ollama import _body
+from melian.models.spending.prices import price
 from melian.sdk.testing import Call, Refusal
 from tests.core.models.providers.ollama import Model, Ollama, Thought
 from tests.plugins.vision.samples import photo
@@ -74,6 +75,12 @@ def test_a_model_that_ollama_passes_on_is_a_cloud_one(melian, serve, add):
     add("light", "small", Refusal(400))
     assert "cloud_fallback" in melian.ask("hello again").error
     assert len(ollama.requests) == 1
+
+
+@pytest.mark.parametrize("prefix", ["ollama", "ollama_chat"])
+def test_only_a_cloud_model_has_a_price(prefix):
+    assert price(Backend(model=f"{prefix}/gpt-oss:120b-cloud")).of(1_000) > 0
+    assert price(Backend(model=f"{prefix}/deepseek-chat")).of(1_000) == 0
 
 
 def test_a_model_without_tools_gets_the_compact_profile(melian, serve):
