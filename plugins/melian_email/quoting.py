@@ -6,12 +6,18 @@ from itertools import pairwise
 
 _FROM = re.compile(r"\*?(?:from|von|de|da|van|från|fra|od|от|发件人|差出人) ?[:\uff1a]", re.IGNORECASE)
 _HEADER = re.compile(r"\*?\w[\w -]{0,20}[:\uff1a]")
-_WROTE = re.compile(r"\b(?:wrote|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|forwarded message)\b", re.I)
+_WROTE = re.compile(
+    r"\b(?:wrote|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|yazd\u0131|napisał|forwarded message)\b"
+    "|写道|寫道",
+    re.I,
+)
 _DATED = re.compile(r"\b(?:19|20)\d\d|\d:\d\d|\d[/.]\d\d?[/.]\d")
 _SIGNATURE = re.compile(
     r"--|sent (?:from|with|via) (?:my )?(?:iphone|ipad|android|galaxy|samsung|phone|mobile|outlook|yahoo|proton|mail"
     r"|gmail)\b.{0,60}|get outlook for .{1,60}"
-    r"|(?:enviado|envoyé|inviato|verstuurd|von meinem) .{0,16}(?:iphone|ipad)(?: gesendet)?",
+    r"|(?:enviado|envoyé|inviato|verstuurd|von meinem|sendt|skickat|wysłane|отправлено) .{0,16}(?:iphone|ipad)"
+    r"(?:'?a| gesendet)?|(?:发自我的|從我的|나의) ?(?:iphone|ipad)(?:傳送|에서 보냄)?"
+    r"|(?:iphone|ipad)(?:から送信|.{1,7} gönderildi)",
     re.IGNORECASE,
 )
 _ORIGINAL = re.compile(r"^-+ ?(?:original message|forwarded|weitergeleitete|message transféré|mensaje reenviado)", re.I)

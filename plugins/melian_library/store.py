@@ -56,7 +56,7 @@ class Store:
         documents, words = await self.documents(), words_of(name)
 
         def is_in(title: str) -> bool:
-            return is_named(name, title) if exactly else set(words) <= set(plain_words(title))
+            return is_named(name, title) or (not exactly and set(words) <= set(plain_words(title)))
 
         found = (
             [row for row in documents if name and name in (row["title"], row["path"])]

@@ -55,7 +55,8 @@ class Telegram(Channel):
             return
         fields: Json = {"chat_id": self._owner, "text": message.text, "link_preview_options": {"is_disabled": True}}
         if message.approval:
-            buttons = [{"text": word, "callback_data": f"{word.lower()} {message.approval}"} for word in ("Yes", "No")]
+            labels = {"yes": self._ctx.language.words("yes")[0], "no": self._ctx.language.words("no")[0]}
+            buttons = [{"text": labels[word].title(), "callback_data": f"{word} {message.approval}"} for word in labels]
             fields["reply_markup"] = {"inline_keyboard": [buttons]}
         await self.bot.call("sendMessage", **fields)
 

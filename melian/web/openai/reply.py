@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator
 
 from melian.agent.safety.links import defuse
+from melian.sdk.language import Language
 from melian.web.clients import Json, dumps
 from melian.web.errors import Refused, error_body
 
@@ -71,4 +72,6 @@ def _question(approval: Json) -> str:
     action = defuse(approval["preview"], set(), strict=True)
     note = "" if action == approval["preview"] else " The brackets around dots and colons are not part of it."
     indented = "\n".join(f"    {line}" for line in action.splitlines())
-    return f"May I do this?\n\n{indented}\n\nAnswer yes or no. The code is {approval['id']}.{note}"
+    language = Language(approval["language"])
+    how = language.how_to_answer(approval["id"], several=False, always=False)
+    return f"{language.say('may_i')}\n\n{indented}\n\n{how}{note}"
