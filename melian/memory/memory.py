@@ -28,10 +28,10 @@ _LONGEST_READ = 2_000  # characters
 class Memory:
     def __init__(self, store: Store, clock: Clock, config: Callable[[], Config]) -> None:
         self._config = config
-        self.embedder = Embedder()
+        self.embedder = Embedder(self._is_foreign)
         self.index = VectorIndex(store, self.embedder, clock, lambda: config().memory.embedder)
         self._search = search = Search(
-            store, self.embedder, lambda: clock.now().astimezone(config().user.zone), lambda: config().user.speaks
+            store, self.embedder, lambda: clock.now().astimezone(config().user.zone), self._is_foreign
         )
         self.core = CoreMemory(store, clock, lambda: config().memory.core_tokens)
         self.archive = Archive(store, search, self.index, clock)
@@ -76,9 +76,13 @@ class Memory:
             leading.setdefault(later.id, replace(later, score=top))
         return [*leading.values(), *messages][:limit]
 
+    def _is_foreign(self, text: str) -> bool:
+        """What may be in any language is taken to be in the owner's."""
+        return is_foreign(text, if_unsure=not self._config().user.speaks.is_english)
+
     def _bears_on(self, hit: Hit, asked: str) -> bool:
         text = hit.text[:_LONGEST_READ]
-        if self._search.is_foreign(asked) or is_foreign(text):
+        if self._is_foreign(asked) or self._is_foreign(text):
             shared = any(map(Wording(text).has_kin_of, content_words(asked)))
         else:
             shared = not stems(asked).isdisjoint(stems(hit.text))

@@ -20,7 +20,7 @@ from melian.config.home import embedder_folder
 from melian.memory.embedding import multilingual, onnx
 from melian.sdk import processes
 from melian.sdk.errors import MelianError
-from melian.sdk.language.guessing import is_foreign
+from melian.sdk.language import guessing
 from melian.sdk.text import shorten
 
 Vector: TypeAlias = NDArray[np.float32]
@@ -54,7 +54,8 @@ def folder_of(setting: str) -> Path | None:
 
 
 class Embedder:
-    def __init__(self) -> None:
+    def __init__(self, is_foreign: Callable[[str], bool] = guessing.is_foreign) -> None:
+        self._is_foreign = is_foreign
         self.model = ""
         """The model in use, or empty while there is none."""
         self.problem = ""
@@ -90,7 +91,7 @@ class Embedder:
 
     def reads(self, *texts: str) -> bool:
         """Whether their vectors mean anything. To the default model, any two Chinese sentences are nearly the same."""
-        return not (self.english_only and any(map(is_foreign, texts)))
+        return not (self.english_only and any(map(self._is_foreign, texts)))
 
     def use(self, model: str, encode: Encode) -> None:
         self.model, self._encode, self.problem = model, encode, ""

@@ -13,8 +13,7 @@ from melian.memory.search.ranking import ALL_TIME, MessageRanking, Period, Query
 from melian.memory.words import asks_when, content_words, share_held, words
 from melian.sdk.host.database import Connection, Row
 from melian.sdk.host.memory import Hit
-from melian.sdk.language import Language
-from melian.sdk.language.guessing import is_foreign
+from melian.sdk.language import guessing
 from melian.sdk.when.periods import find_rough_period
 from melian.store.database import Store
 
@@ -45,9 +44,9 @@ def period(since: datetime | None, until: datetime | None) -> Period:
 
 class Search:
     def __init__(
-        self, store: Store, embedder: Embedder, now: Callable[[], datetime], language: Callable[[], Language]
+        self, store: Store, embedder: Embedder, now: Callable[[], datetime], is_foreign: Callable[[str], bool]
     ) -> None:
-        self._language = language
+        self._is_foreign = is_foreign
         self._store = store
         self._embedder = embedder
         self._now = now
@@ -91,9 +90,6 @@ class Search:
         by_meaning = self._embedder.reads(hit.text, later.text)
         return by_meaning or later.score >= LINKED / 2 or share_held(later.text, hit.text) > 0
 
-    def is_foreign(self, text: str) -> bool:
-        return is_foreign(text, if_unsure=not self._language().is_english)
-
     async def as_a_result(self, hits: list[Hit]) -> list[Hit]:
         """With as many of their later facts as a search's result has room for."""
         return within_budget(await self.with_later(hits, unasked=False), LATER_TOKENS)
@@ -104,7 +100,7 @@ class Search:
 
     async def coverage(self, collection: str, text: str, ids: Sequence[int]) -> dict[int, float]:
         query = Query(
-            list(dict.fromkeys(content_words(text[:_LONGEST_QUERY])))[:_MOST_TERMS], foreign=self.is_foreign(text)
+            list(dict.fromkeys(content_words(text[:_LONGEST_QUERY])))[:_MOST_TERMS], foreign=self._is_foreign(text)
         )
         return await self._store.run(lambda db: Ranking(db, self.caches.current(db, collection), query).coverage(ids))
 
@@ -120,12 +116,12 @@ class Search:
         # A name says whose message is wanted, and would otherwise match everyone who greets that person.
         subject = " ".join(part for part in text.split() if not names & set(words(part))) if names else text
         named = find_rough_period(text, self._now())
-        foreign = self.is_foreign(text)
+        foreign = self._is_foreign(text)
         return Query(
             terms=list(dict.fromkeys(content_words(subject) or words(text)))[:_MOST_TERMS],
             vector=None if foreign and self._embedder.english_only else await self._embedder.embed(subject or text),
             foreign=foreign,
-            maybe_foreign=is_foreign(text, if_unsure=True),
+            maybe_foreign=guessing.is_foreign(text, if_unsure=True),
             named_period=period(*named) if named else None,
             speakers=speakers,
             asks_when=asks_when(text),

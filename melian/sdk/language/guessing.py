@@ -22,22 +22,30 @@ def is_foreign(text: str, *, if_unsure: bool = False) -> bool:
     letters = "".join(_LETTERS.findall(text[:_READ]))
     if sum(letter > _LAST_LATIN for letter in letters) * 4 > len(letters):
         return True
-    if code := _likeliest(text):
-        return code != "en"
-    return if_unsure or not letters.replace("é", "").isascii()
+    if (code := _likeliest(text)) == "en":  # but the "a" of "Vivo a Roma" proves little
+        return if_unsure and not any(word in _only_english() for word in _said(text))
+    return bool(code) or if_unsure or not letters.replace("é", "").isascii()
+
+
+def _said(text: str) -> list[str]:
+    start = text[:_READ]
+    return _LETTERS.findall(start.lower() if start.isascii() else unaccented(start))
 
 
 def _likeliest(text: str) -> str:
     """Empty if nothing tells. English wins a tie, and one short word, such as "MIT", is not enough for another."""
-    start = text[:_READ]
-    said = _LETTERS.findall(start.lower() if start.isascii() else unaccented(start))
-    votes: dict[str, int] = {"en": 0}
-    for word in said:
-        for code in _telling().get(word, ()):
-            votes[code] = votes.get(code, 0) + 1
+    said = _said(text)
+    told = dict.fromkeys(code for word in said for code in _telling().get(word, ()))
+    votes = {code: sum(word in _common()[code][1] for word in said) for code in ("en", *told)}
     best = max(votes, key=lambda code: votes[code])
-    is_clear = votes[best] > 1 or not start.isascii() or any(len(word) > 3 and word in _telling() for word in said)
-    return best if votes[best] and (best == "en" or is_clear) else ""
+    own = [word for word in said if word in _common()[best][0]]
+    is_clear = best == "en" or votes[best] > 1 or not text[:_READ].isascii() or any(len(word) > 3 for word in own)
+    return best if own and is_clear else ""
+
+
+@cache
+def _only_english() -> frozenset[str]:
+    return _common()["en"][0].difference(*(words for code, (_, words) in _common().items() if code != "en"))
 
 
 @cache

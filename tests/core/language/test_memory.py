@@ -166,6 +166,13 @@ def test_english_is_not_taken_for_another_language(text):
     assert not is_foreign(text)
 
 
+def test_what_may_be_in_any_language_is_taken_to_be_the_owners(melian, model):
+    assert is_foreign("Mein Bruder wohnt in Bonn") and not is_foreign("flight to São Paulo")
+    melian.configure(user={"language": "it"})
+    remember(melian, "Abito a Bologna", "Adoro i gatti neri", "Lavoro in banca")
+    assert ["gatti" in line for line in notes(melian, model, "Regalo per un gatto")] == [True]
+
+
 def test_old_errands_are_searchable_and_are_not_recalled_unasked(melian, model):
     melian.ask("add milk to my shopping list", conversation="a")
     model.say(Call("tasks_add", {"title": "milk"}), "Added.")
