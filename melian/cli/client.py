@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 
 from melian.cli.output import say
@@ -102,7 +103,7 @@ def _start(home: Home) -> Connection:
     from melian.cli.service.managers import manager_for
 
     home.create()
-    fetching = not embedder_folder().is_dir()
+    fetching = not embedder_folder().is_dir() and find_spec("onnxruntime")
     manager, deadline = manager_for(home), time.monotonic() + _START_SECONDS
     connection = _start_service(manager, deadline) if manager.file.exists() else _start_process(home, deadline)
     if fetching and connection.request("status")["embedder"]["setting"] == "onnx":

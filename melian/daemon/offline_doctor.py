@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +14,7 @@ from melian.daemon import lock, logs
 from melian.daemon.backup.checking import lost_store
 from melian.daemon.ops.checks import NOT_FETCHED, run_checks
 from melian.daemon.wiring import Daemon
-from melian.memory.embedding.embedder import OFF, folder_of
+from melian.memory.embedding.embedder import DEFAULT, OFF, folder_of
 from melian.sdk import Clock, MelianError
 from melian.sdk.retrying import in_words
 
@@ -31,7 +32,8 @@ async def _inspect(seconds: float, scratch: Path) -> list[dict[str, Any]]:
         database = home.database if home.database.exists() else scratch / home.database.name
         embedder, setting = daemon.memory.embedder, daemon.config().memory.embedder
         async with daemon.only_checking(database):
-            if (folder := folder_of(setting)) and not folder.is_dir():
+            can_run = setting != DEFAULT or find_spec("onnxruntime")  # if not, loading says so and fetches nothing
+            if can_run and (folder := folder_of(setting)) and not folder.is_dir():
                 await embedder.load(OFF)
                 embedder.problem = NOT_FETCHED
             elif loaded := await embedder.load(setting):

@@ -4,13 +4,16 @@ import ssl
 
 from melian.sdk import GiveUp, LoginNeeded, RetryLater
 from melian.sdk.files.folders import expanded
+from melian.sdk.network.client import system_certificates
 from melian.sdk.text import shorten
 from melian_email.settings import Account
 
 
 def tls_context(account: Account) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=expanded(account.ca_file) if account.ca_file else None)
+        return (
+            ssl.create_default_context(cafile=expanded(account.ca_file)) if account.ca_file else system_certificates()
+        )
     except OSError as error:
         raise GiveUp(f"The ca_file {account.ca_file} is missing, or is not a PEM certificate.") from error
 

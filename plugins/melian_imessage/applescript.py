@@ -5,8 +5,9 @@ import shutil
 import sys
 from pathlib import Path
 
-from melian.sdk import GiveUp, LoginNeeded, RetryLater, ToolError, processes
+from melian.sdk import Finding, GiveUp, LoginNeeded, RetryLater, ToolError, processes
 from melian.sdk.files.folders import expanded
+from melian.sdk.host.macos import grantee
 from melian.sdk.text import shorten
 
 _SCRIPT = b"""\
@@ -24,6 +25,10 @@ on run argv
 end run
 """
 _FILE_SCRIPT = _SCRIPT.replace(b"to item 2 of argv", b"to POSIX file (item 2 of argv) as alias")
+# Asking for the app's name or version would need no permission.
+_TRIAL_SCRIPT = b'tell application "Messages" to get id of first service whose service type is iMessage\n'
+_TRIAL_SECONDS = 8
+_NO_ACCOUNT = "Messages has no iMessage account to send from. Sign in under Messages › Settings."
 _MOST_OUTPUT = 1_000_000
 _NOT_PERMITTED = "(-1743)"
 _NO_SUCH_OBJECT = ("(-1728)", "(-1719)")
@@ -55,10 +60,31 @@ async def send(osascript: str, destination: str, text: str | Path, seconds: floa
     if ended.status is None or ended.status <= 0 or complaint.endswith(_NO_ANSWER):
         return
     if complaint.endswith(_NOT_PERMITTED):
-        raise LoginNeeded(
-            "macOS does not let Melian control Messages. In System Settings › Privacy & Security › Automation, "
-            "turn on Messages under the app that starts Melian."
-        )
+        raise LoginNeeded(_how_to_permit())
     if complaint.endswith(_NO_SUCH_OBJECT):
-        raise NoSuchRecipient("Messages has no iMessage account to send from. Sign in under Messages › Settings.")
+        raise NoSuchRecipient(_NO_ACCOUNT)
     raise RetryLater(f"Messages did not send it: {shorten(complaint, 200) or 'osascript failed'}")
+
+
+async def try_control(osascript: str) -> Finding:
+    """Asks Messages a question, and sends nothing. The first time, macOS asks the owner whether to allow it."""
+    argv = (locate(osascript), "-l", "AppleScript", "-")
+    ended = await processes.run(
+        argv, seconds=_TRIAL_SECONDS, most_bytes=_MOST_OUTPUT, env=os.environ, feed=_TRIAL_SCRIPT
+    )
+    complaint = ended.errors.decode(errors="replace").strip()
+    if ended.status == 0:
+        return Finding("Controlling Messages works.")
+    if complaint.endswith(_NOT_PERMITTED):
+        return Finding("Controlling Messages fails.", _how_to_permit())
+    if complaint.endswith(_NO_SUCH_OBJECT):
+        return Finding("Sending would fail.", _NO_ACCOUNT)
+    cure = f"If macOS asks whether {grantee()} may control Messages, allow it. Then run `melian doctor` again."
+    return Finding(f"Controlling Messages could not be tried: {shorten(complaint, 200) or 'no answer'}.", cure, True)
+
+
+def _how_to_permit() -> str:
+    return (
+        "macOS does not let Melian control Messages. In System Settings › Privacy & Security › Automation, "
+        f"turn on Messages under {grantee()}."
+    )

@@ -12,6 +12,7 @@ from typing import Any
 
 from melian.sdk import GiveUp, MelianError, RetryLater
 from melian.sdk.files.folders import expanded
+from melian.sdk.host.macos import grantee
 from melian_imessage import typedstream
 
 ATTACHMENT_PLACE = "\ufffc"
@@ -162,8 +163,8 @@ class ChatDatabase:
         if isinstance(error, PermissionError) or "unable to open" in str(error) or "authorization denied" in str(error):
             return GiveUp(
                 f"Melian may not read {self.path}. In System Settings › Privacy & Security › Full Disk Access, turn on "
-                f"the app that starts Melian, such as Terminal, or {Path(sys.executable).resolve()}. If it is on "
-                "already, turn it off and on. Then reopen that app and run `melian stop`."
+                f"{grantee()}. To add it, press + and then Command-Shift-G. If it is on already, turn it off and on. "
+                "Then run `melian stop`, and if it is a terminal, reopen it."
             )
         if "no such" in str(error) or "not a database" in str(error):
             return RetryLater(f"{self.path} is not Messages' chat.db ({error}). Check plugins.imessage.database.")

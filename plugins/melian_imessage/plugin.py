@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from melian.sdk import Effect, Finding, MelianError, Plugin, keep_trying
 from melian_imessage import history, listener, sending
-from melian_imessage.applescript import locate
+from melian_imessage.applescript import locate, try_control
 from melian_imessage.messages import Messages, MessagesContext
 from melian_imessage.settings import Settings
 from melian_imessage.wizard import guide
@@ -59,6 +59,8 @@ async def can_read_and_send(ctx: MessagesContext) -> list[Finding]:
             findings.append(Finding(f"{what} works."))
         except MelianError as error:
             findings.append(Finding(f"{what} fails.", str(error)))
+    if not findings[-1].cure:
+        findings.append(await try_control(ctx.settings.osascript))
     return findings
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network
 
 from melian.sdk import ToolError, needing_extra
+from melian.sdk.host.macos import grantee
 from melian_wiz.settings import Settings
 
 _LOCAL = [IPv4Network(network) for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8")]
@@ -71,8 +72,9 @@ async def _ask(settings: Settings, first: str, later: str, enough: Callable[[dic
                             found[mac] = sender
                         await asyncio.sleep(0)  # a flood must not hold the loop
     if not sent:
-        raise ToolError(
-            f"the network cannot be reached ({fault}). Check the connection and, on a Mac, the Local Network permission"
+        raise ToolError(  # macOS answers "No route to host" when it withholds the permission
+            f"the network cannot be reached ({fault}). Check the connection. On a Mac, in System Settings › "
+            f"Privacy & Security › Local Network, turn on {grantee()}"
         )
     return found
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from melian.agent.tools.registry import Registry
 from melian.cli import client
-from melian.cli.maintenance import home_checks, model_checks
+from melian.cli.maintenance import home_checks, machine_checks, model_checks
 from melian.cli.output import show
 from melian.config.home import RECOVER, ConfigError, Home
 from melian.config.loading import load
@@ -86,6 +86,7 @@ def _begin(
 
 def _inside(home: Home, seconds: float) -> Found:
     """The embedder and the plugins, as the daemon has them or would have them."""
+    pid = None
     if connection := client.connect_if_running(home):
         daemon = [each for _, each in _begin("daemon", partial(_status, connection), seconds)()]
         if RECOVER in daemon[0].text:
@@ -93,12 +94,14 @@ def _inside(home: Home, seconds: float) -> Found:
         if daemon[0].cure:
             return [("daemon", Finding(daemon[0].text, f"If it stays so, end it: its pid is in {home.lock}."))]
         with connection:
+            pid = connection.request("status")["pid"]
             rows = connection.request("checks", seconds=seconds)
     elif isinstance(rows := _inspect(seconds), str):
         return [("daemon", Finding(f"It cannot start: {rows}", "Put that right; the plugins are checked then."))]
     else:
         daemon = [Finding("It is not running.", "Any command starts it; `melian service install` keeps it up.", True)]
-    return [*(("daemon", each) for each in daemon), *((row.pop("part"), Finding(**row)) for row in rows)]
+    macos = _begin("macOS", partial(machine_checks.whose_permissions, home, pid), seconds)()
+    return [*(("daemon", each) for each in daemon), *macos, *((row.pop("part"), Finding(**row)) for row in rows)]
 
 
 def _status(connection: client.Connection) -> list[Finding]:

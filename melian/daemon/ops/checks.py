@@ -12,6 +12,7 @@ from melian.daemon.plugins.exposure import unmatched
 from melian.daemon.rpc.protocol import Client
 from melian.daemon.wiring import Daemon
 from melian.memory.embedding.embedder import Embedder
+from melian.memory.embedding.onnx import NO_RUNTIME
 from melian.sdk import Context, Finding
 from melian.sdk.plugin import Check
 from melian.sdk.retrying import in_words
@@ -47,6 +48,9 @@ async def _embedder(embedder: Embedder) -> Found:
     if await embedder.embed_all(["A sentence to try."]):
         return [("embedder", Finding(f"{embedder.model} works."))]
     problem = embedder.problem or "it is still being fetched"
+    if problem.startswith(NO_RUNTIME):
+        cure = 'Set memory.embedder to "multilingual", which does without it, or install Melian with Python 3.13.'
+        return [("embedder", Finding(f"Search is by words only: {NO_RUNTIME}.", cure, optional=True))]
     cure = 'Set memory.embedder to "onnx", and let Melian reach huggingface.co once, for 23 MB.'
     harmless = not embedder.problem or problem in ("it is turned off", NOT_FETCHED)
     return [("embedder", Finding(f"Search is by words only: {problem}.", cure, optional=harmless))]

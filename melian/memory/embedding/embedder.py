@@ -74,6 +74,8 @@ class Embedder:
                 raise MelianError("it is turned off")
             if (folder := folder_of(setting)) is None:
                 return setting, await self._in_thread(lambda: _sentence_transformer(setting))
+            if setting == DEFAULT:
+                onnx.require_runtime()
             if not folder.is_dir():
                 await _fetch(onnx if setting == DEFAULT else multilingual)
             if setting in MULTILINGUAL:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
@@ -10,11 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from melian.config.home import embedder_folder, model_cache
+from melian.sdk.errors import MelianError
 from melian.sdk.text import well_formed
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
+NO_RUNTIME = "the embedder needs onnxruntime, which has no build for this Python on this machine"
 _LONGEST_TOKENS = 256  # what the model was trained on
 _ON_THE_CPU = ["CPUExecutionProvider"]
+
+
+def require_runtime() -> None:
+    if find_spec("onnxruntime") is None:
+        raise MelianError(f'{NO_RUNTIME}. Set memory.embedder to "multilingual", or install Melian with Python 3.13')
 
 
 def fetch() -> None:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 
 from melian.models.embedded.child import ask, spawn
@@ -103,6 +104,11 @@ class EmbeddedServer:
             self._retire(outcome, error)
 
     async def fetch(self) -> Path:
+        if find_spec("xllamacpp") is None:
+            raise MelianError(
+                "The built-in model needs xllamacpp, which has no build for this machine. "
+                "Choose another model with `melian setup`."
+            )
         if ready := find(self._name):
             return ready
         async with spawn("fetch", self._log_file) as child:

@@ -2,7 +2,9 @@
 
 import asyncio
 import math
+import os
 import ssl
+import sys
 import zlib
 from collections.abc import AsyncIterator, Mapping
 from datetime import UTC, datetime
@@ -47,8 +49,28 @@ def client_options(*urls: str, **options: Any) -> dict[str, Any]:
 
 @cache
 def certificates() -> ssl.SSLContext:
-    """Those of SSL_CERT_FILE or SSL_CERT_DIR, or else certifi's. The first call blocks."""
-    return httpx.create_ssl_context()
+    """For HTTP: those of SSL_CERT_FILE or SSL_CERT_DIR, or else the system's. The first call blocks."""
+    return httpx.create_ssl_context() if _certificates_are_named() else system_certificates()
+
+
+def system_certificates() -> ssl.SSLContext:
+    """A new context that trusts what the system does, and certifi's roots, since a Python may come with none."""
+    import certifi
+
+    if _certificates_are_named():
+        return ssl.create_default_context()
+    if sys.platform == "darwin":  # where the roots are in the keychain, which OpenSSL does not read
+        import truststore
+
+        context: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+def _certificates_are_named() -> bool:
+    return bool(os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"))
 
 
 def is_untrusted(error: BaseException | None) -> bool:

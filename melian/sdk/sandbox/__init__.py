@@ -14,7 +14,7 @@ from melian.sdk import processes
 from melian.sdk.errors import ToolError
 from melian.sdk.faults import Finding
 from melian.sdk.files.folders import Folders
-from melian.sdk.sandbox import sweeper
+from melian.sdk.sandbox import sweeper, xcode
 from melian.sdk.sandbox.confinement import Grant, bubblewrap, seatbelt
 from melian.sdk.text import decode, shorten
 
@@ -78,6 +78,7 @@ class Sandbox:
                 stack.push_async_callback(asyncio.to_thread, folder.cleanup)
                 scratch = Path(folder.name).resolve()
                 env |= {"HOME": str(scratch)} if grant.scratch_home else {}
+                env |= xcode.variables(env["PATH"], scratch) if confined else {}
                 env[sweeper.MARK] = await stack.enter_async_context(swept(scratch))
                 argv = [self._program, *seatbelt(grant, scratch), *argv] if confined else argv
             env = {"TMPDIR": str(scratch), "XDG_CACHE_HOME": str(scratch / "cache"), **env}

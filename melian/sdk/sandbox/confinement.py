@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from melian.sdk.files.folders import Folders
+from melian.sdk.sandbox import xcode
 
 Access = Literal["scratch", "write", "read", "hide"]
 
@@ -70,7 +71,8 @@ def bubblewrap(grant: Grant) -> list[str]:
 def seatbelt(grant: Grant, scratch: Path) -> list[str]:
     """Paths go in as parameters, so that no name can be read as part of the profile. The last rule that fits wins."""
     profile, options = [_MAC_BASE, *([_MAC_NETWORK] if grant.network else [])], []
-    for number, (path, access) in enumerate(_rules(grant, list(map(Path, _MAC.split())), [scratch]).items()):
+    system = [*map(Path, _MAC.split()), *xcode.needed_by_shims()]
+    for number, (path, access) in enumerate(_rules(grant, system, [scratch]).items()):
         options += ["-D", f"P{number}={path}"]
         place = f'(param "P{number}")'
         profile.append(f"({'deny' if access == 'hide' else 'allow'} file-read* (subpath {place}))")

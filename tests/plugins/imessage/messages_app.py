@@ -133,6 +133,9 @@ def write(folder):
 
 def osascript(folder, *arguments):
     messages, script = Messages(folder), sys.stdin.read()
+    if arguments == ("-l", "AppleScript", "-") and "send" not in script:
+        refused = messages.state["fault"] == "not permitted"
+        sys.exit("0:1: execution error: Not authorized to send Apple events to Messages. (-1743)" if refused else 0)
     *options, destination, text = arguments
     assert options == ["-l", "AppleScript", "-"] and script.startswith("on run argv"), arguments
     state, address, service = messages.state, destination, "iMessage"

@@ -158,3 +158,18 @@ def test_without_a_manager_nothing_is_installed_or_stopped(manager, awkward, tmp
     assert "No medium found" in refused.stderr and "melian serve" in refused.stderr
     assert awkward.data("status")["pid"] == pid
     assert not list(tmp_path.rglob("*.service"))
+
+
+@pytest.mark.parametrize("manager", ["launchctl"], indirect=True)
+def test_the_doctor_says_whose_permissions_it_checked(manager, awkward):
+    def finding():
+        findings = json.loads(awkward.cli("doctor", "--json").stdout)["findings"]
+        return next(each for each in findings if each["part"] == "macOS")
+
+    awkward.cli("status")
+    outside = finding()
+    assert outside["state"] == "note" and "started outside the service" in outside["text"]
+    assert str(Path(sys.executable).resolve()) in outside["text"]
+    awkward.json("service", "install")
+    assert "checked inside the service" in finding()["text"]
+    awkward.json("service", "uninstall")
