@@ -16,7 +16,7 @@ from melian.sdk.language import Language, language_tag
 _prompts = Prompts()
 _OFFER = (
     "Memory finds {name} by its words. A multilingual embedder also finds it by meaning, and across languages. "
-    "It is a download of 480 MB, and needs about 70 MB more memory. Use it?"
+    "It is a download of 480 MB, and needs about 90 MB more memory. Use it?"
 )
 
 
