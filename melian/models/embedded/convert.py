@@ -1,4 +1,4 @@
-"""Converting a SmolLM2-style checkpoint (plain Llama, byte-level BPE) to GGUF, without PyTorch."""
+"""Converting a checkpoint of SmolLM2 (plain Llama) or SmolLM3 to GGUF, without PyTorch."""
 
 import json
 import math
@@ -18,6 +18,9 @@ from melian.sdk.errors import MelianError
 _F32, _Q8_0 = gguf.GGMLQuantizationType.F32, gguf.GGMLQuantizationType.Q8_0
 _BLOCK = gguf.GGML_QUANT_SIZES[_Q8_0][0]  # Q4_0's is the same
 _DELICATE = ("embed_tokens.weight", "lm_head.weight")  # four bits cost most here, so these keep eight
+_ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
+# By architecture: how tokenizer.json splits text, and llama.cpp's name for that way.
+_SPLITTING = {"llama": (["Digits", "ByteLevel"], "smollm"), "smollm3": (["Split", "ByteLevel"], "smaug-bpe")}
 
 
 class Conversion:
@@ -26,9 +29,12 @@ class Conversion:
         self._repository = repository
         self._quantisation = quantisation
         self._target = folder / "converted.gguf"
-        self._writer = gguf.GGUFWriter(self._target, "llama")
         with self._explained():
             self._config = json.loads((folder / "config.json").read_bytes())
+            self._architecture = self._config.get("model_type")
+            if self._architecture not in _ARCHITECTURES:
+                raise ValueError(f"its architecture is {self._architecture}, and only llama and smollm3 are supported")
+            self._writer = gguf.GGUFWriter(self._target, self._architecture)
             self._describe_network()
             self._describe_tokenizer(
                 json.loads((folder / "tokenizer.json").read_bytes()),
@@ -53,8 +59,6 @@ class Conversion:
 
     def _describe_network(self) -> None:
         config, writer = self._config, self._writer
-        if config.get("model_type") != "llama":
-            raise ValueError(f"its architecture is {config.get('model_type')}, and only llama is supported")
         if config.get("rope_scaling") or config.get("attention_bias") or config.get("mlp_bias"):
             raise ValueError("its architecture is a variant of llama that is not supported")
         writer.add_name(self._repository)
@@ -73,9 +77,11 @@ class Conversion:
 
     def _describe_tokenizer(self, tokenizer: dict[str, Any], settings: dict[str, Any]) -> None:
         steps = [step["type"] for step in (tokenizer["pre_tokenizer"] or {}).get("pretokenizers", [])]
-        if tokenizer["model"]["type"] != "BPE" or tokenizer["normalizer"] or steps != ["Digits", "ByteLevel"]:
-            raise ValueError("its tokenizer is not of SmolLM2's kind")
-        if not settings.get("chat_template"):
+        expected, splitting = _SPLITTING[self._architecture]
+        if tokenizer["model"]["type"] != "BPE" or tokenizer["normalizer"] or steps != expected:
+            raise ValueError("its tokenizer is not of SmolLM's kind")
+        own = Path(__file__).with_name(f"{self._architecture}.jinja")
+        if not (template := own.read_text() if own.exists() else settings.get("chat_template")):
             raise ValueError("it has no chat template")
         entries = {number: (text, gguf.TokenType.NORMAL) for text, number in tokenizer["model"]["vocab"].items()}
         for added in tokenizer["added_tokens"]:
@@ -85,17 +91,17 @@ class Conversion:
         merges = tokenizer["model"]["merges"]
         writer = self._writer
         writer.add_tokenizer_model("gpt2")
-        writer.add_tokenizer_pre("smollm")
+        writer.add_tokenizer_pre(splitting)
         writer.add_token_list([text for text, _ in tokens])
         writer.add_token_types([kind for _, kind in tokens])
         writer.add_token_merges([merge if isinstance(merge, str) else " ".join(merge) for merge in merges])
         writer.add_bos_token_id(int(self._config["bos_token_id"]))
         writer.add_eos_token_id(int(self._config["eos_token_id"]))
         writer.add_add_bos_token(False)
-        writer.add_chat_template(settings["chat_template"])
+        writer.add_chat_template(template)
 
     def _write_header(self, tensors: list[Tensor]) -> None:
-        names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, self._config["num_hidden_layers"])
+        names = gguf.get_tensor_name_map(_ARCHITECTURES[self._architecture], self._config["num_hidden_layers"])
         for tensor in tensors:
             name = names.get_name(tensor.name, try_suffixes=(".weight",))
             if name is None:
