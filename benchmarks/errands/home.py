@@ -1,7 +1,9 @@
-"""The home in which errands are tried: a real daemon with a few reminders, lists and fake lights, on a stopped clock."""
+"""The home in which errands are tried: a real daemon with reminders, lists and fake lights, on a stopped clock."""
 
+import json
 import logging
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -41,10 +43,17 @@ class Home:
         for room, (_, on) in LIGHTS.items():
             self._bulbs[room].pilot = {"state": on, "dimming": 60}
 
-    def ask(self, text: str) -> Reply:
+    def ask(self, text: str) -> tuple[Reply, float]:
+        """The reply, and the seconds to its first word or question."""
         with self.melian.connect() as connection:
             connection.socket.settimeout(None)
-            return connection.send("ask", text=text, conversation=f"errand-{self._conversation}").reply()
+            began, chunks, waits = time.monotonic(), [], []
+            for line in connection.send("ask", text=text, conversation=f"errand-{self._conversation}").lines:
+                chunks.append(json.loads(line))
+                waits += [time.monotonic() - began] if chunks[-1]["type"] in ("text", "approval", "done") else []
+                if chunks[-1]["type"] == "done":
+                    break
+            return Reply(chunks), waits[0]
 
     def state(self) -> set[str]:
         """A line for each thing that an errand can change."""
@@ -55,7 +64,8 @@ class Home:
         for row in sql("SELECT * FROM tasks"):
             lines.append(f"task: {row['list']} / {row['title']} {row['state']} due {row['due']} #{row['id']}")
         for row in sql("SELECT * FROM job"):
-            lines.append(f"job: {row['text']} @ {'paused' if row['paused'] else _runs(row)} {row['kind']} #{row['id']}")
+            kind = "job" if row["kind"] == "reminder" else "scheduled prompt"
+            lines.append(f"{kind}: {row['text']} @ {'paused' if row['paused'] else _runs(row)} #{row['id']}")
         for room, bulb in self._bulbs.items():
             lines.append(f"light: {room} {'on' if bulb.pilot['state'] else 'off'} {bulb.pilot['dimming']}")
         return set(lines)
@@ -71,8 +81,8 @@ def _runs(job: dict) -> str:
     return f"{moment(first)} repeats {moment(second)}, {moment(schedule.next_after(second))}"
 
 
-def moment(time: datetime) -> str:
-    return time.strftime("%a %d %H:%M" if time.month == 1 else "%a %d %b %H:%M")
+def moment(run: datetime) -> str:
+    return run.strftime("%a %d %H:%M" if run.month == 1 else "%a %d %b %H:%M")
 
 
 @contextmanager

@@ -50,7 +50,8 @@ def sample(xsid: Path, hwu64: Path, part: str) -> list[Request]:
         pairs = zip(requests, by_language["en"], strict=True)
         fitting = [own for own, english in pairs if _part(english) == part and re.match("alarm|reminder", own.intent)]
         drawn += _first(fitting, ENGLISH_FROM_XSID if language == "en" else FROM_EACH_OTHER_LANGUAGE)
-    return drawn
+    seen = sample(xsid, hwu64, "tuning") if part == "aside" else []  # two originals may share a translation
+    return [request for request in drawn if request not in seen]
 
 
 def _rows(path: Path) -> list[dict]:

@@ -1,10 +1,12 @@
 """Judges an errand by the lines of stored state that appeared and vanished. home.py writes those lines."""
 
 import re
+import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from math import sqrt
+from pathlib import Path
 
 RIGHT, RIGHTLY_ASKED, ASKED, NOTHING, WRONG = OUTCOMES = ("right", "rightly asked", "asked", "nothing done", "wrong")
 
@@ -40,6 +42,11 @@ class Label:
             and all(any(re.match(pattern, line, re.I) for pattern in self.maybe) for line in lines - set(chosen))
             for chosen in permutations(lines, len(patterns))
         )
+
+
+def labels(part: str) -> dict[str, Label]:
+    entries = tomllib.loads(Path(__file__).with_name(f"{part}.toml").read_text(encoding="utf-8"))
+    return {key: Label(**entry) for key, entry in entries.items()}
 
 
 def interval(count: int, total: int) -> tuple[float, float]:

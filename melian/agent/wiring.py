@@ -71,7 +71,7 @@ def assemble_loop(
     profiles = Profiles(
         full=Profile(prompts, personality, config),
         compact=CompactProfile(
-            compact_prompts, personality, config, Errands(registry, examples, clock, config), samples
+            compact_prompts, personality, config, Errands(registry, examples, personality, clock, config), samples
         ),
     )
 

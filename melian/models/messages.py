@@ -102,6 +102,8 @@ class Request:
     schema: dict[str, Any] | None = None
     max_tokens: int | None = None
     temperature: float | None = None
+    standing: int = 0
+    """How many of the first messages never change and hold nothing of the owner's, so that they may be kept on disk."""
     must_answer: bool = False
     """The tools stay in the request, since providers refuse earlier calls without them, but may not be called."""
     effort: Effort | None = None

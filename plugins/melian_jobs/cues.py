@@ -5,10 +5,14 @@ _A_TIME = (
     r"|in (?:\w+ ){1,3}(?:min|hour|day|week))"
 )
 _ONE_THAT_EXISTS = r"\b(?:the|my|that|those|more|all) (?:\S+ ){0,4}(?:reminder|alarm|timer)s?\b|\breminding\b|\bjob \d"
-_ENDS = r"\b(?:cancel|delete|remove|scrap|drop|clear|kill|ditch|rid|stop|off|no (?:more|longer)|don't (?:need|want))\b"
+_ENDS = (
+    r"\b(?:cancel|delete|remove|scrap|drop|clear|kill|ditch|rid|stop|(?<!go )(?<!goes )off|no (?:more|longer)"
+    r"|don't (?:need|want))\b"
+)
 
 CREATE = (
-    r"\bremind (?:me|us)\b(?! (?:what|who|how|why|where|when|again)\b)|\ban? (?:\S+ ){0,2}(?:reminder|alarm|timer)\b"
+    r"\bremind (?:me|us)\b(?! (?:what|who|how|why|where|when|again)\b)"
+    r"|\ban? (?:\S+ ){0,2}(?:reminder|alarm|timer|notification|alert)\b"
     r"|\b(?:let me forget|forget to|remember to)\b"
     rf"|^(?=.*{_A_TIME}).*\b(?:(?:ping|buzz|nudge|poke|alert|warn|notify|wake|prompt|message|bug) me"
     r"|tell me to|give me a (?:shout|nudge|poke|ping|buzz)|let me know)\b"

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from melian.sdk import Address, Connection, Context, Effect, Erasable, Plugin, ToolError, ToolResult
 from melian.sdk.when import AmbiguousTime, WhenError, describe, parse_duration, parse_moment
@@ -23,11 +23,12 @@ plugin = Plugin(
     ],
 )
 
+T = TypeVar("T")
 MAX_JOBS = 200
 MAX_TEXT = 2000
 
 When = Annotated[str, "English with am or pm, ISO 8601 (time or duration) or cron"]
-_NAME = "id, or words from its text"
+_NAME = "id, words from its text, or its time"
 Name = Annotated[str, _NAME]
 
 
@@ -47,6 +48,11 @@ def _asking_to(verb: str, *, recent: bool = False) -> Callable[[Context, dict[st
         return f"{verb}: {wording.in_a_question(ctx, found)}"
 
     return preview
+
+
+async def _asking_to_cancel(ctx: JobsContext, arguments: dict[str, Any]) -> str:
+    found = await ctx.db.transaction(lambda db: lookup.find_to_cancel(db, ctx, arguments["job"]))
+    return "\n".join(f"Cancel: {wording.in_a_question(ctx, job)}" for job in found)
 
 
 @plugin.tool(
@@ -85,6 +91,7 @@ async def create_job(
     if len(text) > MAX_TEXT:
         raise ToolError(f"A job's text can be at most {MAX_TEXT:,} characters, and this has {len(text):,}. Shorten it.")
     schedule = timing.schedule_for(text, when, now)
+    kind = "reminder" if timing.is_alarm(text) else kind  # there is nothing in it for a model to do
 
     def create(db: Connection) -> Job:
         live = jobs.live(db)
@@ -123,7 +130,7 @@ async def list_jobs(ctx: JobsContext) -> ToolResult:
 @plugin.tool(
     cues=cues.DELETE,
     effect=Effect.STEER,
-    preview=_asking_to("Cancel"),
+    preview=_asking_to_cancel,
     examples={
         "cancel the dentist reminder": {"job": "dentist"},
         "get rid of my alarm": {"job": "alarm"},
@@ -131,16 +138,19 @@ async def list_jobs(ctx: JobsContext) -> ToolResult:
         "delete job 4": {"job": "4"},
     },
 )
-async def delete_job(ctx: JobsContext, job: Name) -> ToolResult:
+async def delete_job(ctx: JobsContext, job: Annotated[str, f"{_NAME}; or several ids, with commas"]) -> ToolResult:
     """Cancel a reminder, alarm or job for good."""
 
-    def delete(db: Connection) -> Job:
-        found = lookup.find(db, ctx, job)
-        jobs.delete(db, found)
+    def delete(db: Connection) -> list[Job]:
+        found = lookup.find_to_cancel(db, ctx, job)
+        for each in found:
+            jobs.delete(db, each)
         return found
 
     deleted = await _commit(ctx, delete)
-    return _receipt(deleted, f"Deleted {wording.name(deleted)}", translated.receipt(ctx, "job_deleted", deleted))
+    each = [_receipt(one, f"Deleted {wording.name(one)}", translated.receipt(ctx, "job_deleted", one)) for one in deleted]
+    text, receipt = "\n".join(one.text for one in each), "\n".join(one.receipt for one in each if one.receipt)
+    return ToolResult(text, receipt=receipt, untrusted=any(one.untrusted for one in each))
 
 
 @plugin.tool(
@@ -231,7 +241,7 @@ async def reschedule_job(ctx: JobsContext, job: Name, when: When) -> ToolResult:
     """Change a job's time, days or both; the rest stays. Start `when` with "once" to end a repeat."""
     _refuse_in_a_job(ctx)
     now = ctx.now()
-    moved = await _commit(ctx, lambda db: timing.move(db, lookup.find(db, ctx, job, recent=True), when, now))
+    moved = await _commit(ctx, lambda db: timing.move(db, *lookup.find_to_move(db, ctx, job, when), now))
     if moved.snoozed_until:
         then = f"{describe(moved.snoozed_until, now)}, and after that it runs {moved.schedule.words}"
         return _receipt(
@@ -247,7 +257,7 @@ async def reschedule_job(ctx: JobsContext, job: Name, when: When) -> ToolResult:
     )
 
 
-async def _commit(ctx: JobsContext, work: Callable[[Connection], Job]) -> Job:
+async def _commit(ctx: JobsContext, work: Callable[[Connection], T]) -> T:
     try:
         return await ctx.db.transaction(work)
     finally:

@@ -217,7 +217,7 @@ def _reminder(ctx: Context, when: str, what: str) -> Arguments:
 
 def _alarm(ctx: Context, when: str, text: str, *, last_hour_today: int) -> Arguments:
     """An alarm needs its hour said. A bare one is the morning's, unless it is still to come today."""
-    if not _is_a_time(ctx, when) or lists_days(when) or not _has_an_hour(ctx, when):
+    if not _is_a_time(ctx, when) or lists_days(when) or not timing.has_an_hour(when, ctx.now()):
         return None
     if (said := _first_time(ctx, when)) is None:
         return {"when": when, "prompt": text}  # it could be either, and the tool knows an alarm by its text
@@ -227,11 +227,6 @@ def _alarm(ctx: Context, when: str, text: str, *, last_hour_today: int) -> Argum
     if morning and morning != said and 4 <= morning.hour <= 11 and not later_today:
         when = in_the_morning
     return {"when": when, "prompt": text}
-
-
-def _has_an_hour(ctx: Context, when: str) -> bool:
-    """It has one if there is no room to add another."""
-    return not any(_schedule(ctx, f"{when} at {hour}") for hour in ("11:59", "18:59", "23:59"))
 
 
 def _first_time(ctx: Context, when: str) -> datetime | None:

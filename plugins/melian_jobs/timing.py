@@ -1,9 +1,10 @@
 """Reading when a job is to run, and moving or resuming it."""
 
+from contextlib import suppress
 from datetime import datetime
 
-from melian.sdk import Connection
-from melian.sdk.when import AmbiguousTime, Move, Schedule, parse_move, parse_schedule
+from melian.sdk import Connection, ToolError
+from melian.sdk.when import AmbiguousTime, Move, Schedule, WhenError, parse_move, parse_schedule
 from melian_jobs import jobs, runs
 from melian_jobs.jobs import Job
 
@@ -13,11 +14,22 @@ ALARM, WAKE_UP = "alarm", "wake-up alarm"
 
 def schedule_for(text: str, when: str, now: datetime) -> Schedule:
     try:
-        return parse_schedule(when, now)
+        schedule = parse_schedule(when, now)
     except AmbiguousTime as error:
-        if not _is_alarm(text):
+        if not is_alarm(text):
             raise
         return parse_schedule(error.choices[0].value, now)
+    if is_alarm(text) and not has_an_hour(when, now):
+        raise ToolError("An alarm needs its hour. At what time should it ring?")
+    return schedule
+
+
+def has_an_hour(when: str, now: datetime) -> bool:
+    """It has one if there is no room to add another."""
+    for hour in ("11:59", "18:59", "23:59"):
+        with suppress(WhenError):
+            return not parse_schedule(f"{when} at {hour}", now)
+    return True
 
 
 def read_move(job: Job, when: str, now: datetime) -> Move:
@@ -26,7 +38,7 @@ def read_move(job: Job, when: str, now: datetime) -> Move:
         return parse_move(when, job.schedule, due, now)
     except AmbiguousTime as error:
         in_the_morning = due is None or due.astimezone(now.tzinfo).hour < 12
-        if not (_is_alarm(job.text) and in_the_morning and "am" in error.choices[0].words):
+        if not (is_alarm(job.text) and in_the_morning and "am" in error.choices[0].words):
             raise
         return parse_move(error.choices[0].value, job.schedule, due, now)
 
@@ -50,5 +62,5 @@ def resume(db: Connection, job: Job, now: datetime) -> Job:
     return jobs.change(db, job, paused=False, failures=0)
 
 
-def _is_alarm(text: str) -> bool:
+def is_alarm(text: str) -> bool:
     return text.strip().lower() in (ALARM, WAKE_UP)

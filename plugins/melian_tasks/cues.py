@@ -1,7 +1,8 @@
 """Wording that puts a tool on a small model's shortlist."""
 
 ADD = (
-    r"^(?!.*\b(?:remind|forget|remember|calendar|diary|contact|playlist))"
+    r"\b(?:remind me|a reminder|remember|forget) to\b"  # it is a job if it gives a time
+    r"|^(?!.*\b(?:remind|forget|remember|alarm|timer|calendar|diary|contact|playlist))"
     r"(?:(?:please |also |can you |could you )*"
     r"add\b(?! (?:up|an?|more|another|this|that|it)\b| \w+ plus | \d+ (?:and|to) \d)"
     r"|(?:new )?(?:to-?do|to do|task)\b(?! list)"
@@ -19,6 +20,6 @@ COMPLETE = (
     r"|\b(?:is|are|'s) (?:all |now )?(?:done|finished|bought|sorted|paid)\W*$|\b(?:tick|cross)\b.*\boff\b"
 )
 DELETE = (
-    r"\b(?:remove|delete|take|drop|scrap|rid)\b.*\b(?:list|task)\b"
+    r"^(?!.*\b(?:alarm|reminder|timer)).*\b(?:remove|delete|erase|take|drop|scrap|rid)\b.*\b(?:list|task|item)\b"
     r"|\bdon't need\b(?!.*\b(?:remind|alarm|timer)).*\b(?:any ?more|after all)\b"
 )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from melian.agent.turn import Turn
 from melian.models.messages import ToolCall
 from melian.sdk.choices import Option
+from melian.sdk.language import Language
 from melian.sdk.when.times import clock_time, on_a_clock
 from melian.sdk.when.words import tidy
 
@@ -27,8 +28,9 @@ def question(options: Sequence[Option]) -> str:
     return "\n".join(["Which do you mean? Say its number:", *lines])
 
 
-def picked(answer: str, options: Sequence[Option]) -> Option | None:
+def picked(answer: str, options: Sequence[Option], language: Language) -> Option | None:
     """Only by the whole answer, since "I am away" holds an "am"."""
+    answer = "yes" if language.means("yes", answer) else answer
     said = [word for word in tidy(answer).split() if word not in _AROUND_AN_ANSWER]
     text, numbered = " ".join(said), not all(option["words"] for option in options)
     time = clock_time(text) if re.search(r"\d", text) else None

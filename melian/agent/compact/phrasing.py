@@ -2,6 +2,8 @@
 
 import re
 
+from melian.agent.selection.small_talk import is_small_talk
+
 _LONGEST_FOLLOW_UP = 10  # words
 _POLITE = r"(?:(?:hey|hi|ok|okay|melian|please|also|now|and|(?:can|could|would|will) you)[\s,!]+)*"
 _KEEPS = "remind|add|set|remember|note|tick|cross|mark|cancel|delete|schedule|snooze|pause"
@@ -28,6 +30,19 @@ _ANOTHER = re.compile(r"\b(?:too|also|as well|again)\b", re.I)
 _GIVES_UP = re.compile(
     r"\W*(?:(?:oh|actually|no)\W+)*(?:never ?mind|forget it|cancel|no|nothing|stop|leave it|don['’]?t)\b", re.I
 )
+_ONLY_ENGLISH = re.compile(
+    r"\b(?:the|you|your|my|what|how|who|why|where|which|with|that|this|and|please|are|does|did|it|about|from|could"
+    r"|would|should|tell|i(?:['’]\w+| am| have| need| want| feel| like))\b",
+    re.I,
+)
+
+
+def is_surely_english(text: str) -> bool:
+    return bool(_ONLY_ENGLISH.search(text))
+
+
+def is_no_answer(text: str) -> bool:
+    return gives_up(text) or tells_news(text) or is_small_talk(text, after_a_reply=False)
 
 
 def is_an_errand(text: str) -> bool:

@@ -1,7 +1,8 @@
 """The compact profile. The model picks a tool for each errand, and is asked for words only if there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from melian.agent.compact import ambiguity, phrasing, tool_choice, unfinished
 from melian.agent.compact.errands import Errands
@@ -30,7 +31,8 @@ class CompactProfile(Profile):
     async def begin(self, context: TurnContext, plan: Plan) -> Dialogue:
         begun = plan.correction or any(step.author != "briefing" for step in context.turn.steps)
         work = None if begun else await self._errands.read(context, plan.offer)
-        return _ErrandDialogue(self, context, plan, work, self._personality.text("compact-tools"), self._samples)
+        ask = partial(tool_choice.choice_request, self._personality.text("compact-tools"), self._errands.standing)
+        return _ErrandDialogue(self, context, plan, work, ask, self._samples)
 
     async def tools(self, context: TurnContext, plan: Plan) -> Sequence[Tool]:
         return await self._errands.shortlist(context, plan.offer)
@@ -56,14 +58,15 @@ class CompactProfile(Profile):
             # A question about a missing argument has to wait until the choice is made.
             lines = [*told, "" if left.tool else left.remark, ambiguity.question(unsettled[0][1])]
             return "\n".join(filter(None, lines))
-        return "\n".join([*map(for_the_owner, latest), left.remark]).strip()
+        remark = "" if left.optional and not all(result.ok for result in latest) else left.remark
+        return "\n".join([*map(for_the_owner, latest), remark]).strip()
 
 
 @dataclass
 class _ErrandDialogue(Dialogue):
     work: Worklist | None
     """None once the calls have been made."""
-    instructions: str
+    choice_request: Callable[[str, tool_choice.Options, bool], Request]
     samples: Samples
     asked: Request | None = None
 
@@ -73,7 +76,8 @@ class _ErrandDialogue(Dialogue):
 
     @property
     def offered(self) -> Sequence[Tool]:
-        return self._errand.shortlist if self._errand else ()
+        options = self._errand and self._errand.options
+        return [*options.shortlist, *options.others] if options else ()
 
     @property
     def in_words(self) -> bool:
@@ -89,8 +93,8 @@ class _ErrandDialogue(Dialogue):
         return StepResult(text, calls, author, route, scored=True, model_can_rewrite=False, unfinished=entry)
 
     def request(self, backend: Backend, calls_left: int) -> Request:
-        if errand := self._errand:
-            self.asked = tool_choice.choice_request(self.instructions, errand.text, errand.shortlist)
+        if (errand := self._errand) and errand.options:
+            self.asked = self.choice_request(errand.text, errand.options, backend.embedded)
         else:
             self.asked = super().request(backend, calls_left)
         return self.asked

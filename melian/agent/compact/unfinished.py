@@ -18,6 +18,11 @@ class Unfinished:
     """With `args`, the call that waits for their answer."""
     args: dict[str, Any] = field(default_factory=dict)
     times_asked: int = 0
+    request: str = ""
+    """What they first asked for."""
+    translated: bool = False
+    optional: bool = False
+    """It is only an offer, so it is dropped unless they take it up."""
 
     def entry(self, marked: bool) -> Entry:
         return Entry(

@@ -8,6 +8,7 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,6 +22,15 @@ _INHERITED = {
     "serve": (*_ALWAYS, "GGML_", "CUDA_", "HIP_", "HSA_", "ROCR_", "VK_"),
     "fetch": (*_ALWAYS, "HF_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
 }
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    api_base: str
+    api_key: str = field(repr=False)
+    model: Path
+    prefixes: set[str] = field(default_factory=set)
+    """Those that this server has read since it started."""
 
 
 async def ask(child: Process, request: Mapping[str, object]) -> str | None:

@@ -9,7 +9,7 @@ from melian.models.embedded import machine
 _LARGEST_CACHE_MIB = 1024
 
 
-def serve(model: str, key: str, context_tokens: int) -> Any:
+def serve(model: str, key: str, context_tokens: int, saved: str) -> Any:
     """Returns once the model is loaded. The server runs in threads of its own for as long as the result is kept."""
     params = xllamacpp.CommonParams()
     params.model.path = model
@@ -31,6 +31,8 @@ def serve(model: str, key: str, context_tokens: int) -> Any:
     params.cache_idle_slots = False  # or each request would clear the other slot
     params.slot_prompt_similarity = 0.5  # a few opening words in common are no reason to take the chat's slot
     params.cache_ram_mib = min(machine.memory_bytes() // 16 // 2**20, _LARGEST_CACHE_MIB)
+
+    params.slot_save_path = f"{saved}/"
 
     params.enable_reasoning = 0
     params.default_template_kwargs = {"enable_thinking": "false"}

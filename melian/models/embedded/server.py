@@ -5,24 +5,18 @@ import secrets
 from asyncio.subprocess import Process
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 
-from melian.models.embedded.child import ask, spawn
+from melian.models.embedded import prefixes
+from melian.models.embedded.child import Endpoint, ask, spawn
 from melian.models.embedded.names import find
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
 
 _LONGEST_LOAD_SECONDS = 600
 _LONGEST_HEALTH_CHECK_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    api_base: str
-    api_key: str = field(repr=False)
 
 
 # How a start came out. The error is a value, because every caller may have been cancelled before it comes.
@@ -120,7 +114,8 @@ class EmbeddedServer:
         key = secrets.token_urlsafe(32)
         try:
             async with asyncio.timeout(_LONGEST_LOAD_SECONDS):
-                address = await ask(child, {"model": str(model), "key": key, "context_tokens": self._context_tokens})
+                settings = {"model": str(model), "key": key, "context_tokens": self._context_tokens}
+                address = await ask(child, settings | {"saved": str(prefixes.folder())})
         except TimeoutError:
             address = None
         if not address:
@@ -130,7 +125,7 @@ class EmbeddedServer:
                 "or choose a smaller model."
             )
         self._last_used = self._clock.now()
-        return Endpoint(f"{address}/v1", key)
+        return Endpoint(f"{address}/v1", key, model)
 
     async def _until_idle_or_dead(self, child: Process) -> None:
         changed = self._changed = asyncio.Event()

@@ -1,15 +1,15 @@
 """Chooses a backend's provider: the embedded model, Ollama, an OpenAI-compatible server, or LiteLLM."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from melian.config.schema import EMBEDDED_PREFIX, Backend, Config
-from melian.models.embedded import EmbeddedServer
-from melian.models.messages import ModelError, Request
+from melian.models.embedded import EmbeddedServer, prefixes
+from melian.models.messages import Message, ModelError, Request
 from melian.models.providers import litellm_bridge
 from melian.models.providers.dialect.negotiator import Negotiator
 from melian.models.providers.openai_compatible import OpenAICompatible, base_url
@@ -49,6 +49,8 @@ class Transports:
 
     async def chunks(self, backend: Backend, request: Request) -> AsyncGenerator[list[Any]]:
         """Those that arrive together come together, so that a fast model does not cost a step for each word."""
+        if backend.embedded and request.standing:
+            await self.read_opening(backend, request.messages[: request.standing])
         if facts(backend).ollama:
             request = self.negotiator.fitted(backend, ollama.with_an_effort(backend, request))
             source = ollama.chunks(self._compatible, backend, await _key(backend), request)
@@ -76,6 +78,10 @@ class Transports:
                 source = litellm_bridge.chunks(backend, await _key(backend), body)
             async for chunks in await stack.enter_async_context(aclosing(source)):
                 yield chunks
+
+    async def read_opening(self, embedded: Backend, messages: Sequence[Message]) -> None:
+        async with self._server(embedded).serving() as endpoint:
+            await prefixes.load(endpoint, [message.wire() for message in messages])
 
     async def fetch(self, embedded: Backend) -> None:
         """It goes on if its caller is cancelled, since a download that is broken off starts from the beginning."""

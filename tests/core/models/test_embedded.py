@@ -22,7 +22,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from melian.models.embedded import EmbeddedServer, fetch, find, ladder, names
+from melian.models.embedded import EmbeddedServer, fetch, find, ladder, names, prefixes
 from melian.models.embedded.tensors import read_tensors
 from melian.sdk.errors import MelianError
 from melian.sdk.host.clock import Clock
@@ -251,6 +251,27 @@ def test_other_prompts_leave_the_chats_prefix_cached(model, log):
     timings = asyncio.run(scenario())
     assert timings["cache_n"] > 120
     assert timings["prompt_n"] < 12
+
+
+def test_a_standing_opening_is_read_once_and_outlasts_a_restart(model, log, hub):
+    opening = [{"role": "system", "content": "You look after a calendar. " * 20}]
+
+    async def start_and_ask(text):
+        async with embedded(model, log) as server:
+            async with server.serving() as endpoint:
+                await prefixes.load(endpoint, opening)
+            messages = [*opening, {"role": "user", "content": text}]
+            return (await post(server, "/v1/chat/completions", messages=messages, max_tokens=1))["timings"]
+
+    asyncio.run(start_and_ask("My PIN is 4417"))
+    (saved,) = prefixes.folder().iterdir()
+    whole = saved.read_bytes()
+    saved.write_bytes(whole + b"kept")  # had it been read again, it would be saved again
+    timings = asyncio.run(start_and_ask("Hello"))
+    assert (timings["cache_n"] > 120, timings["prompt_n"] < 12, saved.read_bytes()[-4:]) == (True, True, b"kept")
+    saved.write_bytes(whole[:1000])
+    assert asyncio.run(start_and_ask("Hello"))["prompt_n"] < 12
+    assert saved.stat().st_size == len(whole), "a damaged file is made again, with no request in it"
 
 
 def test_the_server_needs_its_key_and_keeps_secrets(model, log, monkeypatch):

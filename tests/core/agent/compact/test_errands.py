@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from melian.agent.compact.arguments import find_time, is_a_time
+from melian.agent.compact.times import is_a_time, marks, time_in
 from melian.sdk.testing import Raw, ScriptedModel, delta
 from tests.support.harness import START, prompt_text
 
@@ -216,21 +216,31 @@ def test_requests_for_different_tools_share_their_opening_and_chat_never_sees_co
 
 
 @pytest.mark.parametrize(
-    ("text", "time"),
+    ("text", "proposed", "subject", "time"),
     [
-        ("ping me in half an hour about the oven", "in half an hour"),
-        ("tomorrow I must ring Bo at 5, remind me", "tomorrow at 5"),
-        ("add Sunday roast for 6", None),
-        ("remind me at 5 that the shop shuts at 6", None),
-        ("nudge me today at 8am", None),
+        ("ping me in half an hour about the oven", "", "the oven", "in half an hour"),
+        ("tomorrow I must ring Bo at 5, remind me", "at 5", "ring Bo", "tomorrow at 5"),
+        ("add Sunday roast for 6", "", "Sunday roast", None),
+        ("remind me at 5 that the shop shuts at 6", "", "the shop shuts", None),
+        ("remind me at 5 that the shop shuts at 6", "at 5", "the shop shuts at 6", "at 5"),
+        ("nudge me today at 8am", "today at 8am", "", None),
+        ("quarter past six tonight, the oven", "18:15", "the oven", None),
+        ("six fifteen in the evening, the oven", "18:15", "the oven", "18:15"),
+        ("nudge me at 6pm, repeating", "at 6pm", "repeating", None),
+        ("pills at 9pm, daily", "at 9pm", "pills", "at 9pm daily"),
+        ("the bins, Mondays, 8pm", "8pm", "the bins", None),
+        ("the bins, Mondays, 8pm", "every Monday at 8pm", "the bins", "every Monday at 8pm"),
+        ("nudge me about the bins", "every Monday at 8pm", "the bins", None),
     ],
 )
-def test_a_time_is_found_only_where_there_is_exactly_one(text, time):
-    assert find_time(text, NOW)[0] == time
+def test_a_time_is_taken_only_if_it_was_said_and_leaves_nothing_out(text, proposed, subject, time):
+    assert time_in(text, proposed, subject, NOW) == time
 
 
-@given(st.lists(st.sampled_from(["at", "5", "in", "every", "Friday", "to", "9pm,", "(", "days"]) | st.text(max_size=5)))
-def test_a_time_that_is_found_can_be_read_and_was_said(said):
-    when, phrases = find_time(" ".join(said), NOW)
-    assert when is None or is_a_time(when, NOW)
-    assert all(word in " ".join(said) for phrase in phrases for word in phrase.split())
+SOME_WORDS = st.lists(st.sampled_from(["at", "5", "in", "every", "Friday", "to", "9pm,", "(", "days"]) | st.text(max_size=5))
+
+
+@given(SOME_WORDS, SOME_WORDS)
+def test_a_time_that_is_taken_can_be_read_and_has_all_that_was_said(said, proposed):
+    when = time_in(" ".join(said), " ".join(proposed), "", NOW)
+    assert when is None or (is_a_time(when, NOW) and marks(when) - {"am", "today"} == marks(" ".join(said)) - {"am", "today"})

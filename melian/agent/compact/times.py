@@ -1,0 +1,102 @@
+"""The time in a request to a compact model. Code and the model each propose one, and it must leave nothing out."""
+
+import re
+from datetime import datetime
+from functools import cache
+from zoneinfo import ZoneInfo
+
+from melian.sdk.when import AmbiguousTime, WhenError, mentions_time, parse_duration, parse_schedule
+from melian.sdk.when.words import MONTHS, WEEKDAYS, tidy
+
+LEADS_TO_A_TIME = r"(?:at|in|on|by|for|to|until|till|due|it|around)"
+_LONGEST_TIME = 10  # words
+_WORDS_READ = 60
+# Inside a sentence a time has to announce itself: "Sunday roast" and "a table for 6" hold none.
+_ANNOUNCED = re.compile(
+    rf"(?:{LEADS_TO_A_TIME} (?!\d+$)|at |every|each|daily|weekly|today|tonight|tomorrow|this |next )"
+    r"|\d\d?(?::\d\d| ?[ap]\.?m)|\w+days(?! )|\w+days? (?:at|morning|afternoon|evening|night)|.* from now$",
+    re.I,
+)
+_REPEAT, _HALVES = "every", {"am", "pm"}
+# What each word adds to a time, so that two wordings of one time can be compared.
+_MARKS = {
+    **{word: f"weekday {number}" for word, number in WEEKDAYS.items()},
+    **{word: f"month {number}" for word, number in MONTHS.items() if word != "may"},
+    **{word: word for word in ("today", "tomorrow", "yesterday", "next", "weekday", "weekend", "week", "month")},
+    **{word: word for word in ("noon", "midnight", "minute", "hour", "year", "before", "after", "except", "pm")},
+    **dict.fromkeys(("afternoon", "evening", "night", "tonight"), "pm"),
+    "morning": "am",
+    "min": "minute",
+    "hr": "hour",
+}
+_REPEATS = re.compile(
+    r"\b(?:every|each|(?:hour|dai|night|week|fortnight|month|year|annual)ly|repeat\w*|recurr\w+|regular\w*"
+    r"|weekends|(?:week|work|mon|tues|wednes|thurs|fri|satur|sun)days)\b"
+)
+_DAYS = ("weekday", "weekend", "week", "month", "today", "tomorrow", _REPEAT)
+
+
+def marks(text: str) -> set[str]:
+    """The figures, days and so on that could be part of a time. "18:00" and "six in the evening" have the same."""
+    said = tidy(re.sub(r"\b(?:this|that|the \w+) one\b", "", text[:2_000], flags=re.I))
+    said = re.sub(r"\b(1[3-9]|2[0-3])(?=:\d\d| oclock)", lambda hour: f"{int(hour[1]) - 12} pm ", said)
+    found = {str(int(figure)) for figure in re.findall(r"\d{1,9}", said)} - {"0"}
+    found |= {mark for word in re.findall("[a-z]+", said) if (mark := _MARKS.get(word, _MARKS.get(word.rstrip("s"))))}
+    return found | {mark for mark, sign in (("am", r"\d am\b"), (_REPEAT, _REPEATS)) if re.search(sign, said)}
+
+
+def time_in(request: str, proposed: str, subject: str, now: datetime) -> str | None:
+    """Whichever says more of what the request does. Only the `subject` may hold the rest, and never a repeat."""
+    said, own = marks(request), " ".join(phrases_in(request, now))
+    sound = [when for when in (own, proposed) if is_a_time(when, now) and marks(when) - {"today"} <= said]
+    if not (best := max(sound, key=lambda when: len(marks(when) & said), default=None)):
+        return None
+    left_out = said - marks(best) - (_HALVES if marks(best) & _HALVES else set())
+    return None if _REPEAT in left_out or left_out - marks(subject) else best
+
+
+def phrases_in(text: str, now: datetime) -> list[str]:
+    """Each run of words that announces itself as a time."""
+    said = [word.strip(",.!?;") for word in text.split()[:_WORDS_READ]]
+    phrases, start = list[str](), 0
+    while start < len(said):
+        spans = (" ".join(said[start:end]) for end in range(min(start + _LONGEST_TIME, len(said)), start, -1))
+        lead = said[start - 1] if start and re.fullmatch(LEADS_TO_A_TIME, said[start - 1], re.I) else ""
+        announced = (span for span in spans if _ANNOUNCED.match(span) or _ANNOUNCED.match(f"{lead} {span}"))
+        phrase = next((span for span in announced if is_a_time(span, now)), "")
+        phrases += [phrase] if phrase else []
+        start += len(phrase.split()) or 1
+    return phrases
+
+
+def completed(request: str, answer: str, now: datetime) -> str | None:
+    """The answer to "When?", with any day or repeat that the request gave and the answer leaves out."""
+    needed, given = _days(request), _days(answer)
+    if given and (_REPEAT in given or _REPEAT not in needed):
+        return answer
+    said = [word.strip(",.!?;:") for word in request.split()[:_WORDS_READ]]
+    spans = (" ".join(said[start : start + size]) for size in range(_LONGEST_TIME) for start in range(len(said)))
+    joined = (f"{span} {answer}".strip() for span in spans if needed <= _days(span))
+    return next((when for when in joined if is_a_time(when, now)), None) if needed else answer
+
+
+def is_a_time(text: str, now: datetime) -> bool:
+    for read in (lambda: parse_schedule(text, now), lambda: parse_duration(text)) if mentions_time(text) else ():
+        try:
+            read()
+        except AmbiguousTime:
+            return True  # the tool has the owner pick
+        except WhenError:
+            continue
+        return True
+    return False
+
+
+@cache
+def is_always_a_time(text: str) -> bool:
+    """Read at the first minute of a year, when no time is past."""
+    return is_a_time(text, datetime(2001, 1, 1, tzinfo=ZoneInfo("UTC")))
+
+
+def _days(text: str) -> set[str]:
+    return {mark for mark in marks(text) if mark.startswith(_DAYS)}
