@@ -148,7 +148,9 @@ async def delete_job(ctx: JobsContext, job: Annotated[str, f"{_NAME}; or several
         return found
 
     deleted = await _commit(ctx, delete)
-    each = [_receipt(one, f"Deleted {wording.name(one)}", translated.receipt(ctx, "job_deleted", one)) for one in deleted]
+    each = [
+        _receipt(one, f"Deleted {wording.name(one)}", translated.receipt(ctx, "job_deleted", one)) for one in deleted
+    ]
     text, receipt = "\n".join(one.text for one in each), "\n".join(one.receipt for one in each if one.receipt)
     return ToolResult(text, receipt=receipt, untrusted=any(one.untrusted for one in each))
 

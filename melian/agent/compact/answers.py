@@ -51,7 +51,7 @@ def to_a_missing_detail(text: str, last: Turn, tools: dict[str, Tool], now: date
         moved_on = phrasing.is_an_errand(text) or asks_for_information(text) or len(said.split()) > _LONGEST_ANSWER
         if not value and moved_on:
             return None
-        value = value or times.time_in(said, "", "", now)
+        value = value or (None if left.translated else times.time_in(said, "", "", now))
         # The day in "remind me today to buy Sunday's roast" is the one that is not in the subject.
         around = request.replace(arguments.subject_of(tool, left.args) or "\0", " ")
         value = value and times.completed(around, value, now)

@@ -78,7 +78,12 @@ def grounded(tool: Tool, args: dict[str, Any], request: str, english: str, now: 
             value = _tidied(value, readable, when if not finds else None, now) if timed else _no_guess(value, readable)
             if name == subject_parameter(tool) and tool.declared.effect is Effect.STEER:
                 value = _in_the_owners_words(value, readable)
-        if name == subject_parameter(tool) and not finds and {*stems(str(value))} <= _SAYS_NOTHING and stems(str(value)):
+        if (
+            name == subject_parameter(tool)
+            and not finds
+            and {*stems(str(value))} <= _SAYS_NOTHING
+            and stems(str(value))
+        ):
             continue
         source = request if name == subject_parameter(tool) and not finds else f"{request} {english}"
         if _is_from(source, value) or _is_implied(tool, name, value, readable):

@@ -43,6 +43,10 @@ def read(text: str) -> list[Example]:
     return found
 
 
+def opening(instructions: str, shown: Sequence[Example]) -> list[Message]:
+    return [Message("system", instructions), *(message for each in shown for message in each.exchange)]
+
+
 def everyday(tools: Sequence[Tool], standing: Sequence[Example]) -> list[Tool]:
     """Those that the standing examples teach."""
     taught = {example.call["tool"] for example in standing}

@@ -48,11 +48,11 @@ def choice_request(
     """With `cached`, the server keeps an opening that never changes, so all the standing examples cost nothing."""
     whole = cached or options.translate
     tools = list({tool.name: tool for tool in (*options.shortlist, *(options.others if whole else ()))}.values())
-    opening = standing if whole else [each for each in standing if each.call["tool"] == NO_TOOL][:2]
-    taught = {each.call["tool"] for each in opening}
+    first_shown = standing if whole else [each for each in standing if each.call["tool"] == NO_TOOL][:2]
+    taught = {each.call["tool"] for each in first_shown}
     untaught = [tool for tool in reversed(tools) if tool.name not in taught]
     shown = [each for tool in untaught for each in examples.nearest(tool, text, 2 if len(tools) == 1 else 1)]
-    prefix = [Message("system", instructions), *(message for each in opening for message in each.exchange)]
+    prefix = examples.opening(instructions, first_shown)
     messages = [*prefix, *(message for each in shown for message in each.exchange)]
     messages.append(Message("user", _descriptions(tools) + first_tokens(text, _LONGEST_REQUEST_TOKENS)))
 

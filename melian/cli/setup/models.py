@@ -16,6 +16,7 @@ from melian.sdk.wizard import ask_until_valid, typed_url
 
 if TYPE_CHECKING:
     from melian.config.editing import ConfigFile
+    from melian.config.schema import Backend
 
 Tiers = dict[str, dict[str, Any]]
 _EMBEDDED = "local/auto"
@@ -80,6 +81,9 @@ def choose_model() -> None:
             if not _prompts.confirm("Save it anyway?"):
                 raise MelianError("Nothing was changed.")
             break
+    else:
+        if tiers["light"]["model"] == _EMBEDDED:
+            _read_the_examples(home, config.backend(tiers["light"]))
     prices: dict[str, dict[str, float]] = {}
     for backend in tiers.values():
         if (model := backend["model"]) not in prices:
@@ -108,6 +112,30 @@ def _works(config: "ConfigFile", backend: dict[str, Any], key: str) -> bool:
         backend["profile"], outcome = "compact", plainer
     say(f"{'That did not work. ' * outcome.failed}It {outcome.text}.{f' {outcome.cure}.' if outcome.cure else ''}")
     return not outcome.failed
+
+
+def _read_the_examples(home: Home, backend: "Backend") -> None:
+    """Or the first errand would wait for it."""
+    import asyncio
+
+    from melian.agent.compact import examples
+    from melian.agent.prompt.personality import Personality
+    from melian.config.home import model_cache
+    from melian.config.schema import Config
+    from melian.models.providers.transports import Transports
+    from melian.sdk.host.clock import Clock
+
+    async def read() -> None:
+        text, transports = Personality(home.personality).text, Transports(Clock(), Config, model_cache())
+        try:
+            await transports.read_opening(
+                backend, examples.opening(text("compact-tools"), examples.read(text("compact-calls")))
+            )
+        finally:
+            await transports.close()
+
+    say("The model is reading its examples of errands. That is done once, and takes two minutes on a slow machine.")
+    asyncio.run(read())
 
 
 def recommendation() -> str:

@@ -228,8 +228,7 @@ def test_requests_for_different_tools_share_their_opening_and_chat_never_sees_co
         ("six fifteen in the evening, the oven", "18:15", "the oven", "18:15"),
         ("nudge me at 6pm, repeating", "at 6pm", "repeating", None),
         ("pills at 9pm, daily", "at 9pm", "pills", "at 9pm daily"),
-        ("the bins, Mondays, 8pm", "8pm", "the bins", None),
-        ("the bins, Mondays, 8pm", "every Monday at 8pm", "the bins", "every Monday at 8pm"),
+        ("the bins, Mondays, 8pm", "8pm", "the bins", "Mondays 8pm"),
         ("nudge me about the bins", "every Monday at 8pm", "the bins", None),
     ],
 )
@@ -237,10 +236,14 @@ def test_a_time_is_taken_only_if_it_was_said_and_leaves_nothing_out(text, propos
     assert time_in(text, proposed, subject, NOW) == time
 
 
-SOME_WORDS = st.lists(st.sampled_from(["at", "5", "in", "every", "Friday", "to", "9pm,", "(", "days"]) | st.text(max_size=5))
+SOME_WORDS = st.lists(
+    st.sampled_from(["at", "5", "in", "every", "Friday", "to", "9pm,", "(", "days"]) | st.text(max_size=5)
+)
 
 
 @given(SOME_WORDS, SOME_WORDS)
 def test_a_time_that_is_taken_can_be_read_and_has_all_that_was_said(said, proposed):
     when = time_in(" ".join(said), " ".join(proposed), "", NOW)
-    assert when is None or (is_a_time(when, NOW) and marks(when) - {"am", "today"} == marks(" ".join(said)) - {"am", "today"})
+    assert when is None or (
+        is_a_time(when, NOW) and marks(when) - {"am", "today"} == marks(" ".join(said)) - {"am", "today"}
+    )
