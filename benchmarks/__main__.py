@@ -37,7 +37,8 @@ USUAL: dict[str, list[str | Path]] = {
     "pages": ["library", "pages", Path("R-intro.pdf")],
 }
 # These download gigabytes, so they run only when named.
-LARGE: dict[str, list[str | Path]] = {name: [name] for name in ("everyday", "redundancy", "embedders")}
+LARGE: dict[str, list[str | Path]] = {name: [name] for name in ("everyday", "embedders")}
+LARGE["errands"] = ["errands", XSID, HWU64, "--model", "local/HuggingFaceTB/SmolLM3-3B:Q4_0"]
 
 
 def found(pattern: Path, folder: Path) -> Path:

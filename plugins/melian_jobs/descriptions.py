@@ -14,7 +14,22 @@ from melian_jobs.jobs import Job
 
 _KIND = re.compile(r"\b(alarm|wake ?up (?:alarm|call)|reminder|timer|job)(s?)\b")
 _EVERY = {"all", "any", "every"}
-_FILLER = {"the", "my", "of", "set", "for", "from", "that", "i", "have", "to", "about", "current", "existing", "scheduled"}
+_FILLER = {
+    "the",
+    "my",
+    "of",
+    "set",
+    "for",
+    "from",
+    "that",
+    "i",
+    "have",
+    "to",
+    "about",
+    "current",
+    "existing",
+    "scheduled",
+}
 _LONGEST = 12  # words
 
 

@@ -19,10 +19,11 @@ def waiting(turn: Turn) -> list[tuple[ToolCall, Sequence[Option]]]:
     return [(call, result.choices) for call, result in turn.finished_calls if result.choices] if by_compact else []
 
 
-def question(options: Sequence[Option]) -> str:
+def question(options: Sequence[Option], language: Language) -> str:
     if all(option["words"] for option in options):
         labels = " or ".join(option["label"] for option in options)
-        answers = " or ".join(f"“{option['words'][0]}”" for option in options)
+        words = (language.words("yes")[0] if each["words"][0] == "yes" else each["words"][0] for each in options)
+        answers = " or ".join(f"“{word}”" for word in words)
         return f"{labels[:1].upper()}{labels[1:]}? Say {answers}."
     lines = [f"{number}. {option['label']}" for number, option in enumerate(options, 1)]
     return "\n".join(["Which do you mean? Say its number:", *lines])

@@ -8,6 +8,7 @@ from melian.agent.compact import times
 from melian.agent.tools.registry import Tool
 from melian.memory.words import figures, stems, words
 from melian.sdk import Effect
+from melian.sdk.language import Language
 from melian.sdk.text.stemming import stem
 from melian.sdk.when.times import PART
 from melian.sdk.when.words import tidy
@@ -55,10 +56,10 @@ def missing(tool: Tool, args: dict[str, Any]) -> str | None:
     return next((name for name in required(tool) if name not in args), None)
 
 
-def question(tool: Tool, name: str, *, again: bool) -> str:
+def question(language: Language, tool: Tool, name: str, *, again: bool) -> str:
     if name == time_parameter(tool):
-        return 'When? Say it like "at 5pm" or "tomorrow at 9am".' if again else "When?"
-    return "What should it say?" if name in _WHAT_IT_SAYS else f"Which {name.replace('_', ' ')}?"
+        return language.say("ask_when_again" if again else "ask_when")
+    return language.say("ask_what") if name in _WHAT_IT_SAYS else f"Which {name.replace('_', ' ')}?"
 
 
 def grounded(tool: Tool, args: dict[str, Any], request: str, english: str, now: datetime) -> dict[str, Any]:

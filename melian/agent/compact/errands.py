@@ -23,7 +23,6 @@ from melian.sdk import Clock, Effect
 from melian.sdk.when import mentions_time
 
 _NO_TOOL = "I have no tool for that, so I have not done it."
-_LEFT = "All right, I have left it."
 _LONGEST_READ = 1_000  # characters; a longer message is one errand
 _LONGEST_TRANSLATED = 300  # characters
 _MOST_FOR_A_FOLLOW_UP = 3
@@ -54,25 +53,25 @@ class Errands:
         # After a plugin's lookups the answer is in words, unless the message is plainly an errand.
         likely = [tool for tool in likely if not turn.steps or is_cued(tool, turn.text)]
         if turn.origin != "owner" or turn.within or turn.attached or turn.marked or len(turn.text) > _LONGEST_READ:
-            return Worklist([Errand(turn.text, Options(likely) if likely else None)], now)
+            return Worklist([Errand(turn.text, Options(likely) if likely else None)], now, user.speaks)
         if last := next((each for each in reversed(context.earlier) if each.origin == "owner"), None):
             if answers.is_open(last) and (phrasing.gives_up(turn.text) or calls_it_off(turn.text, user.speaks)):
-                return Worklist([], now, reply=_LEFT)
+                return Worklist([], now, user.speaks, reply=user.speaks.say("left_it"))
             if errands := answers.to_a_choice(turn.text, last, tools, user.speaks):
-                return Worklist(errands, now, may_ask=True)
+                return Worklist(errands, now, user.speaks, may_ask=True)
             if errand := (
                 answers.to_a_missing_detail(turn.text, last, tools, now)
                 or await self._follow_up(turn.text, last, tools, now)
                 or answers.to_a_tool(turn.text, last, tools, examples.everyday([*tools.values()], self.standing))
             ):
-                return Worklist([errand], now, may_ask=True)
+                return Worklist([errand], now, user.speaks, may_ask=True)
         if len(parts := self._parts(turn.text)) > 1:
             errands = [await self._errand(part, context, tools) for part in parts[:MOST_STEPS]]
-            return Worklist([*errands, *map(Errand, parts[MOST_STEPS:])], now, may_ask=True)
+            return Worklist([*errands, *map(Errand, parts[MOST_STEPS:])], now, user.speaks, may_ask=True)
         if not likely and phrasing.needs_a_tool(turn.text):
-            return Worklist([], now, reply=_NO_TOOL)
+            return Worklist([], now, user.speaks, reply=_NO_TOOL)
         options = self._options(turn.text, likely, tools) if likely or not turn.steps else None
-        return Worklist([Errand(turn.text, options)], now, may_ask=True)
+        return Worklist([Errand(turn.text, options)], now, user.speaks, may_ask=True)
 
     def _tools(self, offer: Offer) -> dict[str, Tool]:
         standing = self.standing

@@ -31,7 +31,8 @@ class CompactProfile(Profile):
     async def begin(self, context: TurnContext, plan: Plan) -> Dialogue:
         begun = plan.correction or any(step.author != "briefing" for step in context.turn.steps)
         work = None if begun else await self._errands.read(context, plan.offer)
-        ask = partial(tool_choice.choice_request, self._personality.text("compact-tools"), self._errands.standing)
+        instructions, language = self._personality.text("compact-tools"), self._config().user.speaks
+        ask = partial(tool_choice.choice_request, instructions, self._errands.standing, language)
         return _ErrandDialogue(self, context, plan, work, ask, self._samples)
 
     async def tools(self, context: TurnContext, plan: Plan) -> Sequence[Tool]:
@@ -56,7 +57,11 @@ class CompactProfile(Profile):
         if unsettled := ambiguity.waiting(turn):
             told = [for_the_owner(result) for result in latest if not result.choices]
             # A question about a missing argument has to wait until the choice is made.
-            lines = [*told, "" if left.tool else left.remark, ambiguity.question(unsettled[0][1])]
+            lines = [
+                *told,
+                "" if left.tool else left.remark,
+                ambiguity.question(unsettled[0][1], self._config().user.speaks),
+            ]
             return "\n".join(filter(None, lines))
         remark = "" if left.optional and not all(result.ok for result in latest) else left.remark
         return "\n".join([*map(for_the_owner, latest), remark]).strip()

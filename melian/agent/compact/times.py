@@ -1,12 +1,13 @@
 """The time in a request to a compact model. Code and the model each propose one, and it must leave nothing out."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from melian.sdk.when import AmbiguousTime, WhenError, mentions_time, parse_duration, parse_schedule
-from melian.sdk.when.words import MONTHS, WEEKDAYS, tidy
+from melian.sdk.when import AmbiguousTime, WhenError, describe, mentions_time, parse_duration, parse_schedule
+from melian.sdk.when.words import MONTH_NAMES, MONTHS, WEEKDAY_NAMES, WEEKDAYS, tidy
 
 LEADS_TO_A_TIME = r"(?:at|in|on|by|for|to|until|till|due|it|around)"
 _LONGEST_TIME = 10  # words
@@ -33,6 +34,7 @@ _REPEATS = re.compile(
     r"\b(?:every|each|(?:hour|dai|night|week|fortnight|month|year|annual)ly|repeat\w*|recurr\w+|regular\w*"
     r"|weekends|(?:week|work|mon|tues|wednes|thurs|fri|satur|sun)days)\b"
 )
+_EXACT = re.compile(r"\d{4}-\d\d-\d\dT|(?:[\d*]\S* ){2}(?:\S+ ){2}\S+$")
 _DAYS = ("weekday", "weekend", "week", "month", "today", "tomorrow", _REPEAT)
 
 
@@ -49,10 +51,11 @@ def time_in(request: str, proposed: str, subject: str, now: datetime) -> str | N
     """Whichever says more of what the request does. Only the `subject` may hold the rest, and never a repeat."""
     said, own = marks(request), " ".join(phrases_in(request, now))
     sound = [when for when in (own, proposed) if is_a_time(when, now) and marks(when) - {"today"} <= said]
-    if not (best := max(sound, key=lambda when: len(marks(when) & said), default=None)):
-        return None
-    left_out = said - marks(best) - (_HALVES if marks(best) & _HALVES else set())
-    return None if _REPEAT in left_out or left_out - marks(subject) else best
+    if best := max(sound, key=lambda when: len(marks(when) & said), default=None):
+        left_out = said - marks(best) - (_HALVES if marks(best) & _HALVES else set())
+        if _REPEAT not in left_out and left_out <= marks(subject):
+            return best
+    return proposed if said and said <= _marks_of_exact(proposed, now) else None
 
 
 def phrases_in(text: str, now: datetime) -> list[str]:
@@ -96,6 +99,17 @@ def is_a_time(text: str, now: datetime) -> bool:
 def is_always_a_time(text: str) -> bool:
     """Read at the first minute of a year, when no time is past."""
     return is_a_time(text, datetime(2001, 1, 1, tzinfo=ZoneInfo("UTC")))
+
+
+def _marks_of_exact(when: str, now: datetime) -> set[str]:
+    """All that could be said of a time in ISO 8601 or cron."""
+    with suppress(WhenError):
+        if _EXACT.match(when) and (first := (schedule := parse_schedule(when, now)).next_after(now)):
+            first = first.astimezone(now.tzinfo)
+            day = f"{WEEKDAY_NAMES[first.weekday()]} {first.day} {MONTH_NAMES[first.month]}"
+            hour = f"{first.hour} {first.hour % 12 or 12} {'am' if first.hour < 12 else 'pm'}"
+            return marks(f"{describe(first, now)} {day} {hour} {schedule.words} {'every' * schedule.repeats}")
+    return set()
 
 
 def _days(text: str) -> set[str]:

@@ -11,6 +11,7 @@ from melian.agent.compact.shortlist import is_cued
 from melian.agent.tools.registry import Tool
 from melian.memory.words import words
 from melian.models.messages import Completion, Message, Request, object_schema
+from melian.sdk.language import Language
 from melian.sdk.text import first_tokens, shorten
 
 _LONGEST_REQUEST_TOKENS = 500
@@ -39,11 +40,11 @@ class Options:
 class Choice:
     tool: Tool | None
     args: dict[str, Any] = field(default_factory=dict)
-    english: str = ""
+    english: str | None = None
 
 
 def choice_request(
-    instructions: str, standing: Sequence[Example], text: str, options: Options, cached: bool
+    instructions: str, standing: Sequence[Example], language: Language, text: str, options: Options, cached: bool
 ) -> Request:
     """With `cached`, the server keeps an opening that never changes, so all the standing examples cost nothing."""
     whole = cached or options.translate
@@ -54,7 +55,8 @@ def choice_request(
     shown = [each for tool in untaught for each in examples.nearest(tool, text, 2 if len(tools) == 1 else 1)]
     prefix = examples.opening(instructions, first_shown)
     messages = [*prefix, *(message for each in shown for message in each.exchange)]
-    messages.append(Message("user", _descriptions(tools) + first_tokens(text, _LONGEST_REQUEST_TOKENS)))
+    hint = f"[{language.name}] " if options.translate and not language.is_english else ""  # it translates better
+    messages.append(Message("user", _descriptions(tools) + hint + first_tokens(text, _LONGEST_REQUEST_TOKENS)))
 
     calls = [{"tool": {"const": tool.name}, "args": _arguments(tool, text, options.translate)} for tool in tools]
     # Left the choice, it declines many a plain errand.
@@ -75,7 +77,7 @@ def choice(completion: Completion, options: Options) -> Choice:
         chosen = json.loads(completion.text)
         if chosen["tool"] == NO_TOOL:
             return Choice(None)
-        english = str(chosen.get("english", "")) if options.translate else ""
+        english = str(chosen["english"]) if options.translate and "english" in chosen else None
         return Choice(tools[chosen["tool"]], {**chosen.get("args", {})}, english)
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise Unreadable from error

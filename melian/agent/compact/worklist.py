@@ -12,6 +12,7 @@ from melian.agent.tools.registry import Tool
 from melian.memory.words import asks_for_information, stems, words
 from melian.models.messages import Completion, ToolCall, new_call_id
 from melian.sdk import Effect
+from melian.sdk.language import Language
 from melian.sdk.text import shorten
 
 MOST_STEPS = 3
@@ -39,6 +40,7 @@ class Errand:
 class Worklist:
     errands: list[Errand]
     now: datetime
+    language: Language
     may_ask: bool = False
     reply: str = ""
     """Code's own, where there is nothing to do."""
@@ -59,8 +61,8 @@ class Worklist:
             chosen = tool_choice.choice(completion, options)
         except tool_choice.Unreadable:
             return False
-        errand.translated = bool(chosen.english) and not _is_a_copy(chosen.english, errand.text)
-        english = chosen.english if errand.translated else ""
+        english = chosen.english if chosen.english and not _is_a_copy(chosen.english, errand.text) else ""
+        errand.translated = bool(english)
         if not (tool := chosen.tool) or not _is_plausible(chosen, options, english):
             return not phrasing.is_an_errand(errand.text)
         args = errand.args | arguments.grounded(tool, chosen.args, errand.text, english, self.now)
@@ -91,7 +93,7 @@ class Worklist:
         if not (open_one and (tool := open_one.tool)):
             return calls, self._offer() or Unfinished("\n".join(filter(None, remarks)))
         question = arguments.question(
-            tool, arguments.missing(tool, open_one.args) or "", again=open_one.times_asked > 0
+            self.language, tool, arguments.missing(tool, open_one.args) or "", again=open_one.times_asked > 0
         )
         remarks.append(f"For “{shorten(open_one.text, 200)}”: {question}" if len(self.errands) > 1 else question)
         remark, asked = "\n".join(filter(None, remarks)), open_one.times_asked + 1
@@ -122,6 +124,6 @@ def _is_a_copy(english: str, text: str) -> bool:
 
 def _is_plausible(chosen: Choice, options: Options, english: str) -> bool:
     """A weak model makes errands of questions, and of anything once it has every tool to choose from."""
-    if not chosen.tool or (not english and options.translate and not options.shortlist):
+    if not chosen.tool or (chosen.english is not None and not english and not options.shortlist):
         return False
     return chosen.tool.declared.effect is Effect.READ or not (english and asks_for_information(english))

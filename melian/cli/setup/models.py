@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Tiers = dict[str, dict[str, Any]]
 _EMBEDDED = "local/auto"
-_EMBEDDED_LABEL = "The embedded model: free and private, but slow and simple (a download of 1 to 3.5 GB)"
+_EMBEDDED_LABEL = "The embedded model: free and private, but slow and simple (a download of 1 to 6 GB)"
 _MOST_LISTED = 8
 _ROOM_FOR_A_FULL_MODEL = 15 * 2**30  # a 16 GB machine reports somewhat less than 16
 _SMALLEST_FULL_MODEL = 7e9  # parameters

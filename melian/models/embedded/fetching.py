@@ -33,7 +33,9 @@ def fetch(name: str) -> Path:
 def _install_best() -> Path:
     from melian.models.embedded.hub import Refused
 
-    named = [names.parse(rung.name) for rung in ladder.starting_rungs(machine.memory_bytes())]
+    free = shutil.disk_usage(model_cache()).free
+    rungs = ladder.starting_rungs(machine.memory_bytes(), cores=machine.cores(), free_disk=free)
+    named = [names.parse(rung.name) for rung in rungs]
     candidates = [model for model in named if isinstance(model, HubModel)]
     for model in candidates:
         try:

@@ -1,12 +1,14 @@
 """The models behind `local/auto`, each in three tiers, and the record of which one this machine is on."""
 
 import json
+import math
 from dataclasses import asdict, dataclass, field
 
 from melian.config.home import model_cache
 
 _WORKING_BYTES = 800_000_000  # for the context, beside the weights
 _SHARE_OF_MEMORY = 0.5
+_BYTES_A_CORE = 1.2e9  # of weights, at which an errand takes under ten seconds
 
 
 @dataclass(frozen=True)
@@ -24,19 +26,25 @@ def _ready_made(tier: str, stem: str, quantisation: str, size: float) -> Rung:
 
 
 _TINY_QWEN = _ready_made("tiny", "Qwen3-0.6B", "Q8_0", 0.64e9)
-# The best first. The last is converted on the spot, for networks that refuse the others.
+_TINY_SMOL = Rung("tiny", "HuggingFaceTB/SmolLM2-360M-Instruct", 0.39e9, 0.72e9)
+# By the errands that each finishes (docs/benchmarks.md), and then those that have not been measured.
 LADDERS = [
+    [
+        _TINY_SMOL,
+        Rung("Q4", "HuggingFaceTB/SmolLM3-3B:Q4_0", 1.9e9, 6.2e9),
+        Rung("Q8", "HuggingFaceTB/SmolLM3-3B", 3.3e9, 6.2e9),
+    ],
+    [
+        _TINY_SMOL,
+        Rung("Q4", "HuggingFaceTB/SmolLM2-1.7B-Instruct:Q4_0", 1.0e9, 3.4e9),
+        Rung("Q8", "HuggingFaceTB/SmolLM2-1.7B-Instruct", 1.8e9, 3.4e9),
+    ],
     [
         _TINY_QWEN,
         _ready_made("Q4", "Qwen3-4B-Instruct-2507", "Q4_K_M", 2.5e9),
         _ready_made("Q8", "Qwen3-4B-Instruct-2507", "Q8_0", 4.3e9),
     ],
     [_TINY_QWEN, _ready_made("Q4", "Qwen3-1.7B", "Q4_K_M", 1.1e9), _ready_made("Q8", "Qwen3-1.7B", "Q8_0", 1.8e9)],
-    [
-        Rung("tiny", "HuggingFaceTB/SmolLM2-360M-Instruct", 0.39e9, 0.72e9),
-        Rung("Q4", "HuggingFaceTB/SmolLM2-1.7B-Instruct:Q4_0", 1.0e9, 3.4e9),
-        Rung("Q8", "HuggingFaceTB/SmolLM2-1.7B-Instruct", 1.8e9, 3.4e9),
-    ],
 ]
 
 
@@ -45,9 +53,10 @@ def fit(memory_bytes: float, *rungs: Rung) -> bool:
     return sum(rung.size + _WORKING_BYTES for rung in rungs) <= memory_bytes * _SHARE_OF_MEMORY
 
 
-def starting_rungs(memory_bytes: float) -> list[Rung]:
-    """What "auto" tries on a machine with this much memory, best first."""
+def starting_rungs(memory_bytes: float, *, cores: float = math.inf, free_disk: float = math.inf) -> list[Rung]:
+    """What "auto" tries on such a machine, best first. Those that would be slow on it, or fill its disk, go last."""
     fitting = [ladder[1] for ladder in LADDERS if fit(memory_bytes, ladder[1])]
+    fitting.sort(key=lambda rung: (rung.download + rung.size > free_disk, rung.size > cores * _BYTES_A_CORE))
     return fitting or list(dict.fromkeys(ladder[0] for ladder in LADDERS))
 
 

@@ -20,6 +20,11 @@ def has_accelerator() -> bool:
     return apple or any(map(shutil.which, ("nvidia-smi", "rocm-smi")))
 
 
+def cores() -> float:
+    """How many the model can run on. A GPU is as good as any number."""
+    return math.inf if has_accelerator() else processor_limit() or os.cpu_count() or 1
+
+
 def processor_limit() -> int | None:
     """How many processors this process may use, if that is fewer than the machine has."""
     installed = os.cpu_count() or 1

@@ -448,8 +448,22 @@ def test_auto_moves_on_from_a_refusal_and_remembers_its_choice(hub):
     assert hub.fetch("auto") == ""
 
 
+@pytest.mark.parametrize(
+    ("gigabytes", "machine", "first"),
+    [
+        (8, {"cores": 2}, "SmolLM3-3B"),
+        (4, {}, "SmolLM2-1.7B"),
+        (8, {"cores": 1}, "SmolLM2-1.7B"),
+        (8, {"free_disk": 6e9}, "SmolLM2-1.7B"),
+        (2, {}, "SmolLM2-360M"),
+    ],
+)
+def test_the_first_model_suits_the_machines_memory_speed_and_disk(gigabytes, machine, first):
+    assert first in ladder.starting_rungs(gigabytes * 2**30, **machine)[0].name
+
+
 def test_a_small_machine_is_not_offered_the_large_model():
-    assert ["4B" in rung.name for rung in ladder.starting_rungs(4 * 2**30)] == [False, False]
+    assert [rung.size < 1.5e9 for rung in ladder.starting_rungs(4 * 2**30)] == [True, True]
     assert [rung.tier for rung in ladder.starting_rungs(2 * 2**30)] == ["tiny", "tiny"]
 
 

@@ -229,6 +229,10 @@ def test_requests_for_different_tools_share_their_opening_and_chat_never_sees_co
         ("nudge me at 6pm, repeating", "at 6pm", "repeating", None),
         ("pills at 9pm, daily", "at 9pm", "pills", "at 9pm daily"),
         ("the bins, Mondays, 8pm", "8pm", "the bins", "Mondays 8pm"),
+        ("der Müll, morgen um 20 Uhr", "2027-01-14T20:00", "der Müll", "2027-01-14T20:00"),
+        ("der Müll, morgen um 20 Uhr", "2027-01-14T21:00", "der Müll", None),
+        ("the bins, weekly, Monday eve, eight", "0 20 * * 1", "the bins", "0 20 * * 1"),
+        ("the bins, weekly, Monday eve, eight", "2027-01-18T20:00", "the bins", None),
         ("nudge me about the bins", "every Monday at 8pm", "the bins", None),
     ],
 )
