@@ -15,6 +15,7 @@ from benchmarks import charts
 from benchmarks.figures import COLLECT_IN, Figure
 
 LOCOMO, HWU64, ISARCASM = Path("locomo*.json"), Path("hwu64*.csv"), Path("isarcasm*.csv")
+XSID = Path("xsid*.csv")
 # Each one's module and arguments. A `Path` is a pattern for a file in the data folder.
 USUAL: dict[str, list[str | Path]] = {
     "peers": ["peers"],
@@ -28,7 +29,7 @@ USUAL: dict[str, list[str | Path]] = {
     "imessage": ["imessage"],
     "mail": ["mail"],
     "web": ["web"],
-    "requests": ["requests", HWU64, Path("xsid*.csv"), Path("workbench"), "aside"],
+    "requests": ["requests", HWU64, XSID, Path("workbench"), "aside"],
     "judgement": ["judgement", HWU64],
     "claims": ["claims.measure"],
     "capture": ["capture"],
