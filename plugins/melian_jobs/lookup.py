@@ -6,8 +6,10 @@ from datetime import timedelta
 from melian.sdk import Connection, Context, ToolError
 from melian.sdk.choices import Choice, NeedsChoice, which_one
 from melian.sdk.text.matching import is_named, is_phrase, is_whole, resembles, whole_words
+from melian.sdk.when import parse_move
+from melian.sdk.when.recurrences import once
 from melian.sdk.when.times import clock_time
-from melian_jobs import descriptions, jobs, wording
+from melian_jobs import descriptions, jobs, timing, wording
 from melian_jobs.descriptions import Description
 from melian_jobs.jobs import Job
 
@@ -42,7 +44,7 @@ def find_to_cancel(db: Connection, ctx: Context, name: str) -> list[Job]:
     if re.fullmatch(r"\d{1,18}(?:(?:,| and|, and) ?\d{1,18})+", name.strip()):
         return [find(db, ctx, number) for number in dict.fromkeys(re.findall(r"\d+", name))]
     found, described = _fitting(db, ctx, name)
-    if described and (described.is_one_run_of(found[0]) if len(found) == 1 else described.several):
+    if described and (described.is_part_of(found[0], ctx.now()) if len(found) == 1 else described.several):
         raise Unconfirmed(ctx, name, found)
     return [find(db, ctx, name)]
 
@@ -50,11 +52,16 @@ def find_to_cancel(db: Connection, ctx: Context, name: str) -> list[Job]:
 def find_to_move(db: Connection, ctx: Context, name: str, when: str) -> tuple[Job, str]:
     """Moving "tomorrow's alarm" to 6am moves that one run, so the day joins the time."""
     job, described = find(db, ctx, name, recent=True), _fitting(db, ctx, name, recent=True)[1]
-    if not (described and described.day and described.is_one_run_of(job) and clock_time(when)):
+    now = ctx.now()
+    if not (described and job.due and described.is_one_day_of(job, now)) or re.search(r"\bonce\b", when, re.I):
+        return job, when if job.schedule.repeats else timing.as_meant(when, ctx.language)
+    due = job.due.astimezone(now.tzinfo)
+    alone = None if clock_time(when) else parse_move(when, once(due), due, now).schedule
+    if alone and alone.repeats:
         return job, when
-    if job.due and job.due.astimezone(ctx.host.zone).date() != described.day:
+    if due.date() != described.day:
         raise ToolError(f"Only the next run of {wording.name(job)} can be moved alone. Set another for that day.")
-    return job, f"{described.day} {when}"
+    return job, f"{alone.next_after(now):%FT%T%z}" if alone else f"{described.day} {when}"
 
 
 def _fitting(db: Connection, ctx: Context, name: str, *, recent: bool = False) -> tuple[list[Job], Description | None]:
@@ -64,14 +71,15 @@ def _fitting(db: Connection, ctx: Context, name: str, *, recent: bool = False) -
     live, now, described = jobs.live(db), ctx.now(), None
     known = live + (jobs.finished_since(db, now - RECENT) if recent else [])
     wanted = _AROUND_A_NAME.sub("", " ".join(whole_words(name)))
-    if number := re.fullmatch(r"(?:id |number |alarm )?#?(\d{1,18})", wanted):
-        found = [job for job in known if job.id == int(number[1])]
+    number = re.fullmatch(r"(?:id |number |(alarm ))?#?(\d{1,18})", wanted)
+    if number and not re.search(r"\bfor \d", name, re.I):  # "the reminder for 5" is at five
+        found = [job for job in known if job.id == int(number[2]) and (not number[1] or timing.is_alarm(job.text))]
     else:
         found = [job for job in known if is_whole(name, job.text)]
         found = found or [job for job in known if is_whole(wanted, job.text)]
         found = found or [job for job in known if not wanted or is_named(wanted, job.text)]
         if not found and (described := descriptions.read(name, now)):
-            found = [job for job in live if described.fits(job, now)]
+            found = [job for job in known if described.fits(job, now)]
     if found:
         return found, described
     live.sort(key=lambda job: not (resembles(wanted, job.text) or resembles(name, job.text)))

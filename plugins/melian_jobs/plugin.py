@@ -34,7 +34,7 @@ Name = Annotated[str, _NAME]
 
 async def _preview_new(ctx: JobsContext, arguments: dict[str, Any]) -> str:
     """It must not change with the clock, or a slow yes would be asked for again."""
-    when, text = arguments["when"], arguments["prompt"]
+    when, text = timing.as_meant(arguments["when"], ctx.language), arguments["prompt"]
     schedule, soon = (timing.schedule_for(text, when, ctx.now() + timedelta(seconds=late)) for late in (0, 1))
     if not schedule.words and schedule.start != soon.start:
         return f"Runs {when}, counted from your yes."
@@ -90,7 +90,7 @@ async def create_job(
         raise ToolError("A job needs some text: say what it is for.")
     if len(text) > MAX_TEXT:
         raise ToolError(f"A job's text can be at most {MAX_TEXT:,} characters, and this has {len(text):,}. Shorten it.")
-    schedule = timing.schedule_for(text, when, now)
+    schedule = timing.schedule_for(text, timing.as_meant(when, ctx.language), now)
     kind = "reminder" if timing.is_alarm(text) else kind  # there is nothing in it for a model to do
 
     def create(db: Connection) -> Job:
@@ -219,7 +219,8 @@ async def snooze_job(
         found = _find_recent(db, ctx, job)
         if found.paused:
             raise ToolError(f"{wording.name(found).capitalize()} is paused. Resume it first.")
-        return jobs.change(db, found, snoozed_until=_snooze_end(found, when, now, named=bool(job)))
+        end = _snooze_end(found, timing.as_meant(when, ctx.language), now, named=bool(job))
+        return jobs.change(db, found, snoozed_until=end)
 
     snoozed = await _commit(ctx, snooze)
     return _receipt(

@@ -188,7 +188,7 @@ async def _only_reminder(ctx: Context, words: str) -> Job | None:
 
 def _schedule(ctx: Context, when: str) -> Schedule | None:
     try:
-        return None if lists_days(when) else parse_schedule(when, ctx.now())
+        return None if lists_days(when) else parse_schedule(timing.as_meant(when, ctx.language), ctx.now())
     except WhenError:
         return None
 

@@ -1,15 +1,22 @@
 """Reading when a job is to run, and moving or resuming it."""
 
+import re
 from contextlib import suppress
 from datetime import datetime
 
-from melian.sdk import Connection, ToolError
+from melian.sdk import Connection, Language, ToolError
 from melian.sdk.when import AmbiguousTime, Move, Schedule, WhenError, parse_move, parse_schedule
 from melian_jobs import jobs, runs
 from melian_jobs.jobs import Job
 
 # The texts of alarms, whose hour is the morning's where it could be either.
 ALARM, WAKE_UP = "alarm", "wake-up alarm"
+
+
+def as_meant(when: str, language: Language) -> str:
+    """In English, "10:30" is the next time that the clock shows it. In ISO 8601 it is the morning's."""
+    bare = re.fullmatch(r"(?:until )?(1[0-2]:\d\d)", when.strip().lower())
+    return f"at {bare[1]}" if bare and language.is_english else when
 
 
 def schedule_for(text: str, when: str, now: datetime) -> Schedule:
