@@ -34,7 +34,8 @@ def picked(answer: str, options: Sequence[Option], language: Language) -> Option
     answer = "yes" if language.means("yes", answer) else answer
     said = [word for word in tidy(answer).split() if word not in _AROUND_AN_ANSWER]
     text, numbered = " ".join(said), not all(option["words"] for option in options)
-    time = clock_time(text) if re.search(r"\d", text) else None
+    # A lone option waits for a yes. "3pm" is none to "Cancel these 2", though one of them is at 15:00.
+    time = clock_time(text) if len(options) > 1 and re.search(r"\d", text) else None
     clock = on_a_clock(time.readings[0]) if time and len(time.readings) == 1 else None
     found = [
         option

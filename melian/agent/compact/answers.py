@@ -76,7 +76,10 @@ def to_a_tool(text: str, last: Turn, tools: dict[str, Tool], everyday: Sequence[
         return None
     said, failed = text.strip(" .!?"), result.status == "failed"
     if number := re.fullmatch(r"(?:number |#)?(\d{1,9})", said, re.I):
-        name, listed = arguments.subject_parameter(tool), failed and re.search(rf"[# ]{number[1]}\b", result.text)
+        name, listed = (
+            arguments.subject_parameter(tool),
+            failed and re.search(rf"[# ]{number[1]}\b(?!:\d)", result.text),
+        )
         if name and listed:
             return Errand(said, tool=tool, args=call.args | {name: number[1]})
     asked = re.search(r"\?$|\bsay\b", for_the_owner(result).partition("\n")[0], re.I)

@@ -112,7 +112,8 @@ def _no_guess(value: str, request: str) -> str:
 def _keeps_the_figures(original: str, english: str) -> bool:
     """Digits are the one thing that code can check in a translation. An hour may have moved by twelve."""
     given, kept = ({int(each[:9]) for each in figures(text)} - {0} for text in (original, tidy(english)))
-    return all({figure, figure - 12, figure + 12} & kept for figure in given)
+    shift = 0 if "am" in times.marks(english) else 12  # 19:00 is not 7 am
+    return all({figure, figure - shift, figure + 12} & kept for figure in given)
 
 
 def _in_the_owners_words(name: str, request: str) -> str:

@@ -7,7 +7,7 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 from melian.sdk.when import AmbiguousTime, WhenError, describe, mentions_time, parse_duration, parse_schedule
-from melian.sdk.when.words import MONTH_NAMES, MONTHS, WEEKDAY_NAMES, WEEKDAYS, tidy
+from melian.sdk.when.words import FULL_WEEKDAY, MONTH_NAMES, MONTHS, WEEKDAY_NAMES, WEEKDAYS, tidy
 
 LEADS_TO_A_TIME = r"(?:at|in|on|by|for|to|until|till|due|it|around)"
 _LONGEST_TIME = 10  # words
@@ -35,6 +35,7 @@ _REPEATS = re.compile(
     r"|weekends|(?:week|work|mon|tues|wednes|thurs|fri|satur|sun)days)\b"
 )
 _EXACT = re.compile(r"\d{4}-\d\d-\d\dT|(?:[\d*]\S* ){2}(?:\S+ ){2}\S+$")
+_OTHER_DAYS = re.compile(r"\b(?:\d\d?(?:st|nd|rd|th)|\d+ days|\d\d?/\d\d?|tonight|this (?:afternoon|evening))\b")
 _DAYS = ("weekday", "weekend", "week", "month", "today", "tomorrow", _REPEAT)
 
 
@@ -42,6 +43,7 @@ def marks(text: str) -> set[str]:
     """The figures, days and so on that could be part of a time. "18:00" and "six in the evening" have the same."""
     said = tidy(re.sub(r"\b(?:this|that|the \w+) one\b", "", text[:2_000], flags=re.I))
     said = re.sub(r"\b(1[3-9]|2[0-3])(?=:\d\d| oclock)", lambda hour: f"{int(hour[1]) - 12} pm ", said)
+    said = re.sub(rf"\b(?:but|not|apart from|other than)(?= (?:on )?(?:{FULL_WEEKDAY}|weekend))", "except", said)
     found = {str(int(figure)) for figure in re.findall(r"\d{1,9}", said)} - {"0"}
     found |= {mark for word in re.findall("[a-z]+", said) if (mark := _MARKS.get(word, _MARKS.get(word.rstrip("s"))))}
     return found | {mark for mark, sign in (("am", r"\d am\b"), (_REPEAT, _REPEATS)) if re.search(sign, said)}
@@ -50,12 +52,15 @@ def marks(text: str) -> set[str]:
 def time_in(request: str, proposed: str, subject: str, now: datetime) -> str | None:
     """Whichever says more of what the request does. Only the `subject` may hold the rest, and never a repeat."""
     said, own = marks(request), " ".join(phrases_in(request, now))
+    if not own and all(map(str.isdecimal, said)) and said <= marks(subject):
+        return None  # "buy 5 eggs" gives no time
     sound = [when for when in (own, proposed) if is_a_time(when, now) and marks(when) - {"today"} <= said]
     if best := max(sound, key=lambda when: len(marks(when) & said), default=None):
         left_out = said - marks(best) - (_HALVES if marks(best) & _HALVES else set())
         if _REPEAT not in left_out and left_out <= marks(subject):
             return best
-    return proposed if said and said <= _marks_of_exact(proposed, now) else None
+    exact = _marks_of_exact(proposed, now)
+    return proposed if said and said <= exact and (_REPEAT in said or _REPEAT not in exact) else None
 
 
 def phrases_in(text: str, now: datetime) -> list[str]:
@@ -78,7 +83,9 @@ def completed(request: str, answer: str, now: datetime) -> str | None:
     if given and (_REPEAT in given or _REPEAT not in needed):
         return answer
     said = [word.strip(",.!?;:") for word in request.split()[:_WORDS_READ]]
-    spans = (" ".join(said[start : start + size]) for size in range(_LONGEST_TIME) for start in range(len(said)))
+    # The longest first, or "the day after tomorrow" would be "tomorrow".
+    sizes = range(_LONGEST_TIME, 0, -1)
+    spans = (" ".join(said[start : start + size]) for size in sizes for start in range(len(said) - size + 1))
     joined = (f"{span} {answer}".strip() for span in spans if needed <= _days(span))
     return next((when for when in joined if is_a_time(when, now)), None) if needed else answer
 
@@ -113,4 +120,4 @@ def _marks_of_exact(when: str, now: datetime) -> set[str]:
 
 
 def _days(text: str) -> set[str]:
-    return {mark for mark in marks(text) if mark.startswith(_DAYS)}
+    return {mark for mark in marks(text) if mark.startswith(_DAYS)} | {*_OTHER_DAYS.findall(tidy(text[:2_000]))}

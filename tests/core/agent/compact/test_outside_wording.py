@@ -57,6 +57,11 @@ def test_a_reminder_with_a_time_cannot_become_a_silent_task(compact, model):
         ("remind me to call Bo every Monday after lunch", "at 2pm", "Mon 14:00", "every Monday at 14:00"),
         ("remind me on Friday before work to call Bo", "7am", "Fri 07:00", "once"),
         ("remind me on Friday before work to call Bo", "tomorrow at 7am", "Thu 07:00", "once"),
+        ("remind me the day after tomorrow before work to call Bo", "7am", "Fri 07:00", "once"),
+        ("remind me tomorrow evening after supper to call Bo", "at 10", "Thu 22:00", "once"),
+        ("remind me on the 18th before work to call Bo", "7am", "Mon 07:00", "once"),
+        ("remind me in 3 days before work to call Bo", "7am", "Sat 07:00", "once"),
+        ("remind me tonight after supper to call Bo", "at 11", "Wed 23:00", "once"),
     ],
 )
 def test_the_day_or_repeat_is_kept_when_only_the_hour_is_asked_for(compact, model, text, answer, due, rhythm):
@@ -117,3 +122,35 @@ def test_a_name_that_names_nothing_is_asked_for(compact, model):
     assert compact.ask("drop that item from the list").text == "Which task?"
     compact.ask("figs")
     assert tasks(compact) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        (
+            "remind me every day but Sunday at 7am to jog",
+            choose("create_job", when="every Sunday at 7am", prompt="jog"),
+        ),
+        ("I'd like a reminder to jog, say 5 ish", choose("create_job", when="0 17 * * *", prompt="jog")),
+        (
+            "Erinnere mich um 19 Uhr ans Joggen",
+            translated("Remind me at 7 am to jog", "create_job", when="7 am", prompt="Joggen"),
+        ),
+        (
+            "Erinnere mich daran, 5 Eier zu kaufen",
+            translated("Remind me to buy 5 eggs", "create_job", when="at 5", prompt="5 Eier kaufen"),
+        ),
+    ],
+)
+def test_a_time_that_says_something_else_sets_nothing(compact, model, text, answer):
+    model.say(answer)
+    assert (compact.ask(text).text, jobs(compact)) == ("When?", [])
+
+
+def test_naming_one_of_several_is_no_yes_to_cancelling_them_all(compact, model):
+    for when in ("at 2pm", "at 3pm"):
+        compact.call("create_job", when=when, prompt="alarm")
+    model.say(choose("delete_job", job="my alarms"))
+    assert "15:00" in compact.ask("cancel my alarms").text
+    compact.ask("3pm")
+    assert ("alarm", "Wed 14:00") in jobs(compact)
