@@ -44,12 +44,14 @@ CREATE TRIGGER entry_removed BEFORE DELETE ON entries BEGIN
     DELETE FROM unembedded WHERE id = old.id;
 END;
 
--- Old errands are no longer put in a prompt unasked, by the rule of memory/recall.py. They can still be searched for.
+-- Old errands are no longer put in a prompt unasked: the plainest of those that memory/recall.py would leave out.
+-- They can still be searched for.
 UPDATE entries SET volunteer = 0
 WHERE collection = 'messages' AND volunteer AND (
     turn IN (SELECT turn FROM messages WHERE author = 'reflex')
     OR turn IN (SELECT turn FROM journal) AND turn NOT IN (SELECT turn FROM fact_sources)
-        AND length(text) <= 100 AND text NOT GLOB '*[,;.!?] *' AND text NOT GLOB '*[，。；]?*'
+        AND length(text) <= 100 AND text NOT GLOB '*[,;.!?] *'
+        AND (text LIKE 'add % to % list%' OR text LIKE 'put % on % list%' OR text LIKE 'remind me %')
 );
 UPDATE sketches SET volunteer = 0
 WHERE collection = 'messages' AND volunteer AND id IN (SELECT id FROM entries WHERE NOT volunteer);

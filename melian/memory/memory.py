@@ -7,7 +7,7 @@ from melian.config.schema import Config
 from melian.memory.archive import Archive
 from melian.memory.core import CoreMemory
 from melian.memory.embedding.embedder import Embedder, Vector
-from melian.memory.recall import Recall, says_one_thing
+from melian.memory.recall import Recall
 from melian.memory.search.engine import FACTS, Search
 from melian.memory.search.index import VectorIndex
 from melian.memory.shelves import Shelf
@@ -92,6 +92,5 @@ class Memory:
 
 
 def _commands_last(messages: list[Hit]) -> list[Hit]:
-    """For those that no tool answered, such as imported ones. One that is nothing but a command is left to search."""
-    commands = [hit for hit in messages if opens_with_a_command(hit.text)]
-    return [hit for hit in messages if hit not in commands] + [hit for hit in commands if not says_one_thing(hit.text)]
+    """For those that no tool answered, such as imported ones. They stay, since the wording is only a guess."""
+    return sorted(messages, key=lambda hit: opens_with_a_command(hit.text))

@@ -1,5 +1,6 @@
 """Recall: every message on every channel, and those imported from elsewhere."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +9,11 @@ from typing import NamedTuple
 
 from melian.memory.search.engine import MESSAGES, Search, period, to_hit
 from melian.memory.search.index import VectorIndex
-from melian.memory.words import asks_to_forget, is_question
+from melian.memory.words import asks_to_forget, is_question, opens_with_a_command, share_held
 from melian.sdk.host.database import Connection
 from melian.sdk.host.memory import Hit
 from melian.store.database import Store
+from melian.store.sqlite import column
 
 OWNER = "owner"
 MELIAN = "Melian"
@@ -34,16 +36,23 @@ def _volunteer(speaker: str, text: str, marked: bool) -> bool:
     return not (marked or speaker == MELIAN or is_question(text) or asks_to_forget(text))
 
 
-def says_one_thing(text: str) -> bool:
+def _says_one_thing(text: str) -> bool:
     """Unlike "add oat milk to the list, since I have given up dairy"."""
     return len(text) <= _LONGEST_ERRAND and not re.search("[,;.!?] |[\uff0c。\uff1b].", text)
 
 
 def _was_an_errand(db: Connection, turn: int, text: str) -> bool:
-    """What it asked for is in a list, a job or a fact by now, and the words add nothing. They can be searched for."""
-    sql = """SELECT ?1 IN (SELECT turn FROM messages WHERE turn = ?1 AND author = 'reflex')
-             OR ?2 AND EXISTS (SELECT 1 FROM journal WHERE turn = ?1) AND ?1 NOT IN (SELECT turn FROM fact_sources)"""
-    return bool(db.execute(sql, (turn, says_one_thing(text))).fetchone()[0])
+    """What it asked for is in a list or a job by now, and the words add nothing. They can be searched for."""
+    if db.execute("SELECT 1 FROM messages WHERE turn = ? AND author = 'reflex'", (turn,)).fetchone():
+        return True
+    sql = "SELECT 1 FROM journal WHERE turn = ?1 AND turn NOT IN (SELECT turn FROM fact_sources WHERE turn = ?1)"
+    if not (_says_one_thing(text) and db.execute(sql, (turn,)).fetchone()):
+        return False
+    # "My passport runs out in March" is worth recalling, though a task was made of it.
+    calls = column(db, "SELECT tool_calls FROM messages WHERE turn = ?", (turn,))
+    return (
+        opens_with_a_command(text) or share_held(text, json.dumps([*map(json.loads, calls)], ensure_ascii=False)) == 1
+    )
 
 
 def record(db: Connection, turn: int, conversation: str, speaker: str, text: str, marked: bool, time: float) -> None:

@@ -115,12 +115,15 @@ def test_an_old_home_is_indexed_again(root, start, model):  # noqa: F811
             "SELECT 'messages', turn, 'add milk to my list', 1, 1.8e9 FROM journal WHERE name = 'tasks_add' LIMIT 1"
         )
         db.execute(f"INSERT INTO entries (collection, turn, text, volunteer, time) {errand}")
+        told = errand.replace("add milk to my list", "I have given up dairy")
+        db.execute(f"INSERT INTO entries (collection, turn, text, volunteer, time) {told}")
     melian = start()
     assert (found(melian, "花生")[0], found(melian, "Strasse")[0]) == ("我对花生过敏", "Ich wohne in der Hauptstraße")
     assert melian.call("archival_memory_delete", id="我对花生过敏。")["ok"]
     for index in ("entry_words", "entry_letters"):
         melian.sql(f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)")
     assert melian.sql("SELECT volunteer FROM entries WHERE text = 'add milk to my list'") == [{"volunteer": 0}]
+    assert melian.sql("SELECT volunteer FROM entries WHERE text = 'I have given up dairy'") == [{"volunteer": 1}]
 
 
 def test_the_multilingual_embedder_finds_by_meaning_and_changing_it_rebuilds_the_vectors(spawned, model):
@@ -177,10 +180,33 @@ def test_old_errands_are_searchable_and_are_not_recalled_unasked(melian, model):
     melian.ask("add milk to my shopping list", conversation="a")
     model.say(Call("tasks_add", {"title": "milk"}), "Added.")
     melian.ask("we could do with more milk", conversation="b")
-    melian.ask("please put goat milk on the shopping list", conversation="c")  # the model calls nothing
+    model.say(Call("tasks_add", {"title": "goat milk"}), "Added.")
+    melian.ask("could you put some of that goat milk on the shopping list", conversation="c")
     model.say(Call("tasks_add", {"title": "oat milk"}), "Added.")
     melian.ask("Get some oat milk, since cow's milk makes me ill", conversation="d")
     melian.ask("I take my coffee with hot milk", conversation="e")
     recalled = notes(melian, model, "which milk is best for me?")
     assert len(recalled) == 2 and "makes me ill" in (prompt := prompt_text(model.requests[-1])) and "hot milk" in prompt
     assert {"add milk to my shopping list", "we could do with more milk"} <= set(found(melian, "milk"))
+
+
+@pytest.mark.parametrize(
+    ("said", "script", "question"),
+    [
+        (
+            "My passport runs out in March",
+            [Call("tasks_add", {"title": "renew passport"})],
+            "when does my passport end?",
+        ),
+        (
+            "Mein Reisepass läuft im März ab",
+            [Call("tasks_add", {"title": "Pass erneuern"})],
+            "Wie lange gilt der Reisepass?",
+        ),
+        ("Turn off at Guildford to get to my cottage", [], "how do I get to my cottage?"),
+    ],
+)
+def test_what_only_resembles_an_errand_is_still_recalled(melian, model, said, script, question):
+    model.say(*script, "Noted.")
+    melian.ask(said, conversation="a")
+    assert notes(melian, model, question) and said in prompt_text(model.requests[-1])
