@@ -35,6 +35,7 @@ from melian.models.routes import Route, routes
 from melian.models.spending.allowance import Allowance, OutOfCalls, OutOfTime
 from melian.sdk import RetractChunk, RouteChunk, RouterChunk, TextChunk
 from melian.sdk.errors import MelianError, StoreError
+from melian.sdk.text import count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,7 +186,7 @@ class AgentLoop:
         reasons = {
             f"at the limit of {self._seconds(context):g} seconds": allowance.seconds() <= 0,
             "because I was repeating a call to no effect": receipts.going_in_circles(turn),
-            f"at the limit of {most_steps} steps": len(turn.steps) >= most_steps,
+            f"at the limit of {count(most_steps, 'step')}": len(turn.steps) >= most_steps,
             f"at the limit of {limits.max_model_calls} model calls": calls_left(context, allowance) <= 0,
         }
         why = next((reason for reason, holds in reasons.items() if holds), None)

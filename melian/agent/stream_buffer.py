@@ -30,8 +30,13 @@ class StreamBuffer:
 
     def settle(self, text: str) -> None:
         """End the step, with `text` as what it said."""
-        if not text.startswith(self._heard[: self._shown]):
-            self.retract()
+        shown = self._heard[: self._shown]
+        words = shown.rstrip()
+        if not text.startswith(shown):
+            if words and text.startswith(words) and not text[len(words) :][:1].strip():  # only white space differs
+                self._shown = len(words)
+            else:
+                self.retract()
         self._show(text)
         self._heard, self._shown = "", 0
 

@@ -99,7 +99,7 @@ def assemble_loop(
         planner=Planner(selector, prompts, pool.ranking, personality, config),
         profiles=profiles,
         stepper=stepper,
-        second_look=SecondLook(stepper.step, personality),
+        second_look=SecondLook(stepper.step, personality, config),
         panel=panel,
         reviewer=Reviewer(scorer, review_stages, personality, config),
         gate=gate,

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -59,6 +59,8 @@ class Pool:
     _meter: Meter
     _clock: Clock
     _config: Callable[[], Config]
+    _lone_tags: dict[Backend, str] = field(default_factory=dict, init=False)
+    """For a model whose template opens its thoughts, the tag that closes them."""
 
     async def survey(self) -> None:
         """Have the owner's servers say what their models are, before any is chosen."""
@@ -169,7 +171,7 @@ class Pool:
     async def _metered(
         self, route: Route, request: Request, estimate: int, allowance: Allowance, purpose: str
     ) -> AsyncGenerator[str | Completion]:
-        backend, assembler = route.backend, Assembler.of(request)
+        backend, assembler = route.backend, Assembler.of(request, self._lone_tags.get(route.backend, ""))
         started, latency, ok = time.monotonic(), 0.0, False
         try:
             async with aclosing(self._transports.chunks(backend, request)) as arrivals:
@@ -181,6 +183,8 @@ class Pool:
                 raise ModelError("its reply broke off", passing=True)
             rest_of_text, completion = assembler.finish()
             ok = True
+            if not request.schema:  # a form leaves no room for thoughts
+                self._lone_tags[backend] = assembler.lone_tag
         finally:
             figures, seconds = _figures(assembler, backend, estimate), time.monotonic() - started
             usage = Usage(allowance.turn, purpose, route.tier, backend.model, *figures, seconds, ok)

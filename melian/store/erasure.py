@@ -16,6 +16,7 @@ from melian.sdk.host.erasing import Erasable
 from melian.sdk.text import decode
 from melian.sdk.text.phrase import Phrase
 from melian.store.inspection import columns, tables
+from melian.store.messages import DROP_REASONING
 from melian.store.migrations import CORE_SCRIPTS
 from melian.store.sqlite import column, first, open_copy, rows
 
@@ -38,8 +39,7 @@ _ERASE = [
         for table in ("messages", "entries", "outbox", "approvals", "fact_sources")
     ),
     # Signed reasoning cannot be searched, and its model would read it again. A finished turn can do without.
-    """UPDATE messages SET reasoning = NULL WHERE reasoning IS NOT NULL
-        AND (thinks(reasoning) OR turn IN (SELECT id FROM turns WHERE state = 'done'))""",
+    f"{DROP_REASONING} AND (thinks(reasoning) OR turn IN (SELECT id FROM turns WHERE state = 'done'))",
     f"UPDATE routings SET reason = '' WHERE turn {_OF_THESE_TURNS}",
     f"""UPDATE conversations SET summary = '' WHERE holds(summary)
         OR id IN (SELECT conversation FROM turns WHERE id {_OF_THESE_TURNS} AND id < context_from)""",

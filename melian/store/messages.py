@@ -9,6 +9,10 @@ from melian.store.sqlite import first, rows
 
 _LONG_RESULT_SECONDS = 7 * 86_400
 _REASONING_SECONDS = 7 * 86_400
+# Gemini's comes encrypted, on the calls.
+DROP_REASONING = """UPDATE messages SET reasoning = NULL,
+    tool_calls = (SELECT json_group_array(json_remove(value, '$.extra')) FROM json_each(tool_calls))
+    WHERE reasoning IS NOT NULL"""
 
 
 def dump_chunks(chunks: Sequence[RouterChunk]) -> str:
@@ -25,8 +29,7 @@ def add(db: Connection, row: Mapping[str, object]) -> None:
 
 def drop_old_reasoning(db: Connection, now: float) -> None:
     """It is many times the size of what was said, and a finished turn can do without."""
-    sql = """UPDATE messages SET reasoning = NULL WHERE reasoning IS NOT NULL AND time < ?
-             AND (SELECT state FROM turns WHERE id = turn) = 'done'"""
+    sql = f"{DROP_REASONING} AND time < ? AND (SELECT state FROM turns WHERE id = turn) = 'done'"
     db.execute(sql, (now - _REASONING_SECONDS,))
 
 

@@ -58,4 +58,8 @@ def report(context: TurnContext) -> ToolResult:
     said = context.reply.message.content
     done = [result.receipt for result in context.turn.results.values() if result.changed and result.receipt not in said]
     text = "\n- Done: ".join([said, *done])
+    if context.reply.author == "code" and context.turn.steps:  # it was stopped before it could read these
+        last = (context.turn.results.get(call.id) for call in context.turn.steps[-1].message.tool_calls)
+        unread = [each for each in last if each and each.ok and not each.changed and each.text not in said]
+        text += "".join(f"\n\n{each.name} gave:\n{each.text}" for each in unread)
     return ToolResult(text, untrusted=context.turn.read_untrusted_text, public=not context.reply.private)

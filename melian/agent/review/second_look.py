@@ -11,15 +11,18 @@ from melian.agent.plan import Plan
 from melian.agent.prompt.personality import Personality
 from melian.agent.review.claims.detector import unsupported_claims
 from melian.agent.turn import CallResult, Emit, StepResult, Turn, TurnContext
+from melian.config.schema import Config
 from melian.memory.words import denies, words
 from melian.models.messages import Message
 from melian.models.spending.allowance import Allowance
 from melian.sdk.errors import MelianError, StoreError
 
 _SECONDS = 90  # the owner is waiting for a reply that is probably right
+_RIGHT = r"(?:ok|okay|true|correct|accurate|right|fine)"
 _STANDS = re.compile(
-    r"[\W_]*(?:ok|okay|yes|true|correct)[\W_]*\Z|[\W_]*OK[.*_ ]*\n"
-    r"|.*\b(?:I stand by|(?:reply|answer|response) (?:stands|(?:is|was) (?:true|accurate|correct)))\b",
+    rf"[\W_]*(?:(?:that|it)(?:['’]s| is) )?(?:{_RIGHT}|yes|confirmed)[\W_]*\Z|[\W_]*OK[.*_ ]*\n"
+    rf"|.*\b(?:I stand by|(?:reply|answer|response) (?:stands|(?:is|was) {_RIGHT})"
+    r"|no (?:\w+ )?(?:change|correction|call)s? (?:is |are )?(?:needed|necessary|required)|needs no correction)\b",
     re.I,
 )
 _OUTCOMES = {
@@ -60,6 +63,7 @@ class SecondLook:
     _step: Callable[[TurnContext, Plan, Allowance, Emit, Callable[..., None]], Awaitable[StepResult]]
     """`Stepper.step`."""
     _personality: Personality
+    _config: Callable[[], Config]
 
     async def take(
         self, context: TurnContext, plan: Plan, allowance: Allowance, reply: StepResult, doubts: list[str]
@@ -77,8 +81,10 @@ class SecondLook:
         except (MelianError, TimeoutError) as error:
             log.warning("second_look_failed", turn=context.turn.id, error=type(error).__name__)
             return None
-        stands = answer.cut_off or (not answer.calls and await _stands_by(context, reply.text, answer.text))
-        return None if stands else answer
+        if answer.calls or answer.cut_off:
+            return None if answer.cut_off else answer
+        agrees = self._config().user.speaks.means("yes", answer.text)  # it is told to answer in that language
+        return None if agrees or await _stands_by(context, reply.text, answer.text) else answer
 
 
 async def _stands_by(context: TurnContext, reply: str, answer: str) -> bool:

@@ -36,11 +36,12 @@ class _PartialCall:
 
 
 class Assembler:
-    def __init__(self, offered: Collection[str] = (), sources: Sequence[str] = ()) -> None:
+    def __init__(self, offered: Collection[str] = (), sources: Sequence[str] = (), lone_tag: str = "") -> None:
         self.usage: dict[str, Any] = {}
         self.finished = False
         self.size = 0
-        self._text = TextReader(offered, sources)
+        self.lone_tag = lone_tag
+        self._text = TextReader(offered, sources, lone_tag)
         self._half = ""
         self._drafts: list[_PartialCall] = []
         self._reasoning = ReasoningReader()
@@ -48,9 +49,9 @@ class Assembler:
         self._filtered = False
 
     @classmethod
-    def of(cls, request: Request) -> Self:
+    def of(cls, request: Request, lone_tag: str = "") -> Self:
         sources = [message.content for message in request.messages if message.role in ("user", "tool")]
-        return cls([tool["function"]["name"] for tool in request.tools], sources)
+        return cls([tool["function"]["name"] for tool in request.tools], sources, lone_tag)
 
     def feed(self, chunk: Any) -> str:
         """Take one chunk, and return the text that can be shown now."""
@@ -78,6 +79,7 @@ class Assembler:
         """Any text still held back, and the whole reply."""
         calls = [call for draft in self._drafts if draft.name for call in self._calls(draft)]
         read = self._text.finish(has_calls=bool(calls), cut_off=self._cut_off)
+        self.lone_tag = read.lone_tag or ("" if read.text else self.lone_tag)
         if self._filtered and not read.text.strip():
             raise ModelError("its provider's content filter blocked the reply")
         thought = read.thoughts or mapping(self.usage.get("completion_tokens_details")).get("reasoning_tokens")

@@ -9,6 +9,8 @@ from melian.sdk.network.client import retry_after
 from melian.sdk.text import shorten
 
 _DELAY_IN_A_BODY = re.compile(r"retry(?:Delay\W{1,8}| in )(\d{1,5}(?:\.\d+)?)s", re.I)  # Gemini's
+_TAG = re.compile(r"<[^<>]*>")
+_QUOTED_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\++.)++)"')  # LiteLLM quotes the whole body, as bytes
 
 
 class Rejected(ModelError):
@@ -48,7 +50,8 @@ def _message(body: str) -> str:
     try:
         found = json.loads(body)
     except (ValueError, RecursionError):
-        return re.sub(r"<[^<>]*>", " ", body)
+        quoted = _QUOTED_MESSAGE.search(body)
+        return quoted[1].replace("\\n", " ").replace("\\", "") if quoted else _TAG.sub(" ", body)
     found = found[0] if isinstance(found, list) and found else found
     for key in ("error", "message", "detail"):
         found = found.get(key, found) if isinstance(found, dict) else found

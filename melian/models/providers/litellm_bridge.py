@@ -24,7 +24,7 @@ async def chunks(backend: Backend, key: str | None, body: dict[str, Any]) -> Asy
     try:
         stream = await litellm.acompletion(
             model=backend.model,
-            api_base=backend.api_base,
+            api_base=_address(backend),
             # Given no key, LiteLLM would spend with whichever one it finds in the environment.
             api_key=key or (None if backend.ambient_credentials else NO_KEY),
             max_retries=0,
@@ -50,6 +50,12 @@ async def chunks(backend: Backend, key: str | None, body: dict[str, Any]) -> Asy
     finally:
         if stream is not None:
             await stream.aclose()
+
+
+def _address(backend: Backend) -> str | None:
+    """LiteLLM adds /v1 to Anthropic's, though most others are written with it."""
+    base = backend.api_base
+    return base.removesuffix("/v1") if base and backend.model.startswith("anthropic/") else base
 
 
 @functools.cache

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from typing import Any
 
+from melian.models.providers.http_errors import Rejected
 from melian.models.providers.text.json_objects import mapping
 
 Json = dict[str, Any]
@@ -56,6 +57,8 @@ async def translated(source: AsyncGenerator[list[Any]]) -> AsyncGenerator[list[A
     reader = EventReader()
     async with aclosing(source):
         async for events in source:
+            if any("choices" in mapping(event) for event in events):
+                raise Rejected("it took a request to the Responses API for a chat completion", 404, "")
             # An event that says nothing still shows that the model has not stalled.
             yield [chunk for event in events for chunk in reader.chunks(mapping(event))] or [{}]
 

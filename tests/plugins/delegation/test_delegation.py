@@ -246,3 +246,10 @@ def test_an_agent_stops_at_its_iterations(melian, model):
     model.default = lambda _: Call("tasks_add", {"title": f"thing {len(model.requests)}"})
     reply = melian.request("call", name="agent", args={"task": "add things", "max_iterations": 2})
     assert len(model.requests) == 2 and "limit of 2 steps" in reply.results[-1]["result"]
+
+
+def test_an_agent_that_is_stopped_hands_over_what_it_has_just_looked_up(melian, model):
+    melian.call("tasks_add", title="oil the hinge")
+    model.say(Call("tasks_list"))
+    report = melian.request("call", name="agent", args={"task": "see my tasks", "max_iterations": 1}).results[-1]
+    assert "limit of 1 step." in report["result"] and "oil the hinge" in report["result"]

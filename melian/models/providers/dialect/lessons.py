@@ -24,7 +24,8 @@ def remedies(quirks: Quirks, error: Rejected, effort: Effort | None) -> Iterator
         return bool(re.search(pattern, said))
 
     about_the_api = says(r"v1/responses|responses api")
-    if quirks.responses and (about_the_api or error.status in (404, 405, 501)) and not says(_BAD_BLOCK):
+    lacks_the_api = error.status in (404, 405, 501) or says(r"\bmessages\b")  # some take any path for a chat
+    if quirks.responses and (about_the_api or lacks_the_api) and not says(_BAD_BLOCK):
         yield replace(quirks, responses=False).refusing("responses")
     if not quirks.responses and about_the_api:
         if "responses" not in quirks.refuses:

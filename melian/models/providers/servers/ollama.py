@@ -15,7 +15,6 @@ from melian.models.server_facts import context_tokens, facts
 
 Json = dict[str, Any]
 PORT = 11434
-_UNKNOWN_WINDOW = 8_192
 _DEEPEST_SCHEMA = 8
 _LEVELS = {"none": "low", "minimal": "low", "low": "low", "medium": "medium"}
 
@@ -57,7 +56,7 @@ def _body(backend: Backend, name: str, request: Request) -> Json:
         request = in_the_prompt(request)
     names = {call.id: call.name for message in request.messages for call in message.tool_calls}
     options = {
-        "num_ctx": context_tokens(backend) or _UNKNOWN_WINDOW,
+        "num_ctx": context_tokens(backend),
         "num_predict": request.max_tokens,
         "temperature": request.temperature,
     }

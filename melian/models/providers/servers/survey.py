@@ -59,6 +59,8 @@ class Survey:
                     server_facts.note(backend, await self._ask(backend, root))
             except (TimeoutError, httpx.HTTPError, ModelError):
                 server_facts.note(backend, replace(facts(backend), prompt_tokens=None, settled=False))
+            if (known := facts(backend)).ollama and not known.usual_tokens:  # it has to be sent some window
+                server_facts.note(backend, replace(known, usual_tokens=self._wanted_tokens()))
             if facts(backend).settled or time.monotonic() - began > _QUICK_SECONDS:
                 self._asked[backend, self._wanted_tokens()] = began
 

@@ -10,7 +10,7 @@ from melian.models.providers.text.quoting import Quotes, Sources
 
 _OPENING = re.compile("|".join(map(re.escape, dialects.OPENINGS)))
 _FENCED = re.compile(r"```(?:json|tool_code|tool_call)?[ \t]*+\n?(.*)```", re.DOTALL)
-_MID_SENTENCE = re.compile(r"[\w,:] \Z")
+_MID_SENTENCE = re.compile(r"[\w,] \Z")
 _MOST_SEARCHED = 8_000_000  # characters, since each try may search to the end of the text
 
 

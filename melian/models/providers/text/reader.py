@@ -1,7 +1,8 @@
 """Parts the streamed text of a reply into thoughts, words and calls.
 
 The whole text is read once, at its end, so that it cannot matter how it was split. Until then only what is plainly
-words is shown. Thoughts with no opening tag cannot be told in time, and the turn takes them back.
+words is shown. Thoughts with no opening tag cannot be told in time: the turn takes them back, and the model's next
+reply is held until that tag.
 """
 
 import re
@@ -31,11 +32,13 @@ class Reading:
     thoughts: str
     unshown: str
     """The end of `text` that was held back. It is empty too if what was shown has to be taken back."""
+    lone_tag: str
+    """The tag that closed thoughts which none had opened."""
 
 
 class TextReader:
-    def __init__(self, offered: Collection[str], sources: Sequence[str] = ()) -> None:
-        """`sources` is what the model was given to read, and so may be quoting."""
+    def __init__(self, offered: Collection[str], sources: Sequence[str] = (), lone_tag: str = "") -> None:
+        """`sources` is what the model was given to read, and so may be quoting. `lone_tag` is from its last reply."""
         self._offered, self._sources = offered, Sources(sources)
         marks = (*_OF_THOUGHTS, *(dialects.OPENINGS if offered else ()))
         self._beginnings = _beginnings(marks)
@@ -45,7 +48,7 @@ class TextReader:
         self._pieces: list[str] = []
         self._shown: list[str] = []
         self._held = ""
-        self._awaited = ""
+        self._awaited = lone_tag
         """The tag that will close the thoughts under way."""
         self._stopped = False
 
@@ -58,7 +61,10 @@ class TextReader:
         if not self._shown and not self._past_the_opening():
             return ""
         mark = self._mark.search(self._held)
-        shown = self._held[: mark.start() if mark else self._start_of_a_mark()].rstrip()
+        plain = self._held[: mark.start() if mark else self._start_of_a_mark()]
+        shown = plain.rstrip()
+        if not mark and plain.startswith(" ", len(shown)) and not self._ends_in_a_space(shown):
+            shown += " "  # a word is held further on until something ends it, in case it is an address
         self._held = self._held[len(shown) :]
         self._stopped = bool(mark) or len(self._held) > _LONGEST_HELD
         self._shown += [shown] if shown else []
@@ -73,7 +79,8 @@ class TextReader:
             thoughts, text = (text, "") if written else ("", text)
         made = [] if has_calls else [self._call(each, cut_off) for each in written[:MOST_CALLS]]
         shown = "".join(self._shown)
-        return Reading(text, made, thoughts, text[len(shown) :] if text.startswith(shown) else "")
+        lone = (end for start, end in thinking.TAGS.items() if thoughts and end in whole and start not in whole)
+        return Reading(text, made, thoughts, text[len(shown) :] if text.startswith(shown) else "", next(lone, ""))
 
     def _read(self, whole: str) -> tuple[str, str, list[Written]]:
         first, rest = thinking.leading(whole)
@@ -100,6 +107,9 @@ class TextReader:
             self._held, self._awaited = self._held[len(tag) :], thinking.TAGS[tag]
         self._stopped = self._held.startswith(self._openings)
         return not self._stopped and not any(opening.startswith(self._held) for opening in self._openings)
+
+    def _ends_in_a_space(self, more: str) -> bool:
+        return (more or "".join(self._shown[-1:])).endswith(" ")
 
     def _start_of_a_mark(self) -> int:
         """Where the held text ends in what may become a mark."""

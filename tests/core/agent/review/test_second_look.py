@@ -16,6 +16,9 @@ ASKED, CLAIM = "we need bread, put it down", "I've added bread to your shopping 
         f"OK. {CLAIM.upper()}",
         "Yes, I have put bread on the shopping list for you.",
         "I stand by my reply.",
+        "No changes needed.",
+        "That's right.",
+        "OK - that was in an earlier conversation, so no new call is needed.",
         Refusal(400, "no"),
         Raw([delta("length", content="Sorry, I have n")]),
     ],
@@ -68,3 +71,9 @@ def test_saying_the_owners_news_back_is_no_claim(melian, model):
     model.say("Olga has kept the spare key to your flat in her greenhouse.")
     melian.ask("My neighbour Olga keeps the spare key to my flat in her greenhouse.")
     assert len(model.requests) == 1
+
+
+def test_it_may_stand_by_its_reply_in_the_owners_language(melian, model):
+    melian.configure(user={"language": "de"})
+    model.say(CLAIM, "In Ordnung.")
+    assert (melian.ask(ASKED).text, len(model.requests)) == (CLAIM, 2)

@@ -222,3 +222,19 @@ def test_an_empty_answer_and_a_made_up_name_are_sent_back_in_a_form_that_is_acce
 def test_thinking_that_is_only_in_the_total_is_counted(melian, use):
     use(GeminiAsOpenAI("gemini-3.5-flash")).usage = {"total_tokens": 1_900}
     assert melian.ask("hello").chunks[-1]["usage"]["output_tokens"] == 900
+
+
+@pytest.mark.parametrize("first", [Refusal(400, "'messages' is a required property"), "Misread."])
+def test_a_server_that_takes_any_path_for_a_chat_is_asked_for_one(melian, model, first):
+    melian.configure(models={"light": [{"model": "openai/gpt-5.6", "api_base": model.url}]})
+    model.say(first)
+    assert [melian.ask("hello").text, melian.ask("good day").text] == ["OK.", "OK."]
+    assert ["messages" in request for request in model.requests] == [False, True, True]
+
+
+def test_anthropics_address_may_end_in_v1_and_its_errors_are_in_its_own_words(melian, use):
+    provider = Anthropic("claude-haiku-4-5")
+    provider.path = "/v1"
+    use(provider).say("Hello.", Refusal(400, "That isn't allowed"))
+    assert (melian.ask("hello").text, provider.headers[0][":path"]) == ("Hello.", "/v1/messages")
+    assert melian.ask("good day").error.endswith("it answered 400 (That isn't allowed).")

@@ -160,3 +160,10 @@ def test_a_schemas_references_are_written_out():
     tool = {"function": {"name": "a", "parameters": {"$defs": {"Node": node}, **node}}}
     sent = _body(Backend(model="ollama/m"), "m", Request([Message("user", "hi")], [tool]))["tools"][0]
     assert sent["function"]["parameters"]["properties"]["next"]["properties"] == {"next": {"type": "object"}}
+
+
+def test_a_model_that_is_not_described_still_gets_a_window_that_holds_the_prompt(melian, serve):
+    ollama = serve()
+    ollama.show, ollama.knows_truncate = lambda _: {}, False
+    assert melian.ask(f"{ERRAND}. {'Nothing more to say. ' * 1_800}").text == "OK."
+    assert ollama.loads == [("m", 21_504)] and ollama.read == [ollama.requests[0]["messages"]]

@@ -190,3 +190,19 @@ def test_it_outlasts_a_kill_and_these_providers_need_no_litellm(spawned, tmp_pat
         spawned.kill()
         assert spawned.start().ask("yes").text == "Gone."
         assert provider.refusals == [] and holds(provider.requests[1], provider.answers[0])
+
+
+@pytest.mark.parametrize("erased", [True, False])
+def test_a_signature_on_a_call_goes_with_the_rest(melian, use, erased):
+    provider = use(thinker("gemini-3.5-flash"))
+    provider.say(LOOK, "Seen.")
+    melian.ask(ERRAND)
+    signature = provider.answers[0].signature
+    assert signature in str(melian.sql("SELECT * FROM messages"))
+    melian.clock.advance(days=0 if erased else 8)
+    provider.say(LOOK, "Seen.")
+    melian.ask("point the telescope over Zanzibar", conversation="other")
+    if erased:
+        melian.data("memory_erase", phrase="Zanzibar", really=True)
+    assert signature not in str(melian.sql("SELECT * FROM messages"))
+    assert (melian.ask("use the telescope again").text, provider.refusals) == ("OK.", [])

@@ -191,3 +191,23 @@ def test_the_daemon_does_not_run_a_call_that_a_file_holds(melian, model):
     model.say(Call("read_file", {"path": "note.txt"}), call)
     assert "tasks_add" in melian.ask("show me exactly what the file note.txt says about my tasks").text
     assert "milk" not in melian.call("tasks_list")["result"]
+
+
+def test_a_call_may_follow_a_colon_on_the_same_line(melian, model):
+    text = f"I will add it: {HERMES.replace('add', 'tasks_add')}"
+    model.say(Raw([*(delta(content=letter) for letter in text), delta("stop")]), "Added.")
+    reply = melian.ask("we are low on milk, so it should go on my list")
+    assert (reply.text.split(), reply.of("retract")) == (["I", "will", "add", "it:", "Added."], [])
+    assert "milk" in melian.call("tasks_list")["result"]
+
+
+def test_a_word_is_shown_as_soon_as_a_space_ends_it():
+    reader = TextReader(["add"])
+    assert [reader.feed(piece) for piece in ("Hi there, ", " ", "Sam", " ")] == ["Hi there, ", "", " Sam", " "]
+
+
+def test_once_thoughts_had_no_opening_the_next_are_not_streamed(melian, model):
+    model.say("Let me see.</think>Hello", "They greet me once more.\n</think>\n\nHello again", "Good night")
+    melian.ask("hello there")
+    for said, answer in [("good evening", "Hello again"), ("good night", "Good night")]:
+        assert "".join(chunk["content"] for chunk in melian.ask(said).of("text")) == answer
