@@ -87,7 +87,7 @@ async def _choice_then_words(backend: Backend, transports: Transports) -> Outcom
     if not (await _ask(backend, transports, Request([found]))).text.strip():
         return Outcome("fills in a call, but gave no answer from its result", "Choose another model")
     if facts(backend).tools is False and not backend.profile:
-        text = "cannot call tools, so it gets the compact profile, which does only simple errands in English"
+        text = "cannot call tools, so it gets the compact profile, which does only simple errands"
         return Outcome(text, 'For more, choose a model with tools, or set profile = "full" to put them in its prompt')
     return Outcome("fills in a call and answers, in the compact profile")
 
