@@ -100,7 +100,7 @@ def main() -> None:
         and re.search(options.only or "", f"{each.key} {each.intent}")
     ]
     with home_with(models) as home:
-        for text in ("hello", "I could do with a nudge about the oven in ten minutes"):  # the load is timed apart
+        for text in ("hello", "give me a nudge about the oven in ten minutes"):  # the load is timed apart
             began, (reply, _) = time.monotonic(), home.ask(text)
             if reply.error:
                 raise MelianError(reply.error)

@@ -26,7 +26,9 @@ def main(name: str = "local/HuggingFaceTB/SmolLM3-3B:Q4_0") -> None:
         peer, began = Nanobot(Path(home), f"{server.listening_address}/v1", venv), time.monotonic()
         try:
             command = [peer.program, "agent", "-m", ERRAND, "-s", "cli:errand"]
-            said = subprocess.run(command, env=peer.environment, capture_output=True, text=True, timeout=PATIENCE).stdout
+            said = subprocess.run(
+                command, env=peer.environment, capture_output=True, text=True, timeout=PATIENCE
+            ).stdout
         except subprocess.TimeoutExpired:
             said = "(nothing)"
         print("It said:", said[-500:], flush=True)

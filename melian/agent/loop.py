@@ -18,7 +18,7 @@ from melian.agent.profile import Profiles
 from melian.agent.reflexes.matching import match_reflex
 from melian.agent.review import receipts
 from melian.agent.review.reviewer import Accept, Retry, Reviewer
-from melian.agent.review.second_look import SecondLook
+from melian.agent.review.second_look import NOTHING_CHANGED, SecondLook
 from melian.agent.routing.decide import Router
 from melian.agent.safety.approvals import Approval
 from melian.agent.safety.gate import Gate
@@ -117,7 +117,10 @@ class AgentLoop:
             # A doubt alone changes nothing. The reply is taken back only if its model, once asked, puts it right.
             if isinstance(verdict, Accept) and (doubts := verdict.new_doubts(retries)):
                 retries.append(Retry(doubts))
-                if amended := await self.second_look.take(context, plan, allowance, result, list(doubts.values())):
+                amended = await self.second_look.take(context, plan, allowance, result, list(doubts.values()))
+                if amended and not result.model_can_rewrite:  # its second try is no better, so code says the fact
+                    verdict = Accept(replace(verdict.result, notes=[*verdict.result.notes, NOTHING_CHANGED]))
+                elif amended:
                     buffer.retract()
                     verdict = await self.reviewer.review(
                         context, plan, amended, retries, calls_left(context, allowance)

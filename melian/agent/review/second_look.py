@@ -17,6 +17,7 @@ from melian.models.messages import Message
 from melian.models.spending.allowance import Allowance
 from melian.sdk.errors import MelianError, StoreError
 
+NOTHING_CHANGED = "(Nothing was changed in this turn.)"
 _SECONDS = 90  # the owner is waiting for a reply that is probably right
 _RIGHT = r"(?:ok|okay|true|correct|accurate|right|fine)"
 _STANDS = re.compile(

@@ -9,7 +9,6 @@ from melian.memory.words import asks_for_information
 from melian.models.routes import routes
 
 _MOST_REWRITES = 2
-_NOTHING_CHANGED = "(Nothing was changed in this turn.)"
 
 
 async def retry_a_poor_answer(candidate: Candidate) -> Accept | Retry:
@@ -20,18 +19,17 @@ async def retry_a_poor_answer(candidate: Candidate) -> Accept | Retry:
 
 
 async def doubt_a_claim(candidate: Candidate) -> Accept:
-    """A reply that seems to claim more than was done is put to its model. A weak one's gets a plain fact beside it."""
+    """A reply that seems to claim more than was done is put to its model."""
     result, context = candidate.result, candidate.context
     by_one_model = candidate.is_an_answer and result.author == "model" and context.routing.mode != "compare"
     if not by_one_model or not await second_look.seems_to_claim_more(context, result.text):
         return Accept(result)
-    if result.model_can_rewrite:
-        doubt = candidate.personality.text("false-claim", calls=second_look.what_ran(context.turn))
-        return Accept(replace(result, doubts={**result.doubts, "claim": doubt}))
     changed = any(each.changed or each.status == "unknown" for each in context.turn.results.values())
-    if changed or asks_for_information(context.turn.text):  # a question is not answered by what this turn did
+    # All that can come of asking a weak model is a note that nothing was changed, which answers no question.
+    if not result.model_can_rewrite and (changed or asks_for_information(context.turn.text)):
         return Accept(result)
-    return Accept(replace(result, notes=[*result.notes, _NOTHING_CHANGED]))
+    doubt = candidate.personality.text("false-claim", calls=second_look.what_ran(context.turn))
+    return Accept(replace(result, doubts={**result.doubts, "claim": doubt}))
 
 
 async def run_plugins_checks(hooks: Hooks, candidate: Candidate) -> Accept | Retry:

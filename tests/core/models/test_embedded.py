@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -441,8 +442,8 @@ def test_damaged_weights_are_read_whole_or_refused(tmp_path_factory, place, nois
 def test_auto_moves_on_from_a_refusal_and_remembers_its_choice(hub):
     hub.repositories["unsloth/Qwen3-1.7B-GGUF"] = {"Qwen3-1.7B-Q4_K_M.gguf": GGUF}
     assert find("auto") is None
-    said = hub.fetch("auto", first="import melian.models.embedded.machine as m; m.memory_bytes = lambda: 8e9")
-    assert "Qwen3-4B-Instruct-2507-GGUF is not available" in said
+    said = hub.fetch("auto", first="import melian.models.embedded.machine as m; m.memory_bytes = m.cores = lambda: 8e9")
+    assert re.findall(r"/(\S+) is not available", said)[:2] == ["SmolLM3-3B", "SmolLM2-1.7B-Instruct"]
     assert find("auto").name == "Qwen3-1.7B-Q4_K_M.gguf"
     hub.close()
     assert hub.fetch("auto") == ""

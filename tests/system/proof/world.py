@@ -66,7 +66,8 @@ class World:
             "pubmed": {"api_base": self.ncbi.url},
             "wiz": self.lights.settings,
         }
-        melian.configure(plugins=plugins, **settings)
+        # Hundreds of scenarios share one day.
+        melian.configure(plugins=plugins, budget={"daily_tokens": 100_000_000}, **settings)
         stack.callback(melian.stop)
         melian.start()
         wait_until_listening(melian)

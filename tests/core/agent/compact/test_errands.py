@@ -182,11 +182,15 @@ def test_an_empty_or_stuck_reply_is_replaced_without_a_second_call(compact, mode
     assert reply.text.startswith("I have no good answer to that, and nothing was changed.")
 
 
-def test_a_seeming_claim_stays_with_a_plain_fact_beside_it(compact, model):
-    model.say("I have set a reminder for you.")
+@pytest.mark.parametrize(
+    ("second", "note"), [("OK", ""), ("Sorry, I did not.", "\n\n(Nothing was changed in this turn.)")]
+)
+def test_a_seeming_claim_stays_and_gets_a_plain_fact_only_if_the_model_does_not_stand_by_it(
+    compact, model, second, note
+):
+    model.say("I have set a reminder for you.", second)
     reply = compact.ask("hello")
-    assert reply.text == "I have set a reminder for you.\n\n(Nothing was changed in this turn.)"
-    assert (len(model.requests), reply.of("retract")) == (1, [])
+    assert (reply.text, reply.of("retract")) == (f"I have set a reminder for you.{note}", [])
 
 
 def test_a_reply_that_is_cut_off_says_so(compact, model):

@@ -97,7 +97,7 @@ def test_a_question_that_was_never_shown_takes_no_plain_yes(melian, model):
     assert melian.probe_log() == []
     assert melian.deliveries(1)[0].approval["name"] == "pigeon_send"
     assert melian.ask("yes").text.startswith("Approved")
-    assert melian.notices(1) == ["OK."]
+    assert melian.notices(1) == ["OK.\n\n✓ Sent a pigeon to Bo."]
     assert melian.probe_log() == ["sent Bo Friday works"]
 
 
