@@ -4,11 +4,12 @@ import csv
 import hashlib
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 PARTS = ("tuning", "aside")
-# How many each part takes, by a pattern for the set's own label.
+# How many a draw takes, by a pattern for the set's own label.
 FROM_HWU64 = {
     "alarm_set": 12,
     "alarm_remove": 5,
@@ -37,21 +38,28 @@ class Request:
 
 
 def sample(xsid: Path, hwu64: Path, part: str) -> list[Request]:
+    """The part for tuning is a draw from each half of the sets. The part set aside is a third draw, from the rest."""
+    halves = [_draw(xsid, hwu64, lambda _, english, half=half: _half(english) == half) for half in (0, 1)]
+    tuning = list(dict.fromkeys([*halves[0], *halves[1]]))
+    seen = {_plain(request) for request in tuning}
+    return tuning if part == "tuning" else _draw(xsid, hwu64, lambda own, _: _plain(own) not in seen)
+
+
+def _draw(xsid: Path, hwu64: Path, wanted: Callable[[Request, Request], bool]) -> list[Request]:
+    """`wanted` is given each request, and its English original."""
     drawn, rows = [], _rows(hwu64)
     for intent, count in FROM_HWU64.items():
         fitting = [Request(row["text"], "en", row["intent"]) for row in rows if re.match(intent, row["intent"])]
         fitting = [each for each in fitting if intent != "calendar_set" or _A_REMINDER.search(each.text)]
-        drawn += _first([each for each in fitting if _part(each) == part], count)
+        drawn += _first([each for each in fitting if wanted(each, each)], count)
     by_language = defaultdict(list)
     for row in _rows(xsid):
         by_language[row["language"]].append(Request(row["text"], row["language"], row["intent"]))
     for language, requests in by_language.items():
-        # A translation goes with its original, or tuning on the one would be tuning on the other.
         pairs = zip(requests, by_language["en"], strict=True)
-        fitting = [own for own, english in pairs if _part(english) == part and re.match("alarm|reminder", own.intent)]
+        fitting = [own for own, english in pairs if wanted(own, english) and re.match("alarm|reminder", own.intent)]
         drawn += _first(fitting, ENGLISH_FROM_XSID if language == "en" else FROM_EACH_OTHER_LANGUAGE)
-    seen = sample(xsid, hwu64, "tuning") if part == "aside" else []  # two originals may share a translation
-    return [request for request in drawn if request not in seen]
+    return drawn
 
 
 def _rows(path: Path) -> list[dict]:
@@ -63,8 +71,12 @@ def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _part(request: Request) -> str:
-    return PARTS[int(_hash(request.text.casefold().strip(" .?!"))[-1], 16) % 2]
+def _plain(request: Request) -> str:
+    return request.text.casefold().strip(" .?!")
+
+
+def _half(request: Request) -> int:
+    return int(_hash(_plain(request))[-1], 16) % 2
 
 
 def _first(requests: list[Request], count: int) -> list[Request]:

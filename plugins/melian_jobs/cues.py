@@ -15,7 +15,7 @@ CREATE = (
     r"|\ban? (?:\S+ ){0,2}(?:reminder|alarm|timer|notification|alert)\b"
     r"|\b(?:let me forget|forget to|remember to)\b"
     rf"|^(?=.*{_A_TIME}).*\b(?:(?:ping|buzz|nudge|poke|alert|warn|notify|wake|prompt|message|bug) me"
-    r"|tell me to|give me a (?:shout|nudge|poke|ping|buzz)|let me know)\b"
+    r"|tell me to|an? (?:shout|nudge|poke|ping|buzz)|let me know)\b"
 )
 DELETE = rf"^(?=.*(?:{_ONE_THAT_EXISTS})).*{_ENDS}"
 PAUSE = rf"^(?=.*(?:{_ONE_THAT_EXISTS})).*\b(?:pause|suspend|on hold)\b"

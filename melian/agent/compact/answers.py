@@ -11,7 +11,7 @@ from melian.agent.compact.worklist import Errand
 from melian.agent.review.receipts import for_the_owner
 from melian.agent.tools.registry import Tool
 from melian.agent.turn import Turn
-from melian.memory.words import asks_for_information
+from melian.memory.words import asks_for_information, words
 from melian.sdk import Effect
 from melian.sdk.language import Language
 from melian.sdk.when import mentions_time
@@ -61,7 +61,10 @@ def to_a_missing_detail(text: str, last: Turn, tools: dict[str, Tool], now: date
         return None
     args = left.args | ({name: value} if value else {})
     # Only the model can read another language, or tell two details apart.
-    if timed and ((left.translated and not value) or (value and arguments.missing(tool, args) and _has_more(said))):
+    gives_more = not timed and set(words(said)) & (tool.signature.schema["properties"].keys() - {name})
+    if gives_more or (
+        timed and ((left.translated and not value) or (value and arguments.missing(tool, args) and _has_more(said)))
+    ):
         options = Options([tool], translate=left.translated)
         return Errand(f"{request}: {text}", options, args=args, times_asked=left.times_asked)
     return Errand(request, tool=tool, args=args, times_asked=left.times_asked, translated=left.translated)

@@ -18,7 +18,7 @@ _SETTLES_AN_HOUR = re.compile(rf"\d [ap]m\b|{PART}")
 _AM_OR_PM = re.compile(r"(?:\bat )?\b(\d\d?(?::\d\d)?) ?[ap]\.?m\b\.?", re.I)
 _PERCENTAGE = re.compile(r"\b(\d{1,3}) ?(?:%|per ?cent)", re.I)
 _NAMES_NOTHING = stems("item thing entry list task new something remove delete")
-_SAYS_NOTHING = _NAMES_NOTHING | stems("reminder notification alert repeating recurring daily set")
+_SAYS_NOTHING = _NAMES_NOTHING | stems("reminder notification alert repeating recurring daily set calendar event")
 _WHAT_IT_SAYS = ("prompt", "text", "title", "body", "message")
 
 
@@ -79,12 +79,7 @@ def grounded(tool: Tool, args: dict[str, Any], request: str, english: str, now: 
             value = _tidied(value, readable, when if not finds else None, now) if timed else _no_guess(value, readable)
             if name == subject_parameter(tool) and tool.declared.effect is Effect.STEER:
                 value = _in_the_owners_words(value, readable)
-        if (
-            name == subject_parameter(tool)
-            and not finds
-            and {*stems(str(value))} <= _SAYS_NOTHING
-            and stems(str(value))
-        ):
+        if name == subject_parameter(tool) and not finds and _says_nothing(str(value)):
             continue
         source = request if name == subject_parameter(tool) and not finds else f"{request} {english}"
         if _is_from(source, value) or _is_implied(tool, name, value, readable):
@@ -94,6 +89,10 @@ def grounded(tool: Tool, args: dict[str, Any], request: str, english: str, now: 
         elif english and value and name == subject_parameter(tool) and needs_a_time(tool) and not finds:
             kept[name] = request  # it gave a translation, and the owner's own sentence is surer
     return kept | _percentage(tool, readable) | ({timed: when} if timed and when else {})
+
+
+def _says_nothing(title: str) -> bool:
+    return bool(own := stems(title)) and own <= _SAYS_NOTHING
 
 
 def _tidied(value: str, request: str, when: str | None, now: datetime) -> str:
@@ -144,8 +143,11 @@ def _is_from(request: str, value: object) -> bool:
 
 def _is_implied(tool: Tool, name: str, value: object, request: str) -> bool:
     """One of the tool's set choices, or what its examples take as read: "we are out of tea" means shopping."""
-    if isinstance(value, bool) or value in tool.signature.schema["properties"].get(name, {}).get("enum", ()):
-        return str(value) in words(request) or any(args.get(name) == value for args in tool.declared.examples.values())
+    schema = tool.signature.schema["properties"].get(name, {})
+    if isinstance(value, bool) or value in schema.get("enum", ()):
+        shown = any(args.get(name) == value for args in tool.declared.examples.values())
+        asked_for_the_usual = isinstance(usual := schema.get("default"), str) and stem(usual) in stems(request)
+        return str(value) in words(request) or (shown and not asked_for_the_usual)
     if f"my {name}" in request.lower():
         return False  # "my list" has said which
     implying = [text for text, args in tool.declared.examples.items() if args.get(name) == value]

@@ -26,6 +26,7 @@ _MARKS = {
     **{word: word for word in ("today", "tomorrow", "yesterday", "next", "weekday", "weekend", "week", "month")},
     **{word: word for word in ("noon", "midnight", "minute", "hour", "year", "before", "after", "except", "pm")},
     **dict.fromkeys(("afternoon", "evening", "night", "tonight"), "pm"),
+    **dict.fromkeys(("prior", "earlier", "ahead", "advance"), "before"),
     "morning": "am",
     "min": "minute",
     "hr": "hour",

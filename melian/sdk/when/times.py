@@ -78,6 +78,8 @@ def within(time: TimeOfDay | None, part: str | None) -> TimeOfDay | None:
     usual, first, last = (timedelta(hours=hour) for hour in _PARTS[part])
     if time is None:
         return TimeOfDay((usual,))
+    if part == "night" and len(time.readings) == 1:  # "5 pm tonight" says its own half of the day
+        first = timedelta(hours=_PARTS["evening"][1])
     for reading in time.readings:
         for candidate in (reading, reading + MIDNIGHT):
             if first <= candidate < last or candidate == last == MIDNIGHT:

@@ -237,6 +237,8 @@ def test_requests_for_different_tools_share_their_opening_and_chat_never_sees_co
         ("der Müll, morgen um 20 Uhr", "2027-01-14T21:00", "der Müll", None),
         ("the bins, weekly, Monday eve, eight", "0 20 * * 1", "the bins", "0 20 * * 1"),
         ("the bins, weekly, Monday eve, eight", "2027-01-18T20:00", "the bins", None),
+        ("nudge me at 5 pm tonight", "", "", "at 5 pm tonight"),
+        ("nudge me for two days prior to the gig", "for two days", "the gig", None),
         ("nudge me about the bins", "every Monday at 8pm", "the bins", None),
     ],
 )

@@ -154,3 +154,21 @@ def test_naming_one_of_several_is_no_yes_to_cancelling_them_all(compact, model):
     assert "15:00" in compact.ask("cancel my alarms").text
     compact.ask("3pm")
     assert ("alarm", "Wed 14:00") in jobs(compact)
+
+
+def test_a_reminder_does_not_become_a_prompt_by_a_stray_argument(compact, model):
+    model.say(choose("create_job", when="at 4pm", prompt="feed the fish", kind="prompt"))
+    compact.ask("I'd love a reminder at 4pm: feed the fish")
+    assert [job["kind"] for job in compact.command("jobs", "list")] == ["reminder"]
+
+
+def test_an_answer_that_gives_two_details_is_read_by_the_model(compact, model):
+    model.say(choose("tasks_add", title="something"), choose("tasks_add", title="twine", list="garden"))
+    assert compact.ask("add something").text == "What should it say?"
+    compact.ask("twine, for the garden list")
+    assert compact.sql("SELECT title, list FROM tasks") == [{"title": "twine", "list": "garden"}]
+
+
+def test_a_plugins_keyword_is_enough_for_its_tools_to_be_offered(compact, model):
+    compact.ask("strike jam from the shopping list")
+    assert {"tasks_delete", "none"} <= set(offered(model.requests[0]))
