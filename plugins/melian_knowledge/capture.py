@@ -61,6 +61,7 @@ async def process(ctx: KnowledgeContext, number: int) -> Note | None:
         wait = Backoff(longest=_LONGEST_RETRY, failures=note.tries + 1).wait.total_seconds()
         note.tries, note.due = (note.tries + 1, ctx.now().timestamp() + wait) if analysis.problem else (0, None)
         await notes.keep(ctx, note)
+        ctx.state.awaits_an_embedder |= analysis.status.get("embedding") == "no embedder"
         return note
 
 

@@ -21,6 +21,8 @@ class State:
     """Held to change a note that exists, or any file."""
     breakers: dict[str, Breaker] = field(default_factory=lambda: defaultdict(lambda: Breaker(threshold=3)))
     has_work: bool = True
+    awaits_an_embedder: bool = True
+    """Whether any note may have been kept without one."""
     to_refine: asyncio.Event = field(default_factory=asyncio.Event)
     refining: asyncio.Task[Any] | None = None
     seen: int | None = None

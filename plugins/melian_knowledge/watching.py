@@ -11,10 +11,10 @@ _IDLE_PAUSE = 1_000  # times the cost of a scan
 
 
 async def watch(ctx: KnowledgeContext) -> None:
-    model = ""
     while True:
         await scan(ctx)
-        if model != ctx.memory.embedding_model and (model := ctx.memory.embedding_model):
+        if ctx.state.awaits_an_embedder and ctx.memory.embedding_model:
+            ctx.state.awaits_an_embedder = False
             await ctx.db.execute("UPDATE knowledge_notes SET due = 0 WHERE instr(status, 'no embedder')")
             ctx.state.has_work = True
         if ctx.state.has_work:

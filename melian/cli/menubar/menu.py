@@ -87,7 +87,7 @@ def _spend(state: dict[str, Any]) -> str:
 
 def _doing(work: Callable[..., None], *arguments: Any) -> Callable[[], None]:
     """Off the tray's own thread, which must go on drawing."""
-    return lambda: threading.Thread(target=partial(_reporting, work, *arguments), daemon=True).start()
+    return lambda: threading.Thread(target=partial(_reporting, work, *arguments), name="click", daemon=True).start()
 
 
 def _reporting(work: Callable[..., None], *arguments: Any) -> None:

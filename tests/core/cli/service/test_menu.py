@@ -50,6 +50,8 @@ def bars(monkeypatch):
 
     made = []
     yield make
+    for click in [thread for thread in threading.enumerate() if thread.name == "click"]:
+        click.join(PATIENCE)  # or its complaint would reach the next test's notifier
     for daemon, bar in made:
         daemon.stop()
         if bar.thread.is_alive():
