@@ -27,7 +27,7 @@ def _ready_made(tier: str, stem: str, quantisation: str, size: float) -> Rung:
 
 _TINY_QWEN = _ready_made("tiny", "Qwen3-0.6B", "Q8_0", 0.64e9)
 _TINY_SMOL = Rung("tiny", "HuggingFaceTB/SmolLM2-360M-Instruct", 0.39e9, 0.72e9)
-# By the errands that each finishes (docs/benchmarks.md), and then those that have not been measured.
+# Those measured on errands (docs/benchmarks.md) come first. SmolLM2 does as well in English, but knows only that.
 LADDERS = [
     [
         _TINY_SMOL,
