@@ -81,7 +81,8 @@ class Errands:
         """None where the model need not be asked to choose."""
         everyday, cued = examples.everyday([*tools.values()], self.standing), [t for t in likely if is_cued(t, text)]
         if not likely and not asks_for_information(text):  # a keyword is enough to be shown its plugin
-            likely = [tool for tool in everyday if tool.plugin in self._examples.called_for(text)]
+            called_for = self._examples.called_for(text)
+            likely = [tool for tool in everyday if tool.plugin in called_for]
         if not (cued or phrasing.is_surely_english(text) or is_small_talk(text, after_a_reply=False)):
             translate = len(text) <= _LONGEST_TRANSLATED and any(map(str.isalpha, text))
             return Options(likely, everyday, translate=True) if translate and everyday else None

@@ -118,8 +118,8 @@ def _is_meant(tool: Tool, text: str) -> bool:
 
 
 def _is_a_copy(english: str, text: str) -> bool:
-    said = words(text)
-    return sum(word in words(english) for word in said) * 3 > len(said) * 2
+    said, given = words(text), set(words(english))
+    return sum(word in given for word in said) * 3 > len(said) * 2
 
 
 def _is_plausible(chosen: Choice, options: Options, english: str) -> bool:
